@@ -1,0 +1,60 @@
+package api
+
+import "time"
+
+// The scopes of a key or a token.
+const (
+	ScopeWebhooks = "webhooks"
+	ScopePublish  = "publish"
+	ScopeAdmin    = "admin"
+)
+
+// AccountRequest creates an account and its first key. What is empty is generated.
+type AccountRequest struct {
+	Username string
+	Password string `json:",omitzero"`
+	APIKey   string `json:"ApiKey,omitzero"`
+	Scopes   List   `json:",omitzero"`
+}
+
+// Credentials are what a caller needs. They are shown once, when they are made.
+type Credentials struct {
+	Username string
+	Password string
+	APIKey   string `json:"ApiKey"`
+}
+
+// Account is a tenant: it has its own events, webhooks and keys.
+type Account struct {
+	Username  string
+	CreatedAt time.Time
+}
+
+// KeyRequest creates one more key for an account.
+type KeyRequest struct {
+	Holder string
+	APIKey string `json:"ApiKey,omitzero"`
+	Scopes List   `json:",omitzero"`
+}
+
+// Key is an API key. Its value is shown once, when it is made.
+type Key struct {
+	ID        string `json:"Id"`
+	Holder    string
+	Scopes    List
+	APIKey    string `json:"ApiKey,omitzero"`
+	CreatedAt time.Time
+}
+
+// TokenRequest asks for a token with the key's scopes or fewer.
+type TokenRequest struct {
+	Scopes     List `json:",omitzero"`
+	TTLSeconds int  `json:"TtlSeconds,omitzero"`
+}
+
+// Token is a bearer token, and a link that signs in to the console once.
+type Token struct {
+	Token      string
+	ExpiresAt  time.Time
+	ConsoleURL string `json:"ConsoleUrl"`
+}

@@ -1,0 +1,39 @@
+package api
+
+import "time"
+
+// AlertKind is what an alert is about.
+type AlertKind string
+
+// The kinds of alert.
+const (
+	AlertDeliveryFailed   AlertKind = "delivery.failed"
+	AlertWebhookGone      AlertKind = "webhook.gone"
+	AlertWebhookFailing   AlertKind = "webhook.failing"
+	AlertWebhookRecovered AlertKind = "webhook.recovered"
+	AlertBacklogOld       AlertKind = "backlog.old"
+	// AlertTest only tries the channels, and is not stored.
+	AlertTest AlertKind = "test"
+)
+
+// Alert is a message to the administrators. It is also the body sent to --alert-url.
+type Alert struct {
+	ID        string `json:"Id"`
+	Kind      AlertKind
+	Account   string
+	WebhookID string `json:"WebhookId"`
+	URL       string `json:"Url"`
+	// Count is how many occurrences the alert sums up.
+	Count     int64
+	Message   string
+	CreatedAt time.Time
+	// SentAt is when every channel had taken it.
+	SentAt *time.Time
+}
+
+// ChannelResult is the outcome of trying one alert channel, "mail" or "url".
+type ChannelResult struct {
+	Channel string
+	// Error is empty for a success.
+	Error string
+}

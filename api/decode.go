@@ -1,0 +1,174 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// lenient reads JSON as real clients write it. Repeated names and lone
+// surrogate escapes are valid JSON and must pass through Data; bytes that are
+// not UTF-8 are refused before parsing.
+var lenient = json.JoinOptions(
+	json.MatchCaseInsensitiveNames(true),
+	jsontext.AllowDuplicateNames(true),
+	jsontext.AllowInvalidUTF8(true),
+)
+
+// strict refuses unknown members too, so that a misspelt one cannot go unnoticed.
+var strict = json.JoinOptions(lenient, json.RejectUnknownMembers(true))
+
+// anyTime reads times as ParseTime does.
+var anyTime = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, t *time.Time) error {
+	var text string
+	err := json.UnmarshalDecode(dec, &text)
+	if err == nil {
+		*t, err = ParseTime(text)
+	}
+	return err
+}))
+
+// Text reads r as UTF-8, or as the encoding that its byte order mark names.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Decode reads a request body into v. An empty body is {}. The error is fit to
+// show to the caller.
+func Decode[T any](body []byte, v *T) error {
+	return decode(body, v, json.JoinOptions(strict, anyTime))
+}
+
+// DecodeForeign is Decode for what Billbee and its clients send: members that
+// waggle does not know are ignored.
+func DecodeForeign[T any](body []byte, v *T) error {
+	return decode(body, v, lenient)
+}
+
+// DecodeEvents reads the body of a publish call: one event, or an array of them.
+func DecodeEvents(body []byte) (events []NewEvent, isArray bool, err error) {
+	text, err := toText(body)
+	if err != nil {
+		return nil, false, err
+	}
+	if jsontext.Value(text).Kind() != '[' {
+		events = make([]NewEvent, 1)
+		return events, false, explain(json.Unmarshal(text, &events[0], strict))
+	}
+	err = json.Unmarshal(text, (*boundedEvents)(&events), strict)
+	return events, true, explain(err)
+}
+
+// ErrTooManyEvents is the error for an array longer than MaxPublishEvents.
+var ErrTooManyEvents = fmt.Errorf("a publish call takes at most %d events: split the array", MaxPublishEvents)
+
+// boundedEvents stops at the limit, so that a body of tiny elements costs no more than a full one.
+type boundedEvents []NewEvent
+
+func (b *boundedEvents) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for dec.PeekKind() != ']' {
+		if len(*b) == MaxPublishEvents {
+			return ErrTooManyEvents
+		}
+		*b = append(*b, NewEvent{})
+		if err := json.UnmarshalDecode(dec, &(*b)[len(*b)-1]); err != nil {
+			return err
+		}
+	}
+	_, err := dec.ReadToken()
+	return err
+}
+
+func decode[T any](body []byte, v *T, opts json.Options) error {
+	text, err := toText(body)
+	if err != nil {
+		return err
+	}
+	return explain(json.Unmarshal(text, v, opts))
+}
+
+func toText(body []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil || !utf8.Valid(text) {
+		return nil, errors.New("the JSON is not UTF-8 text: convert it, for example from Windows-1252")
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return []byte("{}"), nil
+	}
+	return text, nil
+}
+
+// explain rewords a decoding error for someone who sees the JSON and not the Go types.
+func explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, ErrTooManyEvents) {
+		return ErrTooManyEvents
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("invalid JSON at byte %d, in %s: %w", syntax.ByteOffset, place(syntax.JSONPointer), syntax.Err)
+	}
+	semantic, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("invalid JSON: %w", err)
+	case errors.Is(semantic.Err, json.ErrUnknownName):
+		return fmt.Errorf("%s is an unknown member: remove it or check its spelling", place(semantic.JSONPointer))
+	case semantic.Err == nil, errors.Is(semantic.Err, strconv.ErrSyntax), errors.Is(semantic.Err, strconv.ErrRange):
+		return fmt.Errorf("%s must be %s", place(semantic.JSONPointer), kindOf(semantic.GoType))
+	default:
+		return fmt.Errorf("%s: %w", place(semantic.JSONPointer), semantic.Err)
+	}
+}
+
+// place spells the pointer /3/Data as [3].Data.
+func place(pointer jsontext.Pointer) string {
+	var path strings.Builder
+	for token := range pointer.Tokens() {
+		if path.Len() > 100 {
+			path.WriteString("…")
+			break
+		}
+		if _, err := strconv.Atoi(token); err == nil {
+			path.WriteString("[" + token + "]")
+		} else {
+			fmt.Fprintf(&path, ".%.60s", token)
+		}
+	}
+	if path.Len() == 0 {
+		return "the body"
+	}
+	return strings.TrimPrefix(path.String(), ".")
+}
+
+func kindOf(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int, reflect.Int64:
+		return "a whole number"
+	case reflect.Float64:
+		return "a number"
+	case reflect.Slice:
+		return "an array"
+	default:
+		return "an object"
+	}
+}

@@ -1,0 +1,91 @@
+package api
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// DeliveryState is where a delivery stands.
+type DeliveryState string
+
+// The states of a delivery.
+const (
+	Pending   DeliveryState = "pending"
+	Delivered DeliveryState = "delivered"
+	Failed    DeliveryState = "failed"
+	Cancelled DeliveryState = "cancelled"
+)
+
+// Delivery is one request to a receiver, with all its attempts.
+type Delivery struct {
+	// ID is spelled as the receiver saw it.
+	ID string `json:"Id"`
+	// WebhookID is empty for a direct send.
+	WebhookID     string `json:"WebhookId"`
+	URL           string `json:"Url"`
+	Label         string
+	State         DeliveryState
+	EventCount    int
+	AttemptCount  int
+	CreatedAt     time.Time
+	NextAttemptAt *time.Time
+}
+
+// DeliveryDetail is a delivery with its contents and its attempts.
+type DeliveryDetail struct {
+	Delivery
+	// Body is the text of the latest request.
+	Body     string
+	EventIDs []string `json:"EventIds"`
+	Attempts []Attempt
+}
+
+// Attempt is one try at a delivery.
+type Attempt struct {
+	Number int
+	At     time.Time
+	// Status is 0 where no answer came.
+	Status     int
+	DurationMs int64
+	// Error is empty for a success.
+	Error string
+	// Response is the first 4 KiB of the answer's body.
+	Response string
+}
+
+// DeliveryFilter picks deliveries to list, retry or cancel.
+type DeliveryFilter struct {
+	Period
+	WebhookID string        `json:"WebhookId,omitzero"`
+	State     DeliveryState `json:",omitzero"`
+	Label     string        `json:",omitzero"`
+}
+
+// SendRequest is a direct send: Payload is the whole body of a POST to URL.
+type SendRequest struct {
+	URL               string `json:"Url"`
+	Payload           jsontext.Value
+	SigningSecretName string `json:",omitzero"`
+	Label             string `json:",omitzero"`
+	Module            string `json:",omitzero"`
+	IdempotencyKey    string `json:",omitzero"`
+}
+
+// Sent answers a direct send with the id of its delivery.
+type Sent struct {
+	ID string `json:"Id"`
+}
+
+// SecretRequest stores a named secret, for one Module or for all.
+type SecretRequest struct {
+	Value  string
+	Module string `json:",omitzero"`
+}
+
+// Secret is a named secret, without its value.
+type Secret struct {
+	Name      string
+	Module    string
+	UpdatedAt time.Time
+}

@@ -1,0 +1,100 @@
+package api
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// NewEvent is an event to publish.
+type NewEvent struct {
+	Event          string
+	Data           jsontext.Value
+	IdempotencyKey string `json:",omitzero"`
+	Module         string `json:",omitzero"`
+}
+
+// Published answers a publish call once its events are on disk.
+type Published struct {
+	IDs []string `json:"Ids"`
+	// Queued counts the pairs of a newly stored event and a matching webhook.
+	Queued int
+	// Repeated counts the events that their IdempotencyKey showed to be stored already.
+	Repeated int `json:",omitzero"`
+}
+
+// Event is a published event. Data is {} once it is erased.
+type Event struct {
+	ID        string `json:"Id"`
+	Event     string
+	Module    string
+	Data      jsontext.Value
+	Erased    bool
+	CreatedAt time.Time
+}
+
+// EventDetail is an event and what became of it.
+type EventDetail struct {
+	Event
+
+	Deliveries []Delivery
+	// Waiting lists the webhooks that will get the event and have no delivery for it yet.
+	Waiting []Wait
+}
+
+// Wait says why a webhook has not been sent an event yet.
+type Wait struct {
+	WebhookID string `json:"WebhookId"`
+	URL       string `json:"Url"`
+	Reason    WaitReason
+}
+
+// WaitReason is what holds an event back.
+type WaitReason string
+
+// The reasons for which an event waits.
+const (
+	WaitPaused    WaitReason = "paused"
+	WaitThrottled WaitReason = "throttled"
+	WaitOutage    WaitReason = "outage"
+	WaitOrdered   WaitReason = "ordered"
+	WaitQueued    WaitReason = "queued"
+)
+
+// EventFilter narrows the list of events.
+type EventFilter struct {
+	Period
+	// Event is a name, or a pattern as in a webhook's filters.
+	Event string
+	// Search is text to find in Data, in any letter case.
+	Search string
+}
+
+// EventTypeRequest declares an event type.
+type EventTypeRequest struct {
+	Display     string
+	Description string
+	Module      string
+	Example     jsontext.Value `json:",omitzero"`
+}
+
+// EventType is a name under which events may be published.
+type EventType struct {
+	Name string
+	EventTypeRequest
+}
+
+// SourceRequest sets up a relay from Billbee.
+type SourceRequest struct {
+	Secret string
+}
+
+// Source is a URL that takes Billbee's deliveries and publishes them.
+type Source struct {
+	Name          string
+	URL           string `json:"Url"`
+	CreatedAt     time.Time
+	LastSuccessAt *time.Time
+	LastRefusalAt *time.Time
+	LastRefusal   string
+}

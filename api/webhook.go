@@ -1,0 +1,133 @@
+package api
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaskedSecret stands for a webhook's secret in every answer but the first.
+const MaskedSecret = "********************************"
+
+// WebhookRequest registers or replaces a webhook. A PUT replaces the fields
+// that Billbee knows, but for an empty Secret, and keeps those of waggle's own
+// that are nil.
+type WebhookRequest struct {
+	ID          string         `json:"Id,omitzero"`
+	URI         string         `json:"WebHookUri"`
+	Secret      string         `json:",omitzero"`
+	Description string         `json:",omitzero"`
+	IsPaused    bool           `json:",omitzero"`
+	Filters     List           `json:",omitzero"`
+	Headers     Headers        `json:",omitzero"`
+	Properties  jsontext.Value `json:",omitzero"`
+
+	Format         string `json:",omitzero"`
+	MaxBatchSize   *int   `json:",omitzero"`
+	BatchWindowMs  *int   `json:",omitzero"`
+	MaxConcurrency *int   `json:",omitzero"`
+	// MaxPerSecond is 0 for no limit.
+	MaxPerSecond *float64 `json:",omitzero"`
+	Ordered      *bool    `json:",omitzero"`
+}
+
+// Webhook is a registered receiver.
+type Webhook struct {
+	ID          string `json:"Id"`
+	URI         string `json:"WebHookUri"`
+	Secret      string
+	Description string
+	IsPaused    bool
+	Filters     List
+	Headers     Headers
+	Properties  jsontext.Value
+
+	Format         string
+	MaxBatchSize   int
+	BatchWindowMs  int
+	MaxConcurrency int
+	MaxPerSecond   float64
+	Ordered        bool
+	Holder         string
+	CreatedAt      time.Time
+	// Warnings names the headers that are kept but not sent.
+	Warnings []string `json:",omitempty"`
+}
+
+// Request returns the PUT that leaves w as it is, as a start for changing it.
+func (w Webhook) Request() WebhookRequest {
+	return WebhookRequest{
+		ID: w.ID, URI: w.URI, Description: w.Description, IsPaused: w.IsPaused,
+		Filters: w.Filters, Headers: w.Headers, Properties: w.Properties,
+	}
+}
+
+// Filter is a name that a webhook can subscribe to.
+type Filter struct {
+	Name        string
+	Description string
+}
+
+// WebhookState sums up how a webhook is doing.
+type WebhookState string
+
+// The states of a webhook.
+const (
+	WebhookActive  WebhookState = "active"
+	WebhookPaused  WebhookState = "paused"
+	WebhookFailing WebhookState = "failing"
+)
+
+// WebhookStatus tells whether a webhook keeps up.
+type WebhookStatus struct {
+	State WebhookState
+	// Waiting counts the events that no delivery carries yet.
+	Waiting         int64
+	OldestWaitingAt *time.Time
+	// Pending counts the deliveries that are under way or will be tried again.
+	Pending       int64
+	LastSuccessAt *time.Time
+	// LastError is why the latest failed attempt failed.
+	LastError string
+	// FailingSince is the first failure after the last success.
+	FailingSince *time.Time
+	// Outage is set while new events wait for a probe to succeed.
+	Outage bool
+	// HeldUntil is the end of a Retry-After that is in force.
+	HeldUntil *time.Time
+}
+
+// TestRequest picks the event type whose example a test carries.
+type TestRequest struct {
+	Event string `json:",omitzero"`
+}
+
+// TestResult is the one attempt of a test.
+type TestResult struct {
+	Attempt
+	DeliveryID string `json:"DeliveryId"`
+}
+
+// NewSecret is a webhook's secret, shown this once.
+type NewSecret struct {
+	Secret string
+}
+
+// ReplayRequest picks retained events to send again: by time, or by id.
+type ReplayRequest struct {
+	Period
+	EventIDs List `json:"EventIds,omitzero"`
+	DryRun   bool `json:",omitzero"`
+}
+
+// SkipRequest drops a webhook's backlog: all of it, or up to Until.
+type SkipRequest struct {
+	Until time.Time `json:",omitzero"`
+}
+
+// Skipped counts the waiting events that were dropped and the pending
+// deliveries that were cancelled.
+type Skipped struct {
+	Skipped   int64
+	Cancelled int64
+}
