@@ -1,0 +1,103 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxBatchBytes bounds a billbee body with more than one Notification.
+const MaxBatchBytes = 64 << 10
+
+const billbeeScheme = "sha256="
+
+func billbee() Format {
+	return Format{
+		Name: Billbee, Batches: true, ShakesHands: true, PausesOnGone: true, Concurrency: 1,
+		appendID: appendUUID, appendBody: appendBillbee, sign: signBillbee,
+		checkSecret: func(secret string) error { return checkLength(secret, maxBillbeeSecretLength) },
+		verify:      verifyBillbee, parse: parseBillbee,
+	}
+}
+
+// EnvelopeSize, plus the NotificationSize of each event, bounds a billbee body
+// for any Attempt of up to seven digits.
+func EnvelopeSize(properties []byte) int {
+	return len(`{"Id":"","Attempt":1234567,"Properties":,"Notifications":[]}`) + uuidLength + max(len(properties), len("{}"))
+}
+
+func appendBillbee(dst []byte, m Message) []byte {
+	size := EnvelopeSize(m.Properties)
+	for _, e := range m.Events {
+		size += notificationSize(e, 1)
+	}
+	dst = append(slices.Grow(dst, size), `{"Id":"`...)
+	dst = append(appendUUID(dst, m.ID), `","Attempt":`...)
+	dst = append(strconv.AppendInt(dst, int64(m.Attempt), 10), `,"Properties":`...)
+	dst = append(appendObject(dst, m.Properties), `,"Notifications":[`...)
+	first := len(dst)
+	for _, e := range m.Events {
+		if len(e.Data) == 0 {
+			continue
+		}
+		if len(dst) > first {
+			dst = append(dst, ',')
+		}
+		dst = appendNotification(dst, e)
+	}
+	return append(dst, "]}"...)
+}
+
+func signBillbee(r signing, set func(name, value string)) {
+	if len(r.secrets) > 0 {
+		set(headerBillbeeSignature, fmt.Sprintf(billbeeScheme+"%X", mac([]byte(r.secrets[0]), "", r.body)))
+	}
+}
+
+func verifyBillbee(h http.Header, body []byte, secret string, _ time.Time) error {
+	value := strings.ToLower(strings.TrimSpace(h.Get(headerBillbeeSignature)))
+	signature, ok := strings.CutPrefix(value, billbeeScheme)
+	if !ok {
+		// Billbee's own sample of a delivery prints a dash.
+		signature, ok = strings.CutPrefix(value, "sha256-")
+	}
+	if !ok {
+		return fmt.Errorf("the %s header must be %s and 64 hex digits", headerBillbeeSignature, billbeeScheme)
+	}
+	if !equalHex(signature, mac([]byte(secret), "", body)) {
+		return ErrMismatch
+	}
+	return nil
+}
+
+func parseBillbee(_ http.Header, body []byte) (Received, error) {
+	var envelope struct {
+		ID            string
+		Attempt       int
+		Properties    jsontext.Value
+		Notifications []jsontext.Value
+	}
+	if err := readEnvelope(Billbee, body, &envelope); err != nil {
+		return Received{}, err
+	}
+	if envelope.ID == "" {
+		return Received{}, errors.New("the delivery has no Id")
+	}
+	received := Received{ID: envelope.ID, Attempt: envelope.Attempt, Events: make([]Event, len(envelope.Notifications))}
+	if envelope.Properties.Kind() == '{' {
+		received.Properties = envelope.Properties
+	}
+	for i, notification := range envelope.Notifications {
+		var err error
+		if received.Events[i], err = parseNotification(notification); err != nil {
+			return Received{}, fmt.Errorf("the delivery's Notifications[%d] %w", i, err)
+		}
+	}
+	return received, nil
+}

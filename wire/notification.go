@@ -1,0 +1,112 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// NotificationSize bounds what an event adds to a billbee body. It samples Data
+// and does not parse it.
+func NotificationSize(e Event) int {
+	// A name with an escape is already longer than "DataAction".
+	return notificationSize(e, countPlainActions(e.Data))
+}
+
+func notificationSize(e Event, renames int) int {
+	if len(e.Data) == 0 {
+		return 0
+	}
+	return len(`,"Action":,`) + stringSize(e.Name) + len(e.Data) + renames*len("Data")
+}
+
+// appendNotification splices the event's name into its Data.
+func appendNotification(dst []byte, e Event) []byte {
+	dst = appendString(append(dst, `{"Action":`...), e.Name)
+	if len(e.Data) > len("{}") && countPlainActions(e.Data) == 0 && !hasEscapedLetter(e.Data) {
+		return append(append(dst, ','), e.Data[1:]...)
+	}
+	// A second Action would replace the first in most receivers' JSON readers.
+	for name, value := range members(e.Data) {
+		if isAction(name) {
+			if strings.EqualFold(unquote(value), e.Name) {
+				continue
+			}
+			name = []byte(`"DataAction"`)
+		}
+		dst = appendMember(append(dst, ','), name, value)
+	}
+	return append(dst, '}')
+}
+
+// parseNotification takes the first Action out of a compact Notification.
+func parseNotification(notification jsontext.Value) (Event, error) {
+	if notification.Kind() != '{' {
+		return Event{}, errors.New("must be an object")
+	}
+	var action []byte
+	data := append(make([]byte, 0, len(notification)), '{')
+	for name, value := range members(notification) {
+		if action == nil && isAction(name) {
+			action = value
+			continue
+		}
+		if len(data) > 1 {
+			data = append(data, ',')
+		}
+		data = appendMember(data, name, value)
+	}
+	name := strings.ToLower(unquote(action))
+	if name == "" {
+		return Event{}, errors.New(`must have an Action, such as "order.updated"`)
+	}
+	return Event{Name: name, Data: append(data, '}')}, nil
+}
+
+func appendMember(dst, name, value []byte) []byte {
+	return append(append(append(dst, name...), ':'), value...)
+}
+
+func isAction(name []byte) bool {
+	return bytes.EqualFold(name, []byte(`"action"`)) ||
+		bytes.IndexByte(name, '\\') >= 0 && strings.EqualFold(unquote(name), "action")
+}
+
+// countPlainActions counts "action" with its quotes, in any case and at any
+// depth. The word has six different letters, so one of them lies on every sixth
+// byte, and that letter tells where the opening quote would be.
+func countPlainActions(data []byte) int {
+	const (
+		// Indexed by a letter's number in the alphabet: its place in the word.
+		//       .a.c.....i....no....t
+		places    = "01020000040000650000300000000000"
+		lowerCase = 0x20_20_20_20_20_20_20_20
+		quoted    = 0x22_61_63_74_69_6f_6e_22
+	)
+	count := 0
+	for i := 6; i < len(data); i += 6 {
+		start := i - int(places[data[i]&31]-'0')
+		if start < i && start+8 <= len(data) && binary.BigEndian.Uint64(data[start:])|lowerCase == quoted {
+			count++
+		}
+	}
+	return count
+}
+
+// hasEscapedLetter reports whether data may spell an ASCII letter as an escape.
+// The escapes that encoders do write, as for ü, & and <, do not count.
+func hasEscapedLetter(data []byte) bool {
+	for {
+		i := bytes.IndexByte(data, '\\')
+		if i < 0 {
+			return false
+		}
+		data = data[i+1:]
+		if len(data) > 3 && string(data[:3]) == "u00" && '4' <= data[3] && data[3] <= '7' {
+			return true
+		}
+	}
+}
