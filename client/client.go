@@ -1,0 +1,108 @@
+// Package client calls a waggle gateway, and receives its deliveries.
+//
+// A [Client] has one method for each route of the API. An [EventType] ties an
+// event's name to a Go type. A [Receiver] is the http.Handler at the other end.
+package client
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+// DefaultURL is where `waggle serve` listens unless it is told otherwise.
+const DefaultURL = "http://127.0.0.1:8080"
+
+const (
+	defaultRetryFor = time.Minute
+	// defaultTimeout outlasts a test, which waits for the gateway's delivery timeout.
+	defaultTimeout = 2 * time.Minute
+)
+
+// Config says where a gateway is and who calls it.
+type Config struct {
+	// URL is the gateway's address, such as https://hooks.example.com. The default is DefaultURL.
+	URL string
+
+	Username string
+	Password string
+	APIKey   string
+	// Token is a bearer token. It takes the place of Username, Password and APIKey.
+	Token string
+
+	// HTTPClient makes the requests. The default gives each two minutes.
+	HTTPClient *http.Client
+	// RetryFor is how long Publish and Send go on trying. The default is a minute.
+	RetryFor time.Duration
+	// OnRetry, if set, hears of each failure after which another try follows.
+	OnRetry func(err error, wait time.Duration)
+}
+
+// Client calls one gateway with one set of credentials. It is safe for concurrent use.
+type Client struct {
+	cfg     Config
+	http    *http.Client
+	account string
+	once    bool
+}
+
+// New returns a client. It makes no request.
+func New(cfg Config) (*Client, error) {
+	base, err := baseURL(cmp.Or(strings.TrimSpace(cfg.URL), DefaultURL))
+	if err != nil {
+		return nil, err
+	}
+	cfg.URL = base
+	cfg.RetryFor = cmp.Or(cfg.RetryFor, defaultRetryFor)
+
+	// A redirect would carry the API key to wherever it points, and turn a POST into a GET.
+	httpClient := *cmp.Or(cfg.HTTPClient, &http.Client{Timeout: defaultTimeout})
+	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{cfg: cfg, http: &httpClient}, nil
+}
+
+// FromEnv returns a client for WAGGLE_URL, with WAGGLE_USERNAME, WAGGLE_PASSWORD
+// and WAGGLE_API_KEY, as admin.env sets them, or with WAGGLE_TOKEN.
+func FromEnv() (*Client, error) {
+	return New(Config{
+		URL:      os.Getenv("WAGGLE_URL"),
+		Username: os.Getenv("WAGGLE_USERNAME"),
+		Password: os.Getenv("WAGGLE_PASSWORD"),
+		APIKey:   os.Getenv("WAGGLE_API_KEY"),
+		Token:    os.Getenv("WAGGLE_TOKEN"),
+	})
+}
+
+// URL is the gateway's address, without a trailing slash.
+func (c *Client) URL() string { return c.cfg.URL }
+
+// For returns a client that acts for another account. It needs the scope admin.
+func (c *Client) For(account string) *Client {
+	other := *c
+	other.account = account
+	return &other
+}
+
+// Once returns a client whose Publish and Send make a single try, and so add no
+// idempotency keys.
+func (c *Client) Once() *Client {
+	other := *c
+	other.once = true
+	return &other
+}
+
+// baseURL does not quote what it refuses, since that may hold a password.
+func baseURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
+		return "", errors.New("the gateway's URL must start with http:// or https://, as in " + DefaultURL)
+	}
+	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return "", errors.New("the gateway's URL must hold no credentials, query or fragment")
+	}
+	return strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/api/v1"), nil
+}

@@ -1,0 +1,47 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+
+	"github.com/waggle/waggle/api"
+)
+
+// Deliveries yields the deliveries that match, newest first.
+func (c *Client) Deliveries(ctx context.Context, filter api.DeliveryFilter) iter.Seq2[api.Delivery, error] {
+	return walk(func(p api.Paging) (api.Page[api.Delivery], error) { return c.DeliveriesPage(ctx, filter, p) })
+}
+
+// DeliveriesPage returns one page of Deliveries.
+func (c *Client) DeliveriesPage(ctx context.Context, filter api.DeliveryFilter, paging api.Paging) (api.Page[api.Delivery], error) {
+	return call[api.Page[api.Delivery]](ctx, c, route(http.MethodGet, "deliveries").
+		where("WebhookId", filter.WebhookID).where("State", string(filter.State)).where("Label", filter.Label).
+		during(filter.Period).page(paging))
+}
+
+// Delivery returns a delivery with its body and its attempts.
+func (c *Client) Delivery(ctx context.Context, id string) (api.DeliveryDetail, error) {
+	return call[api.DeliveryDetail](ctx, c, route(http.MethodGet, "deliveries", id))
+}
+
+// RetryDelivery asks for one more attempt now, under the same id.
+func (c *Client) RetryDelivery(ctx context.Context, id string) (int64, error) {
+	return c.count(ctx, route(http.MethodPost, "deliveries", id, "retry"))
+}
+
+// RetryDeliveries does that for all that match, and returns how many. It leaves
+// out delivered ones unless the filter's State names them.
+func (c *Client) RetryDeliveries(ctx context.Context, filter api.DeliveryFilter) (int64, error) {
+	return c.count(ctx, route(http.MethodPost, "deliveries", "retry").with(filter))
+}
+
+// CancelDeliveries gives up all that match, and returns how many.
+func (c *Client) CancelDeliveries(ctx context.Context, filter api.DeliveryFilter) (int64, error) {
+	return c.count(ctx, route(http.MethodPost, "deliveries", "cancel").with(filter))
+}
+
+// EraseDelivery erases a direct send's payload and responses.
+func (c *Client) EraseDelivery(ctx context.Context, id string) error {
+	return c.do(ctx, route(http.MethodDelete, "deliveries", id))
+}

@@ -1,0 +1,128 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/waggle/waggle/api"
+)
+
+// verbatim lets users' JSON pass as it is, but for white space between tokens.
+var verbatim = json.JoinOptions(
+	jsontext.PreserveRawStrings(true),
+	jsontext.AllowDuplicateNames(true),
+	jsontext.AllowInvalidUTF8(true),
+)
+
+// request is a call that is ready to be made, any number of times.
+type request struct {
+	method string
+	path   string
+	query  url.Values
+	body   []byte
+	// err is why it could not be built.
+	err error
+}
+
+// route is a request for the path of these segments under the API's prefix.
+func route(method string, segments ...string) request {
+	r := request{method: method, path: api.Prefix}
+	for _, segment := range segments {
+		r.path += "/" + url.PathEscape(segment)
+	}
+	// Such a path names the collection, and a DELETE on that takes everything.
+	if slices.ContainsFunc(segments, func(s string) bool { return strings.Trim(s, "./ ") == "" }) {
+		r.err = errors.New("an id or a name is empty")
+	}
+	return r
+}
+
+func (r request) with(body any) request {
+	if r.err == nil {
+		r.body, r.err = json.Marshal(body, verbatim)
+	}
+	return r
+}
+
+// where adds a query parameter, unless its value is empty.
+func (r request) where(name, value string) request {
+	if value == "" {
+		return r
+	}
+	if r.query == nil {
+		r.query = url.Values{}
+	}
+	r.query.Set(name, value)
+	return r
+}
+
+// call makes the request once and decodes its answer.
+func call[T any](ctx context.Context, c *Client, r request) (T, error) {
+	var answer T
+	body, err := c.fetch(ctx, r)
+	if err != nil {
+		return answer, err
+	}
+	if err := json.Unmarshal(body, &answer, verbatim); err != nil {
+		return answer, fmt.Errorf("%s does not answer as waggle does: %w", c.cfg.URL, err)
+	}
+	return answer, nil
+}
+
+// do makes a request whose answer has no body.
+func (c *Client) do(ctx context.Context, r request) error {
+	_, err := c.fetch(ctx, r)
+	return err
+}
+
+// fetch returns the body of a success. Where no whole answer came, the error is a *url.Error.
+func (c *Client) fetch(ctx context.Context, r request) ([]byte, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	req, err := http.NewRequestWithContext(ctx, r.method, c.cfg.URL+r.path, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	req.URL.RawQuery = r.query.Encode()
+	c.identify(req)
+	if r.body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	res, err := c.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer res.Body.Close()
+	if res.StatusCode/100 != 2 {
+		return nil, refusal(res)
+	}
+	body, err := io.ReadAll(res.Body)
+	if err != nil {
+		return nil, &url.Error{Op: "read the answer of", URL: req.URL.String(), Err: err}
+	}
+	return body, nil
+}
+
+func (c *Client) identify(req *http.Request) {
+	switch {
+	case c.cfg.Token != "":
+		req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(c.cfg.Token))
+	case c.cfg.Username != "":
+		req.SetBasicAuth(c.cfg.Username, c.cfg.Password)
+		req.Header.Set(api.HeaderAPIKey, strings.TrimSpace(c.cfg.APIKey))
+	}
+	if c.account != "" {
+		req.Header.Set(api.HeaderAccount, c.account)
+	}
+}

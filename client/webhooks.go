@@ -1,0 +1,93 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/waggle/waggle/api"
+)
+
+// CreateWebhook registers a webhook. Only this answer shows its secret.
+func (c *Client) CreateWebhook(ctx context.Context, req api.WebhookRequest) (api.Webhook, error) {
+	return call[api.Webhook](ctx, c, route(http.MethodPost, "webhooks").with(req))
+}
+
+// Webhooks lists the webhooks that the key can see.
+func (c *Client) Webhooks(ctx context.Context) ([]api.Webhook, error) {
+	return call[[]api.Webhook](ctx, c, route(http.MethodGet, "webhooks"))
+}
+
+// Webhook returns one webhook.
+func (c *Client) Webhook(ctx context.Context, id string) (api.Webhook, error) {
+	return call[api.Webhook](ctx, c, route(http.MethodGet, "webhooks", id))
+}
+
+// UpdateWebhook replaces a webhook. Start from [api.Webhook.Request] to change a part.
+func (c *Client) UpdateWebhook(ctx context.Context, id string, req api.WebhookRequest) error {
+	return c.do(ctx, route(http.MethodPut, "webhooks", id).with(req))
+}
+
+// PauseWebhook holds back everything for a webhook. It reads the webhook and writes it back.
+func (c *Client) PauseWebhook(ctx context.Context, id string) error {
+	return c.setPaused(ctx, id, true)
+}
+
+// ResumeWebhook lets a paused webhook have all that waited for it.
+func (c *Client) ResumeWebhook(ctx context.Context, id string) error {
+	return c.setPaused(ctx, id, false)
+}
+
+func (c *Client) setPaused(ctx context.Context, id string, paused bool) error {
+	webhook, err := c.Webhook(ctx, id)
+	if err != nil {
+		return err
+	}
+	webhook.IsPaused = paused
+	return c.UpdateWebhook(ctx, id, webhook.Request())
+}
+
+// DeleteWebhook deletes a webhook, with what waits for it.
+func (c *Client) DeleteWebhook(ctx context.Context, id string) error {
+	return c.do(ctx, route(http.MethodDelete, "webhooks", id))
+}
+
+// DeleteAllWebhooks deletes every webhook that the key can see.
+func (c *Client) DeleteAllWebhooks(ctx context.Context) error {
+	return c.do(ctx, route(http.MethodDelete, "webhooks"))
+}
+
+// Filters lists the names that a webhook can subscribe to.
+func (c *Client) Filters(ctx context.Context) ([]api.Filter, error) {
+	return call[[]api.Filter](ctx, c, route(http.MethodGet, "webhooks", "filters"))
+}
+
+// WebhookStatus tells whether a webhook keeps up.
+func (c *Client) WebhookStatus(ctx context.Context, id string) (api.WebhookStatus, error) {
+	return call[api.WebhookStatus](ctx, c, route(http.MethodGet, "webhooks", id, "status"))
+}
+
+// TestWebhook sends a test event now. A receiver's failure is in the result, not in the error.
+func (c *Client) TestWebhook(ctx context.Context, id string, req api.TestRequest) (api.TestResult, error) {
+	return call[api.TestResult](ctx, c, route(http.MethodPost, "webhooks", id, "test").with(req))
+}
+
+// RotateSecret gives a webhook a new secret and returns it.
+func (c *Client) RotateSecret(ctx context.Context, id string) (string, error) {
+	answer, err := call[api.NewSecret](ctx, c, route(http.MethodPost, "webhooks", id, "secret"))
+	return answer.Secret, err
+}
+
+// Replay sends retained events to a webhook again, and returns how many.
+func (c *Client) Replay(ctx context.Context, id string, req api.ReplayRequest) (int64, error) {
+	return c.count(ctx, route(http.MethodPost, "webhooks", id, "replay").with(req))
+}
+
+// Skip drops a webhook's backlog and cancels its pending retries.
+func (c *Client) Skip(ctx context.Context, id string, req api.SkipRequest) (api.Skipped, error) {
+	return call[api.Skipped](ctx, c, route(http.MethodPost, "webhooks", id, "skip").with(req))
+}
+
+func (c *Client) count(ctx context.Context, r request) (int64, error) {
+	answer, err := call[api.Count](ctx, c, r)
+	return answer.Count, err
+}
