@@ -1,0 +1,151 @@
+package egress
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+	"time"
+)
+
+// Cause is the kind of an Error. Its values are few and fit for a metric's label.
+type Cause string
+
+// The causes for which a request gets no answer.
+const (
+	Invalid     Cause = "invalid"     // The URL or a header cannot be sent.
+	Lookup      Cause = "lookup"      // The host name has no address.
+	Blocked     Cause = "blocked"     // The address is neither public nor allowed.
+	Refused     Cause = "refused"     // Nothing listens on the port.
+	Unreachable Cause = "unreachable" // No connection came about, for another reason.
+	Certificate Cause = "certificate" // The receiver's certificate is not valid.
+	TLS         Cause = "tls"         // The TLS handshake failed, for another reason.
+	Timeout     Cause = "timeout"     // The time ran out before a status arrived.
+	Broken      Cause = "broken"      // The connection ended, or the answer is not HTTP.
+	Cancelled   Cause = "cancelled"   // The caller's context was cancelled.
+)
+
+// Error is why a request got no answer. Its text is fit for users and logs: it
+// holds no more of the URL than the host and port, and nothing that the
+// receiver sent. It wraps only a context's error, since others may hold both.
+type Error struct {
+	Cause Cause
+
+	message string
+	wrapped error
+	unsent  bool
+	// silent is set if the connection ended before any byte of an answer.
+	silent bool
+}
+
+func (e *Error) Error() string { return e.message }
+
+func (e *Error) Unwrap() error { return e.wrapped }
+
+func (e *Error) orNil() error {
+	if e == nil {
+		return nil
+	}
+	return e
+}
+
+// Unsent reports whether no byte of the request can have left.
+func Unsent(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.unsent
+}
+
+// fail makes an Error from a format with one %s, for the host and port.
+func (c *call) fail(cause Cause, format string) *Error {
+	return &Error{Cause: cause, message: fmt.Sprintf(format, c.authority)}
+}
+
+// interrupted is the Error of a call that was cancelled or ran out of time
+// while it waited for something, and nil for any other.
+func (c *call) interrupted(ctx context.Context, awaited string) *Error {
+	switch err := ctx.Err(); {
+	case errors.Is(err, context.Canceled):
+		return &Error{Cause: Cancelled, message: "the request to " + c.authority + " was cancelled", wrapped: err}
+	case err != nil:
+		return &Error{Cause: Timeout, message: fmt.Sprintf("timeout: no %s %s in time", awaited, c.authority), wrapped: err}
+	case !time.Now().Before(c.deadline):
+		return &Error{Cause: Timeout, message: fmt.Sprintf("timeout: no %s %s within %s", awaited, c.authority, c.Timeout)}
+	default:
+		return nil
+	}
+}
+
+// windowsRefused is WSAECONNREFUSED, which Go does not map to ECONNREFUSED.
+const windowsRefused = syscall.Errno(10061)
+
+func (c *call) dialError(ctx context.Context, err error) (e *Error) {
+	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	errno, _ := errors.AsType[syscall.Errno](err)
+	switch e = c.interrupted(ctx, "connection to"); {
+	case isLookup && lookup.IsNotFound:
+		e = &Error{Cause: Lookup, message: "the name lookup (DNS) failed: there is no host " + c.host}
+	case isLookup && ctx.Err() == nil:
+		e = &Error{Cause: Lookup, message: "the name lookup (DNS) failed: no name server gave an address for " + c.host}
+	case e != nil:
+	case isTimeout(err):
+		e = c.fail(Timeout, "timeout: no connection to %s in time")
+	case errno == syscall.ECONNREFUSED, errno == windowsRefused:
+		e = c.fail(Refused, "the connection to %s was refused")
+	case errors.Is(err, errGuarded):
+		e = c.fail(Refused, "the connection to %s was refused or failed at each of its addresses that may be called")
+	default:
+		e = c.fail(Unreachable, "%s cannot be reached")
+		if errno != 0 {
+			e.message += ": " + errno.Error()
+		}
+	}
+	e.unsent = true
+	return e
+}
+
+func isTimeout(err error) bool {
+	e, ok := errors.AsType[net.Error](err)
+	return ok && e.Timeout()
+}
+
+func (c *call) tlsError(ctx context.Context, err error) *Error {
+	if e := c.interrupted(ctx, "TLS handshake with"); e != nil {
+		return e
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return c.fail(TLS, "%s does not speak TLS, although the URL starts with https")
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); !ok {
+		return c.fail(TLS, "the TLS handshake with %s failed")
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return c.fail(Certificate, "the certificate of %s is for another host name")
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return c.fail(Certificate, "the certificate of %s has expired or is not valid yet")
+	}
+	return c.fail(Certificate, "the certificate of %s is not trusted: it may be self-signed, or lack its intermediate certificates")
+}
+
+func (c *call) answerError(ctx context.Context, err error) *Error {
+	if e := c.interrupted(ctx, "answer from"); e != nil {
+		return e
+	}
+	_, isNetwork := errors.AsType[net.Error](err)
+	switch {
+	case errors.Is(err, errSilence):
+		e := c.fail(Broken, "%s closed the connection without an answer")
+		e.silent = true
+		return e
+	case errors.Is(err, errLongHead):
+		return c.fail(Broken, "the headers in the answer of %s are too long")
+	case isNetwork, errors.Is(err, io.ErrUnexpectedEOF):
+		return c.fail(Broken, "%s closed the connection in the middle of its answer")
+	default:
+		return c.fail(Broken, "the answer of %s is not valid HTTP")
+	}
+}

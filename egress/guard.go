@@ -1,0 +1,65 @@
+package egress
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"code.dny.dev/ssrf"
+)
+
+// guard decides which addresses may be dialled.
+type guard struct {
+	allow  []netip.Prefix
+	public *ssrf.Guardian
+}
+
+func newGuard(allow []netip.Prefix) guard {
+	return guard{allow: slices.Clone(allow), public: ssrf.New()}
+}
+
+func (g guard) permits(addr netip.Addr) bool {
+	// An IPv4-mapped address is dialled as the IPv4 address in it.
+	addr = addr.WithZone("").Unmap()
+	if slices.ContainsFunc(g.allow, func(p netip.Prefix) bool { return p.Contains(addr) }) {
+		return true
+	}
+	// In an IPv6-only network, every IPv4 receiver has a NAT64 address.
+	if ssrf.IPv6NAT64Prefix.Contains(addr) {
+		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	return g.public.SafeAddr(addr) == nil
+}
+
+// mayPermit is false for a host that cannot stand for a permitted address.
+func (g guard) mayPermit(host string) bool {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return g.permits(addr)
+	}
+	if name := strings.TrimSuffix(host, "."); name == "localhost" || strings.HasSuffix(name, ".localhost") {
+		return g.permits(netip.AddrFrom4([4]byte{127, 0, 0, 1})) || g.permits(netip.IPv6Loopback())
+	}
+	return true
+}
+
+// Check refuses a URL that is plainly out of bounds, with no lookup and no
+// dial. Any other URL is still checked at every dial.
+func (c *Client) Check(u *url.URL) error {
+	o, err := originOf(u)
+	switch {
+	case err != nil:
+		return &Error{Cause: Invalid, message: err.Error(), unsent: true}
+	case !c.guard.mayPermit(o.host):
+		return blocked(o.host)
+	default:
+		return nil
+	}
+}
+
+// blocked does not say what a name resolved to: that would map the operator's network.
+func blocked(host string) *Error {
+	const format = "%s is not a public address: use one that is, or have the operator add its range to --allow-targets"
+	return &Error{Cause: Blocked, message: fmt.Sprintf(format, host), unsent: true}
+}
