@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+const envPrefix = "WAGGLE_"
+
+// tidyEnvironment makes an empty variable count as unset, as Compose files need,
+// and drops the CR that a file with Windows line ends leaves on each value.
+func tidyEnvironment() {
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		if !strings.HasPrefix(name, envPrefix) {
+			continue
+		}
+		if value = strings.TrimSuffix(value, "\r"); value == "" {
+			_ = os.Unsetenv(name)
+		} else {
+			_ = os.Setenv(name, value)
+		}
+	}
+}
+
+// spellOut rewrites the usual ways to ask for help or the version.
+func spellOut(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(slices.Clone(args[1:]), "--help")
+	case args[0] == "--version":
+		return append([]string{"version"}, args[1:]...)
+	default:
+		return args
+	}
+}
+
+// commandName is the command as far as it was understood.
+func commandName(err error) string {
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context.Selected() != nil {
+		return failure.Context.Selected().FullPath()
+	}
+	return "waggle"
+}
+
+// hideSecrets takes out of a parse error what kong quotes of passwords and keys.
+func hideSecrets(message string, args []string) string {
+	for _, secret := range secretValues(args) {
+		message = strings.NewReplacer(
+			strconv.Quote(secret), `"***"`,
+			"argument "+secret, "argument ***",
+		).Replace(message)
+	}
+	return message
+}
+
+// secretValues includes all words up to the next long flag, since a password
+// with a space in it and no quotes around it arrives as several.
+func secretValues(args []string) []string {
+	var values []string
+	for _, pair := range os.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, envPrefix) && holdsSecret(name) {
+			values = append(values, value)
+		}
+	}
+	var awaited, within bool
+	for _, arg := range args {
+		if awaited || (within && !strings.HasPrefix(arg, "--")) || strings.Contains(arg, "@") {
+			values = append(values, arg)
+		}
+		awaited = false
+		if name, value, attached := strings.Cut(arg, "="); strings.HasPrefix(name, "--") {
+			within = holdsSecret(name)
+			awaited = within && !attached
+			if within && attached {
+				values = append(values, value)
+			}
+		}
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+}
+
+func holdsSecret(flagOrVariable string) bool {
+	return slices.ContainsFunc([]string{"password", "key", "secret", "token", "header", "database", "url", "to"},
+		func(ending string) bool { return strings.HasSuffix(strings.ToLower(flagOrVariable), ending) })
+}

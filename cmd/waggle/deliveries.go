@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/client"
+)
+
+type deliveriesCmd struct {
+	List   deliveriesListCmd   `cmd:"" default:"withargs" help:"List deliveries. This is the default."`
+	Show   deliveriesShowCmd   `cmd:"" help:"Show a delivery with its body and its attempts."`
+	Retry  deliveriesRetryCmd  `cmd:"" help:"Make one more attempt now: at one delivery, or at all that match."`
+	Cancel deliveriesCancelCmd `cmd:"" help:"Give up all pending deliveries that match."`
+	gatewayFlags
+}
+
+const deliveryFilterNames = "--webhook, --state, --label, --since or --until"
+
+type deliveryFilterFlags struct {
+	Webhook string `placeholder:"ID" help:"Only those to this webhook."`
+	State   string `placeholder:"STATE" help:"Only those that are pending, delivered, failed or cancelled."`
+	Label   string `placeholder:"TEXT" help:"Only those with this label."`
+	periodFlags
+}
+
+func (f deliveryFilterFlags) filter() api.DeliveryFilter {
+	return api.DeliveryFilter{
+		Period: f.period(), WebhookID: f.Webhook, State: api.DeliveryState(strings.ToLower(f.State)), Label: f.Label,
+	}
+}
+
+func (f deliveryFilterFlags) given() bool {
+	return f != deliveryFilterFlags{}
+}
+
+type deliveriesListCmd struct {
+	deliveryFilterFlags
+	listFlags
+}
+
+func (cmd *deliveriesListCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	return showList(out, cmd.listFlags, c.Deliveries(ctx, cmd.filter()), "No delivery matches.", deliveryTable)
+}
+
+func deliveryTable(deliveries []api.Delivery) view {
+	header := []string{"DELIVERY", "CREATED", "STATE", "EVENTS", "ATTEMPTS", "LABEL", "URL"}
+	return table(deliveries, header, func(d api.Delivery) []string {
+		return []string{
+			d.ID, stamp(d.CreatedAt), string(d.State), strconv.Itoa(d.EventCount), strconv.Itoa(d.AttemptCount), d.Label, d.URL,
+		}
+	})
+}
+
+type deliveriesShowCmd struct {
+	ID string `arg:"" help:"The delivery's id, as its receiver saw it."`
+	jsonFlag
+}
+
+func (cmd *deliveriesShowCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	d, err := c.Delivery(ctx, cmd.ID)
+	if err != nil {
+		return err
+	}
+	events := strings.Join(d.EventIDs, ", ")
+	if len(d.EventIDs) > 3 {
+		events = fmt.Sprintf("%d, from %s to %s", len(d.EventIDs), d.EventIDs[0], d.EventIDs[len(d.EventIDs)-1])
+	}
+	return out.show(cmd.JSON, d,
+		fields("Id", d.ID, "State", string(d.State), "URL", d.URL, "Webhook", d.WebhookID, "Label", d.Label,
+			"Events", events, "Created", stamp(d.CreatedAt), "Next attempt", stampIfSet(d.NextAttemptAt)),
+		document([]byte(d.Body)), attemptTable(d.Attempts))
+}
+
+func attemptTable(attempts []api.Attempt) view {
+	return table(attempts, []string{"ATTEMPT", "AT", "STATUS", "TOOK", "ERROR", "RESPONSE"}, func(a api.Attempt) []string {
+		return []string{strconv.Itoa(a.Number), stamp(a.At), statusOf(a), tookOf(a), a.Error, shorten(a.Response, 80)}
+	})
+}
+
+func statusOf(a api.Attempt) string {
+	if a.Status == 0 {
+		return "no answer"
+	}
+	return strconv.Itoa(a.Status)
+}
+
+func tookOf(a api.Attempt) string {
+	return fmt.Sprintf("%d ms", a.DurationMs)
+}
+
+type deliveriesRetryCmd struct {
+	ID string `arg:"" optional:"" help:"One delivery's id. Without it, the flags pick the deliveries."`
+	deliveryFilterFlags
+	jsonFlag
+}
+
+func (cmd *deliveriesRetryCmd) Validate() error {
+	if (cmd.ID != "") == cmd.given() {
+		return errors.New("give either a delivery's id, or at least one of " + deliveryFilterNames)
+	}
+	return nil
+}
+
+func (cmd *deliveriesRetryCmd) Run(ctx context.Context, out *output, c *client.Client) (err error) {
+	var count int64
+	if cmd.ID != "" {
+		count, err = c.RetryDelivery(ctx, cmd.ID)
+	} else {
+		count, err = c.RetryDeliveries(ctx, cmd.filter())
+	}
+	if err != nil {
+		return err
+	}
+	return out.show(cmd.JSON, api.Count{Count: count}, line("Retrying %s.", counted(count, "delivery")))
+}
+
+type deliveriesCancelCmd struct {
+	deliveryFilterFlags
+	jsonFlag
+}
+
+func (cmd *deliveriesCancelCmd) Validate() error {
+	if !cmd.given() {
+		return errors.New("give at least one of " + deliveryFilterNames)
+	}
+	return nil
+}
+
+func (cmd *deliveriesCancelCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	count, err := c.CancelDeliveries(ctx, cmd.filter())
+	if err != nil {
+		return err
+	}
+	return out.show(cmd.JSON, api.Count{Count: count}, line("Cancelled %s.", counted(count, "delivery")))
+}

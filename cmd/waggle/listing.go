@@ -1,0 +1,64 @@
+package main
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/api"
+)
+
+// moment is a flag's time: a date or time, or how long ago, as in 90m or 7d.
+type moment time.Time
+
+func (m *moment) UnmarshalText(text []byte) error {
+	spelt := strings.ToLower(strings.TrimSpace(string(text)))
+	ago, err := time.ParseDuration(spelt)
+	if number, ok := strings.CutSuffix(spelt, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		ago = time.Duration(days) * 24 * time.Hour //nolint:gosec // It has 16 bits.
+	}
+	if err == nil {
+		*m = moment(time.Now().Add(-ago.Abs()).UTC())
+		return nil
+	}
+	at, err := api.ParseTime(string(text))
+	*m = moment(at)
+	return err
+}
+
+type periodFlags struct {
+	Since moment `placeholder:"TIME" help:"From this time in UTC (2027-01-31, 2027-01-31T09:30), or this long ago (90m, 7d)."`
+	Until moment `placeholder:"TIME" help:"Up to this time. A date alone is its 00:00."`
+}
+
+func (p periodFlags) period() api.Period {
+	return api.Period{Since: time.Time(p.Since), Until: time.Time(p.Until)}
+}
+
+// listFlags is embedded in the commands that print a list that may be long.
+type listFlags struct {
+	Limit uint `default:"50" help:"Print at most this many, newest first. 0 is all."`
+	jsonFlag
+}
+
+// showList prints the start of a list, and says so if it is empty or goes on.
+func showList[T any](out *output, flags listFlags, list iter.Seq2[T, error], none string, render func([]T) view) error {
+	var items []T
+	for item, err := range list {
+		if err != nil {
+			return err
+		}
+		if flags.Limit > 0 && uint(len(items)) == flags.Limit {
+			defer out.note("There are more: raise --limit, or give 0 for all.")
+			break
+		}
+		items = append(items, item)
+	}
+	if len(items) == 0 {
+		out.note("%s", none)
+	}
+	return out.show(flags.JSON, items, render(items))
+}

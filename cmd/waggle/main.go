@@ -1,0 +1,74 @@
+// Waggle is a webhook gateway: it takes events, and delivers them signed, in
+// batches and with retries. Run `waggle --help` for its commands.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// commands is the command table. A command's Run may ask for a context.Context,
+// which ends at the first signal, and for the *output.
+type commands struct {
+	Publish    publishCmd    `cmd:"" group:"call" help:"Publish one event, a JSON array or JSON Lines."`
+	Send       sendCmd       `cmd:"" group:"call" help:"Send a JSON payload straight to a URL, with retries."`
+	Webhooks   webhooksCmd   `cmd:"" group:"call" help:"Register, inspect and repair webhooks."`
+	Deliveries deliveriesCmd `cmd:"" group:"call" help:"See, retry and cancel deliveries."`
+	Events     eventsCmd     `cmd:"" group:"call" help:"Find events, and see where they went."`
+	Alerts     alertsCmd     `cmd:"" group:"call" help:"See alerts, and try their channels."`
+	Console    consoleCmd    `cmd:"" group:"call" help:"Print a link that signs in to the web console once."`
+
+	Listen  listenCmd  `cmd:"" group:"other" help:"Receive deliveries and print them, for development."`
+	Version versionCmd `cmd:"" group:"other" help:"Print the version."`
+}
+
+func main() {
+	os.Exit(run(os.Args[1:], &output{stdout: os.Stdout, stderr: os.Stderr}))
+}
+
+func run(args []string, out *output) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// With the handler gone, a second signal kills.
+	context.AfterFunc(ctx, stop)
+
+	tidyEnvironment()
+	command, err := newParser(ctx, out).Parse(spellOut(args))
+	if err != nil {
+		out.note("waggle: %s", hideSecrets(err.Error(), args))
+		out.note("Run `%s --help` for usage.", commandName(err))
+		return exitUsage
+	}
+	if err := command.Run(); err != nil {
+		out.fail(err)
+		return exitFailure
+	}
+	return 0
+}
+
+func newParser(ctx context.Context, out *output) *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("waggle"),
+		kong.Description("A webhook gateway. Each flag is also the variable WAGGLE_<FLAG>."),
+		kong.DefaultEnvars("WAGGLE"),
+		kong.Writers(out.stdout, out.stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 120}),
+		kong.ExplicitGroups([]kong.Group{
+			{Key: "run", Title: "Run a gateway:"},
+			{Key: "call", Title: "Call a gateway:"},
+			{Key: "other", Title: "Other:"},
+			{Key: "gateway", Title: "Which gateway, and as whom (admin.env sets these):"},
+		}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(out),
+	)
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/cmd/waggle/internal/feed"
+)
+
+// streamLinger is how long an event from a pipe waits for others to share its call.
+const streamLinger = 200 * time.Millisecond
+
+type publishCmd struct {
+	File     string `arg:"" help:"The file, or - for stdin. An event is {\"Event\":\"order.updated\",\"Data\":{…}}."`
+	Event    string `placeholder:"NAME" help:"The file holds bare Data objects: publish each as this event."`
+	Resume   bool   `help:"Go on with the last run of this input, and publish nothing twice."`
+	StateDir string `placeholder:"DIR" help:"Where to keep what --resume needs. The default is in your cache folder."`
+	jsonFlag
+	retryFlags
+}
+
+func (cmd *publishCmd) Run(ctx context.Context, out *output) error {
+	in, err := openInput(out, cmd.File)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	bar := newProgress(out, in.size)
+	c, err := cmd.connectPatiently(bar.note)
+	if err != nil {
+		return err
+	}
+	job := feed.Job{
+		Client: c, Event: cmd.Event, Resume: cmd.Resume, StateDir: cmd.stateDir(),
+		Account:    strings.ToLower(cmp.Or(cmd.Account, cmd.Username)),
+		Before:     func() error { return reach(ctx, c) },
+		OnProgress: bar.advance, OnNote: bar.note,
+	}
+	if in.size < 0 {
+		job.Linger = streamLinger
+	} else if cmd.File != "-" {
+		if job.Path, err = filepath.Abs(cmd.File); err != nil {
+			return err
+		}
+	}
+	result, err := job.Run(ctx, in)
+	bar.clear()
+	if err != nil {
+		return stoppedAt(in.label, result, err)
+	}
+	if cmd.JSON && result.Published > 0 && result.Queued == 0 {
+		out.note("%s", noWebhookMatched)
+	}
+	return out.show(cmd.JSON, result, summary(in.label, result))
+}
+
+func (cmd *publishCmd) stateDir() string {
+	if cmd.StateDir != "" {
+		return cmd.StateDir
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return filepath.Join(os.TempDir(), fmt.Sprintf("waggle-publish-%d", os.Getuid()))
+	}
+	return filepath.Join(cache, "waggle", "publish")
+}
+
+const noWebhookMatched = "No webhook matched, so nothing will be delivered. See `waggle webhooks list`."
+
+func summary(label string, r feed.Result) view {
+	var lines view
+	switch {
+	case r.Published+r.Repeated == 0:
+		return line("Published nothing: %s holds no events.", label)
+	case r.Published == 0:
+		return line("Published nothing new: the gateway already had %s.", counted(r.Repeated, "event"))
+	case r.Published == 1 && r.Repeated == 0:
+		lines = line("Published 1 event, with the id %s.", r.LastID)
+	case r.Repeated == 0:
+		lines = line("Published %s.", counted(r.Published, "event"))
+	default:
+		lines = line("Published %s, and left out %s that the gateway already had.", counted(r.Published, "event"), counted(r.Repeated, "event"))
+	}
+	if r.Queued == 0 {
+		return append(lines, []string{noWebhookMatched})
+	}
+	return append(lines, line("Queued %s for webhooks.", counted(r.Queued, "notification"))...)
+}
+
+// stoppedAt says what went wrong, how far the run got, and how to go on.
+func stoppedAt(label string, r feed.Result, err error) error {
+	advice := "To go on, run the same command with --resume."
+	if _, ok := errors.AsType[*feed.LineError](err); ok {
+		err = fmt.Errorf("%s, %w", label, err)
+		advice = "Repair that line. " + advice
+	}
+	if errors.Is(err, feed.ErrChanged) {
+		return fmt.Errorf("%w\nTo publish all of it anew, leave out --resume", err)
+	}
+	done := r.Published + r.Repeated
+	var state string
+	switch {
+	case done == 0 && r.InDoubt == 0:
+		return fmt.Errorf("%w\nThis run published nothing.", err) //nolint:revive,staticcheck // Sentences for a person.
+	case done == 0:
+		state = fmt.Sprintf("The first %s may or may not be stored.", counted(r.InDoubt, "event"))
+	case r.InDoubt == 0:
+		state = fmt.Sprintf("Published so far: %s, up to line %d.", counted(done, "event"), r.Line)
+	default:
+		state = fmt.Sprintf("Published so far: %s, up to line %d. The next %s may or may not be stored.",
+			counted(done, "event"), r.Line, counted(r.InDoubt, "event"))
+	}
+	return fmt.Errorf("%w\n%s\n%s", err, state, advice)
+}

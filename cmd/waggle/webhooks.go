@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/client"
+)
+
+type webhooksCmd struct {
+	List   webhooksListCmd   `cmd:"" default:"withargs" help:"List the webhooks, and how each is doing. This is the default."`
+	Add    webhooksAddCmd    `cmd:"" help:"Register a webhook."`
+	Status webhooksStatusCmd `cmd:"" aliases:"show" help:"Show whether a webhook keeps up."`
+	Test   webhooksTestCmd   `cmd:"" help:"Send a test event now, and show the answer."`
+	Pause  webhooksPauseCmd  `cmd:"" help:"Send nothing for now. Events wait."`
+	Resume webhooksResumeCmd `cmd:"" help:"Send all that waited, and go on."`
+	Replay webhooksReplayCmd `cmd:"" help:"Send past events again, as new deliveries."`
+	Skip   webhooksSkipCmd   `cmd:"" help:"Drop the backlog, and cancel pending retries."`
+	Secret webhooksSecretCmd `cmd:"" help:"Replace the secret, and print the new one."`
+	Delete webhooksDeleteCmd `cmd:"" help:"Delete a webhook, with what waits for it."`
+	gatewayFlags
+}
+
+type webhookArg struct {
+	ID string `arg:"" help:"The webhook's id."`
+}
+
+type webhooksListCmd struct {
+	jsonFlag
+}
+
+// listedWebhook is a webhook as the API gives it, and its status.
+type listedWebhook struct {
+	api.Webhook
+	Status api.WebhookStatus
+}
+
+func (cmd *webhooksListCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	webhooks, err := listWebhooks(ctx, c)
+	if err != nil {
+		return err
+	}
+	if len(webhooks) == 0 {
+		out.note("There are no webhooks. Register one with `waggle webhooks add URL`.")
+	}
+	header := []string{"ID", "STATE", "WAITING", "FORMAT", "FILTERS", "URL", "DESCRIPTION"}
+	return out.show(cmd.JSON, webhooks, table(webhooks, header, func(w listedWebhook) []string {
+		return []string{
+			w.ID, string(w.Status.State), strconv.FormatInt(w.Status.Waiting, 10), w.Format,
+			shorten(strings.Join(w.Filters, ","), 40), w.URI, shorten(w.Description, 40),
+		}
+	}))
+}
+
+func listWebhooks(ctx context.Context, c *client.Client) ([]listedWebhook, error) {
+	webhooks, err := c.Webhooks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listed := make([]listedWebhook, len(webhooks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, webhook := range webhooks {
+		group.Go(func() error {
+			status, err := c.WebhookStatus(ctx, webhook.ID)
+			listed[i] = listedWebhook{Webhook: webhook, Status: status}
+			if client.Status(err) == http.StatusNotFound {
+				return nil // It was deleted just now.
+			}
+			return err
+		})
+	}
+	return listed, group.Wait()
+}
+
+type webhooksStatusCmd struct {
+	webhookArg
+	jsonFlag
+}
+
+func (cmd *webhooksStatusCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	w, err := c.Webhook(ctx, cmd.ID)
+	if err != nil {
+		return err
+	}
+	s, err := c.WebhookStatus(ctx, cmd.ID)
+	if err != nil {
+		return err
+	}
+	state := string(s.State)
+	if s.Outage {
+		state += " (an outage: new events wait until a probe succeeds)"
+	}
+	return out.show(cmd.JSON, s, append(webhookFields(w), fields(
+		"State", state,
+		"Waiting", counted(s.Waiting, "event"),
+		"Oldest waiting", stampIfSet(s.OldestWaitingAt),
+		"Pending", counted(s.Pending, "delivery"),
+		"Held until", stampIfSet(s.HeldUntil),
+		"Last success", stampIfSet(s.LastSuccessAt),
+		"Failing since", stampIfSet(s.FailingSince),
+		"Last error", s.LastError,
+	)...))
+}
+
+func webhookFields(w api.Webhook) view {
+	return fields("Id", w.ID, "URL", w.URI, "Description", w.Description, "Format", w.Format, "Filters", strings.Join(w.Filters, ", "))
+}
+
+type webhooksPauseCmd struct {
+	webhookArg
+}
+
+func (cmd *webhooksPauseCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	return out.confirm(c.PauseWebhook(ctx, cmd.ID), "Paused %s. Its events wait until `waggle webhooks resume`.", cmd.ID)
+}
+
+type webhooksResumeCmd struct {
+	webhookArg
+}
+
+func (cmd *webhooksResumeCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	return out.confirm(c.ResumeWebhook(ctx, cmd.ID), "Resumed %s.", cmd.ID)
+}
+
+type webhooksDeleteCmd struct {
+	webhookArg
+}
+
+func (cmd *webhooksDeleteCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	return out.confirm(c.DeleteWebhook(ctx, cmd.ID), "Deleted %s.", cmd.ID)
+}
