@@ -6,7 +6,6 @@
 using System.Security.Cryptography;
 using System.Text.Json;
 using System.Text.RegularExpressions;
-using static System.Text.Encoding;
 
 var secret = Environment.GetEnvironmentVariable("WEBHOOK_SECRET");
 if (string.IsNullOrEmpty(secret)) throw new InvalidOperationException("set WEBHOOK_SECRET");
@@ -14,12 +13,14 @@ if (string.IsNullOrEmpty(secret)) throw new InvalidOperationException("set WEBHO
 // Your work goes here. If it throws, the delivery comes again.
 void Handle(JsonElement name, JsonElement data) => Console.WriteLine($"received {name} {data}");
 
+byte[] Utf8(string text) => System.Text.Encoding.UTF8.GetBytes(text);
+
 // Checks the bytes as they arrived: JSON that was parsed and written again has another signature.
 string? SignedFormat(IHeaderDictionary headers, byte[] body)
 {
-    byte[] Hmac(byte[] key, string prefix) => HMACSHA256.HashData(key, (byte[])[.. UTF8.GetBytes(prefix), .. body]);
-    string Hex(string prefix) => Convert.ToHexStringLower(Hmac(UTF8.GetBytes(secret), prefix));
-    bool Same(string a, string b) => CryptographicOperations.FixedTimeEquals(UTF8.GetBytes(a), UTF8.GetBytes(b));
+    byte[] Hmac(byte[] key, string prefix) => HMACSHA256.HashData(key, (byte[])[.. Utf8(prefix), .. body]);
+    string Hex(string prefix) => Convert.ToHexStringLower(Hmac(Utf8(secret), prefix));
+    bool Same(string a, string b) => CryptographicOperations.FixedTimeEquals(Utf8(a), Utf8(b));
     bool Fresh(string? time) => long.TryParse(time, out var t) && Math.Abs(DateTimeOffset.UtcNow.ToUnixTimeSeconds() - t) < 300;
 
     if ($"{headers["ms-signature"]}" is { Length: > 0 } signature)
@@ -57,7 +58,7 @@ app.MapPost("/{**path}", async (HttpRequest request) =>
 
     // A repeat has the same id. With a database, insert the id under a unique key
     // in the transaction that does the work, instead of keeping these files.
-    var path = Path.Join(Path.GetTempPath(), "webhook-" + Convert.ToHexStringLower(SHA256.HashData(UTF8.GetBytes(id))));
+    var path = Path.Join(Path.GetTempPath(), "webhook-" + Convert.ToHexStringLower(SHA256.HashData(Utf8(id))));
     using var mark = File.Open(path, FileMode.OpenOrCreate, FileAccess.ReadWrite, FileShare.None);
     if (mark.Length > 0) return Results.Text("repeat");
     foreach (var (name, data) in events) Handle(name, data);
