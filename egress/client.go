@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"net"
 	"net/http"
 	"net/netip"
 	"sync"
@@ -64,6 +65,7 @@ type Response struct {
 type Client struct {
 	guard     guard
 	userAgent string
+	resolver  *net.Resolver
 	tls       *tls.Config
 	idle      *pool
 	buffers   sync.Pool
@@ -74,6 +76,7 @@ func New(config Config) *Client {
 	return &Client{
 		guard:     newGuard(config.Allow),
 		userAgent: config.UserAgent,
+		resolver:  net.DefaultResolver,
 		tls: &tls.Config{
 			MinVersion:         tls.VersionTLS12,
 			NextProtos:         []string{"http/1.1"},

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"time"
 )
 
@@ -52,6 +53,23 @@ func (c *conn) abort() {
 	_ = c.socket.Close()
 }
 
+// usable reports whether an idle connection is still open and has nothing to
+// read. Bytes that nobody asked for must not pass for the next answer.
+func (c *conn) usable() bool {
+	if c.origin.secure {
+		// Past its deadline, TLS returns only what it has already taken from the socket.
+		_ = c.SetReadDeadline(longAgo())
+		if _, err := c.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return false
+		}
+	}
+	return quiet(c.socket)
+}
+
+func longAgo() time.Time {
+	return time.Unix(1, 0)
+}
+
 // sendWhileReading sends a body so large that the receiver may refuse it, and
 // stop reading, while it is still being written.
 func (c *conn) sendWhileReading(head []byte, call *call) (response Response, reusable bool, err error) {
@@ -63,7 +81,7 @@ func (c *conn) sendWhileReading(head []byte, call *call) (response Response, reu
 	response, reusable, err = c.readResponse(call.Method)
 	// A receiver that answers 2xx first and reads afterwards still gets it all.
 	if response.Status/100 != 2 {
-		_ = c.SetWriteDeadline(time.Unix(1, 0))
+		_ = c.SetWriteDeadline(longAgo())
 	}
 	return response, <-written == nil && reusable, err
 }

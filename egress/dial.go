@@ -21,7 +21,7 @@ func (c *Client) dial(ctx context.Context, call *call) (*conn, *Error) {
 
 	// Control sees each address after the lookup, so a name cannot change in between.
 	var permitted atomic.Bool
-	dialer := net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
+	dialer := net.Dialer{Resolver: c.resolver, Control: func(_, address string, _ syscall.RawConn) error {
 		if to, err := netip.ParseAddrPort(address); err != nil || !c.guard.permits(to.Addr()) {
 			return errGuarded
 		}

@@ -33,7 +33,7 @@ func newPool(capacity int, maxIdle time.Duration) *pool {
 func (p *pool) take(o origin) *conn {
 	for {
 		c := p.takeNewest(o)
-		if c == nil || quiet(c.socket) {
+		if c == nil || c.usable() {
 			return c
 		}
 		c.abort()

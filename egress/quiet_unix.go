@@ -8,8 +8,7 @@ import (
 	"syscall"
 )
 
-// quiet reports whether an idle socket is still open and has nothing to read.
-// Bytes that nobody asked for must not pass for the answer to the next request.
+// quiet reports whether a read from the socket would have to wait.
 func quiet(socket net.Conn) bool {
 	raw, err := socket.(syscall.Conn).SyscallConn()
 	if err != nil {

@@ -1,0 +1,145 @@
+package egress
+
+import (
+	"crypto/tls"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestIdleConnectionClosedByTheReceiver(t *testing.T) {
+	t.Parallel()
+	for name, after := range map[string]func(peer){
+		"at once":                    func(peer) {},
+		"as the next request comes":  func(p peer) { p.request() },
+		"with a 408 as it comes":     func(p peer) { p.request(); p.say("HTTP/1.1 408 Timeout\r\nConnection: close\r\n\r\n") },
+		"with a 408 that came early": func(p peer) { p.say("HTTP/1.1 408 Timeout\r\nConnection: close\r\n\r\n") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			plainAndTLS(t, func(t *testing.T, c *Client, config *tls.Config) {
+				r := listen(t, config, func(p peer) {
+					p.request()
+					p.say(okAnswer)
+					after(p)
+				})
+				for i := range 5 {
+					got := mustDo(t, c, post(r.url))
+					if got.Status != 200 || strings.HasSuffix(name, "comes") && got.Resent != (i > 0) {
+						t.Fatalf("request %d got %+v", i, got)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestStrayAnswerIsNotTakenForTheNext(t *testing.T) {
+	t.Parallel()
+	plainAndTLS(t, func(t *testing.T, c *Client, config *tls.Config) {
+		answered, strayed := make(chan struct{}), make(chan struct{})
+		r := listen(t, config, func(p peer) {
+			if p.number > 1 {
+				answering("HTTP/1.1 500 Error\r\nContent-Length: 0\r\n\r\n")(p)
+				return
+			}
+			p.request()
+			p.say(okAnswer)
+			<-answered
+			p.say(okAnswer)
+			close(strayed)
+			p.hang()
+		})
+		mustDo(t, c, post(r.url))
+		close(answered)
+		await(t, strayed)
+		if got := mustDo(t, c, post(r.url)); got.Status != 500 {
+			t.Errorf("status %d, want the 500 that answers this request", got.Status)
+		}
+	})
+}
+
+// An answer that exactly fills the reader leaves the rest of its record inside TLS.
+func TestStrayBytesInsideTLSAreNoticed(t *testing.T) {
+	t.Parallel()
+	c := newClient(t)
+	config := trustedTLS(c)
+	config.DynamicRecordSizingDisabled = true
+	const head = "HTTP/1.1 200 OK\r\nContent-Length: 4055\r\n\r\n"
+	r := listen(t, config, answering(head+strings.Repeat("x", 4096-len(head))+"stray\r\n"))
+	for range 2 {
+		if got := mustDo(t, c, post(r.url)); len(got.Body) != 4055 {
+			t.Fatalf("got %d bytes", len(got.Body))
+		}
+	}
+}
+
+func TestManyRequestsAtOnce(t *testing.T) {
+	t.Parallel()
+	const hanging = 1000
+	arrived, release := make(chan struct{}, hanging), make(chan struct{})
+	r := listen(t, nil, func(p peer) {
+		for head := p.head(); head != ""; head = p.head() {
+			if strings.Contains(head, "/hang") {
+				arrived <- struct{}{}
+				<-release
+			}
+			p.say(okAnswer)
+		}
+	})
+	c := newClient(t)
+	for range 2 {
+		var requests sync.WaitGroup
+		for range hanging {
+			requests.Go(func() {
+				if _, err := c.Do(t.Context(), Request{URL: r.url + "/hang", Timeout: patience}); err != nil {
+					t.Error(err)
+				}
+			})
+			await(t, arrived)
+		}
+		mustDo(t, c, Request{URL: r.url})
+		for range hanging {
+			release <- struct{}{}
+		}
+		requests.Wait()
+	}
+	if n := r.connections.Load(); n != hanging+1 {
+		t.Errorf("%d connections, want the second round to reuse the %d of the first", n, hanging+1)
+	}
+}
+
+func TestIdleConnectionsAreFreed(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		pool *pool
+		then func(t *testing.T, c *Client)
+		left int
+	}{
+		"by age":   {newPool(10, 10*time.Millisecond), func(*testing.T, *Client) {}, 0},
+		"by Close": {newPool(10, time.Hour), func(_ *testing.T, c *Client) { c.Close() }, 0},
+		"for a newer one": {newPool(1, time.Hour), func(t *testing.T, c *Client) {
+			mustDo(t, c, post(listen(t, nil, answering(okAnswer)).url))
+		}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			closed := make(chan struct{})
+			r := listen(t, nil, func(p peer) {
+				answering(okAnswer)(p)
+				close(closed)
+			})
+			c := newClient(t)
+			c.idle = tc.pool
+			mustDo(t, c, post(r.url))
+			tc.then(t, c)
+			await(t, closed)
+			c.idle.mu.Lock()
+			defer c.idle.mu.Unlock()
+			if len(c.idle.byOrigin) != tc.left || c.idle.byAge.Len() != tc.left {
+				t.Errorf("%d origins and %d connections are left, want %d", len(c.idle.byOrigin), c.idle.byAge.Len(), tc.left)
+			}
+		})
+	}
+}
