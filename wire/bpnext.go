@@ -95,8 +95,8 @@ func parseBpNexT(h http.Header, body []byte) (Received, error) {
 	if err := readEnvelope(BpNexT, body, &envelope); err != nil {
 		return Received{}, err
 	}
-	if envelope.ID == "" || envelope.Event == "" {
-		return Received{}, errors.New("the delivery must have an id and an event")
+	if envelope.ID == "" || envelope.Event == "" || envelope.Data.Kind() != '{' {
+		return Received{}, errors.New("the delivery must have an id, an event, and an object as its data")
 	}
 	event := Event{Name: envelope.Event, Module: envelope.Module, At: envelope.Timestamp, Data: envelope.Data}
 	return Received{ID: envelope.ID, Events: []Event{event}}, nil

@@ -91,8 +91,8 @@ func parseStandard(h http.Header, body []byte) (Received, error) {
 		return Received{}, err
 	}
 	id := h.Get(headerStandardID)
-	if id == "" || envelope.Type == "" {
-		return Received{}, fmt.Errorf("the delivery must have a %s header and a type", headerStandardID)
+	if id == "" || envelope.Type == "" || envelope.Data.Kind() != '{' {
+		return Received{}, fmt.Errorf("the delivery must have a %s header, a type, and an object as its data", headerStandardID)
 	}
 	return Received{ID: id, Events: []Event{{Name: envelope.Type, At: envelope.Timestamp, Data: envelope.Data}}}, nil
 }
