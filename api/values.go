@@ -89,20 +89,27 @@ func ParseTime(text string) (time.Time, error) {
 	if spelt == "" {
 		return time.Time{}, nil
 	}
+	if t, ok := parseAnyLayout(spelt); ok {
+		return t, nil
+	}
+	// A + that was not escaped in a query arrives as a space.
+	if i := strings.LastIndexByte(spelt, ' '); i > 0 && strings.Contains(spelt[:i], ":") {
+		if t, ok := parseAnyLayout(spelt[:i] + "+" + spelt[i+1:]); ok {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%.40q is not a time: write it as 2027-01-31T09:30:00Z or 2027-01-31", text)
+}
+
+func parseAnyLayout(text string) (time.Time, bool) {
 	for _, date := range []string{"2006-01-02", "2.1.2006"} {
 		for _, clock := range []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04", ""} {
 			for _, zone := range []string{"Z07:00", "Z0700", ""} {
-				if t, err := time.Parse(date+clock+zone, spelt); err == nil {
-					return t.UTC(), nil
+				if t, err := time.Parse(date+clock+zone, text); err == nil {
+					return t.UTC(), true
 				}
 			}
 		}
 	}
-	// A + that was not escaped in a query arrives as a space.
-	if i := strings.LastIndexByte(spelt, ' '); i > len("2006-01-02") {
-		if t, err := time.Parse(time.RFC3339, spelt[:i]+"+"+spelt[i+1:]); err == nil {
-			return t.UTC(), nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%.40q is not a time: write it as 2027-01-31T09:30:00Z or 2027-01-31", text)
+	return time.Time{}, false
 }
