@@ -28,6 +28,7 @@ type commands struct {
 	Console    consoleCmd    `cmd:"" group:"call" help:"Print a link that signs in to the web console once."`
 
 	Listen  listenCmd  `cmd:"" group:"other" help:"Receive deliveries and print them, for development."`
+	Health  healthCmd  `cmd:"" group:"other" help:"Exit with 0 if a gateway can store an event."`
 	Version versionCmd `cmd:"" group:"other" help:"Print the version."`
 }
 
