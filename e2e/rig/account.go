@@ -47,6 +47,6 @@ func (p *Process) NewAccount(ctx context.Context, scopes ...string) (Account, er
 func (n *Node) NewAccount(scopes ...string) Account {
 	n.t.Helper()
 	account, err := n.Process.NewAccount(n.t.Context(), scopes...)
-	check(n.t, err)
+	Check(n.t, err)
 	return account
 }

@@ -26,7 +26,7 @@ var (
 func Root(t testing.TB) string {
 	t.Helper()
 	root, err := rootOnce()
-	check(t, err)
+	Check(t, err)
 	return root
 }
 
@@ -38,7 +38,7 @@ func Build() (string, error) { return buildOnce() }
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := Build()
-	check(t, err)
+	Check(t, err)
 	return path
 }
 

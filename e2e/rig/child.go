@@ -44,7 +44,7 @@ func Spawn(cmd *exec.Cmd) (*Child, error) {
 func Background(t testing.TB, cmd *exec.Cmd) *Child {
 	t.Helper()
 	child, err := Spawn(cmd)
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(func() {
 		child.Kill()
 		review(t, cmd.String(), child.Log())

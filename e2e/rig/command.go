@@ -40,14 +40,14 @@ func Run(t testing.TB, cmd *exec.Cmd) Result {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.WaitDelay = time.Second
 	dieWithParent(cmd)
-	check(t, cmd.Start())
+	Check(t, cmd.Start())
 	timeout := time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() })
 	err := cmd.Wait()
 	if !timeout.Stop() {
 		t.Fatalf("%s was still running after %v:\n%s%s", cmd, Patience, &stdout, &stderr)
 	}
 	if !errors.As(err, new(*exec.ExitError)) {
-		check(t, err)
+		Check(t, err)
 	}
 	review(t, cmd.String(), stderr.String())
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: cmd.ProcessState.ExitCode()}

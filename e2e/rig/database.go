@@ -23,8 +23,8 @@ func Database(t testing.TB) string {
 		return ""
 	}
 	database, drop, err := CreateDatabase(os.Getenv("WAGGLE_TEST_DATABASE"))
-	check(t, err)
-	t.Cleanup(func() { check(t, drop()) })
+	Check(t, err)
+	t.Cleanup(func() { Check(t, drop()) })
 	return database
 }
 
@@ -115,18 +115,18 @@ func StartDatabaseServer(kind string) (DatabaseServer, error) {
 func OwnDatabaseServer(t testing.TB) DatabaseServer {
 	t.Helper()
 	db, err := OpenSQL(MySQL(t))
-	check(t, err)
+	Check(t, err)
 	defer db.Close()
 	var version string
-	check(t, db.QueryRowContext(t.Context(), "SELECT VERSION()").Scan(&version))
+	Check(t, db.QueryRowContext(t.Context(), "SELECT VERSION()").Scan(&version))
 	kind, program := "mysql", "mysqld"
 	if strings.Contains(version, "MariaDB") {
 		kind, program = "mariadb", "mariadbd"
 	}
 	Program(t, program)
 	server, err := StartDatabaseServer(kind)
-	check(t, err)
-	t.Cleanup(func() { check(t, server.Stop()) })
+	Check(t, err)
+	t.Cleanup(func() { Check(t, server.Stop()) })
 	return server
 }
 

@@ -10,23 +10,16 @@ func TestDatabaseServerKeepsItsDataThroughAKill(t *testing.T) {
 	t.Parallel()
 	server := rig.OwnDatabaseServer(t)
 	db, err := rig.OpenSQL(server.URL)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	defer db.Close()
-	if _, err := db.ExecContext(t.Context(), "CREATE TABLE kept ENGINE=InnoDB AS SELECT 42 AS answer"); err != nil {
-		t.Fatal(err)
-	}
+	_, err = db.ExecContext(t.Context(), "CREATE TABLE kept ENGINE=InnoDB AS SELECT 42 AS answer")
+	rig.Check(t, err)
 
-	if err := server.Kill(); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, server.Kill())
 	if db.PingContext(t.Context()) == nil {
 		t.Fatal("the killed server still answers")
 	}
-	if err := server.Restart(); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, server.Restart())
 
 	var answer, flush int
 	err = db.QueryRowContext(t.Context(), "SELECT answer, @@innodb_flush_log_at_trx_commit FROM kept").Scan(&answer, &flush)

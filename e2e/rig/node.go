@@ -28,7 +28,7 @@ func StartWith(t testing.TB, config Config) *Node {
 		config.Database = Database(t)
 	}
 	process, err := Launch(config)
-	check(t, err)
+	Check(t, err)
 	return Adopt(t, process)
 }
 
@@ -45,20 +45,20 @@ func Adopt(t testing.TB, process *Process) *Node {
 func (n *Node) Peer() *Node {
 	n.t.Helper()
 	peer, err := n.Process.Peer(newData(n.t))
-	check(n.t, err)
+	Check(n.t, err)
 	return Adopt(n.t, peer)
 }
 
 // Stop sends SIGTERM and expects exit status 0.
 func (n *Node) Stop() {
 	n.t.Helper()
-	check(n.t, n.Process.Stop())
+	Check(n.t, n.Process.Stop())
 }
 
 // Restart starts the node again on the same data and port. It stops it first if it still runs.
 func (n *Node) Restart() {
 	n.t.Helper()
-	check(n.t, n.Process.Restart())
+	Check(n.t, n.Process.Restart())
 }
 
 // Waggle runs a waggle command as the admin, expects success, and returns its

@@ -36,17 +36,11 @@ func TestReceiverFollowsItsScriptAndKeepsHandshakesApart(t *testing.T) {
 func call(t *testing.T, method, url, body string) string {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	return response.Status + ": " + string(answer)
 }

@@ -77,8 +77,8 @@ func Program(t testing.TB, name string) string {
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	check(t, listener.Close())
+	Check(t, err)
+	Check(t, listener.Close())
 	return listener.Addr().String()
 }
 
@@ -90,7 +90,8 @@ func lacks(t testing.TB, message string) {
 	t.Skip(message)
 }
 
-func check(t testing.TB, err error) {
+// Check ends the test if err is not nil.
+func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
