@@ -26,7 +26,7 @@ const (
 
 	// A receiver that closes an idle connection while a request is on its way is
 	// noticed within a round trip. What breaks later is the request's own failure.
-	idleCloseWindow = 2 * time.Second
+	idleCloseWindow = 5 * time.Second
 )
 
 // Config sets up a Client.

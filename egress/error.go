@@ -79,8 +79,8 @@ func (c *call) interrupted(ctx context.Context, awaited string) *Error {
 	}
 }
 
-// windowsRefused is WSAECONNREFUSED, which Go does not map to ECONNREFUSED.
-const windowsRefused = syscall.Errno(10061)
+// errWindowsRefused is WSAECONNREFUSED, which Go does not map to ECONNREFUSED.
+const errWindowsRefused = syscall.Errno(10061)
 
 func (c *call) dialError(ctx context.Context, err error) (e *Error) {
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
@@ -93,7 +93,7 @@ func (c *call) dialError(ctx context.Context, err error) (e *Error) {
 	case e != nil:
 	case isTimeout(err):
 		e = c.fail(Timeout, "timeout: no connection to %s in time")
-	case errno == syscall.ECONNREFUSED, errno == windowsRefused:
+	case errno == syscall.ECONNREFUSED, errno == errWindowsRefused:
 		e = c.fail(Refused, "the connection to %s was refused")
 	case errors.Is(err, errGuarded):
 		e = c.fail(Refused, "the connection to %s was refused or failed at each of its addresses that may be called")

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"crypto/tls"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -37,6 +38,9 @@ func TestIdleConnectionClosedByTheReceiver(t *testing.T) {
 
 func TestStrayAnswerIsNotTakenForTheNext(t *testing.T) {
 	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("quiet cannot look into a socket on Windows")
+	}
 	plainAndTLS(t, func(t *testing.T, c *Client, config *tls.Config) {
 		answered, strayed := make(chan struct{}), make(chan struct{})
 		r := listen(t, config, func(p peer) {

@@ -26,7 +26,7 @@ func billbee() Format {
 	}
 }
 
-// EnvelopeSize, plus the NotificationSize of each event, bounds a billbee body
+// EnvelopeSize plus the NotificationSize of each event bounds a billbee body
 // for any Attempt of up to seven digits.
 func EnvelopeSize(properties []byte) int {
 	return len(`{"Id":"","Attempt":1234567,"Properties":,"Notifications":[]}`) + uuidLength + max(len(properties), len("{}"))

@@ -50,7 +50,8 @@ func TestActionRule(t *testing.T) {
 
 // modelNotification states the rule plainly, with another JSON reader.
 func modelNotification(data string) string {
-	want := `{"Action":"order.updated"`
+	var want strings.Builder
+	want.WriteString(`{"Action":"order.updated"`)
 	dec := stdjson.NewDecoder(strings.NewReader(data))
 	_, _ = dec.Token()
 	for dec.More() {
@@ -62,12 +63,12 @@ func modelNotification(data string) string {
 		_ = stdjson.Unmarshal(value, &text)
 		switch {
 		case !strings.EqualFold(name.(string), "action"):
-			want += "," + strings.TrimPrefix(data[start:dec.InputOffset()], ",")
+			want.WriteString("," + strings.TrimPrefix(data[start:dec.InputOffset()], ","))
 		case !strings.EqualFold(text, "order.updated"):
-			want += `,"DataAction":` + string(value)
+			want.WriteString(`,"DataAction":` + string(value))
 		}
 	}
-	return want + "}"
+	return want.String() + "}"
 }
 
 func sizeBound(m wire.Message) int {

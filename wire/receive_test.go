@@ -138,14 +138,15 @@ func FuzzVerify(f *testing.F) {
 }
 
 func describe(r wire.Received) string {
-	text := fmt.Sprintf("%s %s %d %s", r.Format, r.ID, r.Attempt, r.Properties)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s %s %d %s", r.Format, r.ID, r.Attempt, r.Properties)
 	for _, e := range r.Events {
-		text += fmt.Sprintf(" | %s %s %s", e.Name, e.Module, e.Data)
+		fmt.Fprintf(&text, " | %s %s %s", e.Name, e.Module, e.Data)
 		if !e.At.IsZero() {
-			text += e.At.Format(" 15:04:05.000")
+			text.WriteString(e.At.Format(" 15:04:05.000"))
 		}
 	}
-	return text
+	return text.String()
 }
 
 func TestParseOwnDeliveries(t *testing.T) {
