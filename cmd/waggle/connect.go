@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -73,7 +74,11 @@ func reach(ctx context.Context, c *client.Client) error {
 }
 
 func unreachable(err error) bool {
-	failure, ok := errors.AsType[*net.OpError](err)
+	call, ok := errors.AsType[*url.Error](err)
+	if !ok {
+		return false
+	}
+	failure, ok := errors.AsType[*net.OpError](call)
 	return ok && failure.Op == "dial"
 }
 
@@ -81,7 +86,7 @@ func hintFor(err error) string {
 	switch {
 	case client.Status(err) == http.StatusUnauthorized:
 		return "Are these the credentials of this gateway? " + loadAdminEnv
-	case unreachable(err) && strings.Contains(err.Error(), "http"):
+	case unreachable(err):
 		return "Is `waggle serve` running, and is WAGGLE_URL its address?"
 	default:
 		return ""

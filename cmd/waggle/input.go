@@ -19,7 +19,7 @@ type input struct {
 func openInput(out *output, path string) (input, error) {
 	in := input{File: os.Stdin, label: "stdin", size: -1}
 	if path != "-" {
-		file, err := os.Open(path) //nolint:gosec // The user names the file.
+		file, err := os.Open(path)
 		if err != nil {
 			return in, err
 		}

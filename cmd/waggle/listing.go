@@ -18,7 +18,7 @@ func (m *moment) UnmarshalText(text []byte) error {
 	if number, ok := strings.CutSuffix(spelt, "d"); ok {
 		var days uint64
 		days, err = strconv.ParseUint(number, 10, 16)
-		ago = time.Duration(days) * 24 * time.Hour //nolint:gosec // It has 16 bits.
+		ago = time.Duration(days) * 24 * time.Hour
 	}
 	if err == nil {
 		*m = moment(time.Now().Add(-ago.Abs()).UTC())

@@ -170,7 +170,7 @@ func harmlessLines(text string) string {
 
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) //nolint:gosec // A descriptor fits an int.
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // stamp spells a time so that --since and --until take it. The zero time is empty.

@@ -95,26 +95,25 @@ func summary(label string, r feed.Result) view {
 
 // stoppedAt says what went wrong, how far the run got, and how to go on.
 func stoppedAt(label string, r feed.Result, err error) error {
-	advice := "To go on, run the same command with --resume."
+	resume := "To go on, run the same command with --resume."
 	if _, ok := errors.AsType[*feed.LineError](err); ok {
 		err = fmt.Errorf("%s, %w", label, err)
-		advice = "Repair that line. " + advice
+		resume = "Repair that line, and run the same command with --resume."
 	}
-	if errors.Is(err, feed.ErrChanged) {
-		return fmt.Errorf("%w\nTo publish all of it anew, leave out --resume", err)
+	var report []string
+	if done := r.Published + r.Repeated; done > 0 {
+		report = append(report, fmt.Sprintf("Published so far: %s, up to line %d.", counted(done, "event"), r.Line))
 	}
-	done := r.Published + r.Repeated
-	var state string
+	if r.InDoubt > 0 {
+		report = append(report, fmt.Sprintf("The last call, of %s, may or may not be stored.", counted(r.InDoubt, "event")))
+	}
 	switch {
-	case done == 0 && r.InDoubt == 0:
-		return fmt.Errorf("%w\nThis run published nothing.", err) //nolint:revive,staticcheck // Sentences for a person.
-	case done == 0:
-		state = fmt.Sprintf("The first %s may or may not be stored.", counted(r.InDoubt, "event"))
-	case r.InDoubt == 0:
-		state = fmt.Sprintf("Published so far: %s, up to line %d.", counted(done, "event"), r.Line)
-	default:
-		state = fmt.Sprintf("Published so far: %s, up to line %d. The next %s may or may not be stored.",
-			counted(done, "event"), r.Line, counted(r.InDoubt, "event"))
+	case errors.Is(err, feed.ErrChanged):
+		report = []string{"Restore what was published, or leave out --resume to publish all of it anew."}
+	case report == nil:
+		report = []string{"This run published nothing."}
+	case r.Resumable:
+		report = append(report, resume)
 	}
-	return fmt.Errorf("%w\n%s\n%s", err, state, advice)
+	return fmt.Errorf("%w\n%s", err, strings.Join(report, "\n"))
 }

@@ -53,6 +53,8 @@ type Result struct {
 	Line int `json:"-"`
 	// InDoubt counts the events after it whose call got no clear answer.
 	InDoubt int `json:"-"`
+	// Resumable is set once the run is on record.
+	Resumable bool `json:"-"`
 }
 
 type run struct {
@@ -134,7 +136,8 @@ func (r *run) publish(ctx context.Context, items []item) error {
 		err = fmt.Errorf("%s answered %d events with %d ids", r.Client.URL(), len(events), len(answer.IDs))
 	}
 	if err != nil {
-		if status := client.Status(err); status == 0 || status >= http.StatusInternalServerError {
+		refusal, answered := errors.AsType[*client.Error](err)
+		if !answered || refusal.Temporary() || refusal.Status >= http.StatusInternalServerError {
 			r.result.InDoubt = len(items)
 		}
 		return locate(err, items)
@@ -142,7 +145,8 @@ func (r *run) publish(ctx context.Context, items []item) error {
 	last := items[len(items)-1]
 	r.result.add(answer, last.line)
 	r.record.Done, r.record.Digest = last.number, last.digest
-	return r.journal.save(r.record)
+	_ = r.journal.save(r.record) // The record may lag behind.
+	return nil
 }
 
 func (r *Result) add(answer api.Published, line int) {

@@ -69,7 +69,7 @@ func (j journal) save(r record) error {
 	if err := os.Rename(file.Name(), string(j)); err != nil {
 		return err
 	}
-	if folder, err := os.Open(dir); err == nil { //nolint:gosec // It is the journal's own folder.
+	if folder, err := os.Open(dir); err == nil {
 		_ = folder.Sync() // Windows cannot sync a folder.
 		_ = folder.Close()
 	}

@@ -34,8 +34,14 @@ func (r *run) begin(first scanned) error {
 		err = byContent.save(record{Run: r.record.Run})
 	}
 	if err != nil {
-		return fmt.Errorf("cannot keep what --resume needs: %w: name a folder that you can write to with --state-dir", err)
+		err = fmt.Errorf("name a folder that you can write to with --state-dir: %w", err)
+		if r.Resume {
+			return fmt.Errorf("cannot resume: %w", err)
+		}
+		r.OnNote("This run cannot be resumed. For that, %s", err)
+		return nil
 	}
+	r.result.Resumable = true
 	r.journal.prune()
 	byContent.prune()
 	return nil

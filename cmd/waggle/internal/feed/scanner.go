@@ -50,7 +50,7 @@ func (s *scanner) next() (item, error) {
 	if errors.Is(err, io.EOF) {
 		return item{}, io.EOF
 	}
-	it := item{number: s.last.number + 1, line: s.source.skipSeparators(), bytesRead: s.raw.bytes}
+	it := item{number: s.last.number + 1, line: s.source.skipSeparators(s.decoder.StackDepth() > 0), bytesRead: s.raw.bytes}
 	if err != nil {
 		return item{}, s.explain(it, err)
 	}

@@ -55,8 +55,12 @@ func (s *source) advance(offset int64) int {
 }
 
 // skipSeparators advances to where the next value starts.
-func (s *source) skipSeparators() int {
-	rest := bytes.TrimLeft(s.pending.Bytes(), " \t\r\n,")
+func (s *source) skipSeparators(inArray bool) int {
+	const space = " \t\r\n"
+	rest := bytes.TrimLeft(s.pending.Bytes(), space)
+	if inArray {
+		rest = bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(",")), space)
+	}
 	return s.advance(s.offset + int64(s.pending.Len()-len(rest)))
 }
 
