@@ -1,0 +1,87 @@
+package models
+
+import (
+	"context"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+	"gorm.io/gorm"
+)
+
+// Account is a tenant.
+type Account struct {
+	ID           int64
+	Name         string
+	FoldedName   string
+	PasswordHash string
+	CreatedAt    Millis `gorm:"autoCreateTime:false"`
+}
+
+// FoldName returns the spelling under which usernames are compared.
+func FoldName(name string) string {
+	return norm.NFC.String(strings.ToLower(strings.TrimSpace(name)))
+}
+
+// CreateAccount stores an account with its first key, or returns ErrExists.
+func (s *Store) CreateAccount(ctx context.Context, name, passwordHash string, key Key) error {
+	return s.transact(ctx, nil, func(t *txn) error {
+		account := Account{Name: name, FoldedName: FoldName(name), PasswordHash: passwordHash, CreatedAt: t.now}
+		if err := t.db.Create(&account).Error; err != nil {
+			return err
+		}
+		change := &Change{Log: Log{AccountID: account.ID}}
+		t.changes[account.ID] = change
+		t.touch(&change.Log)
+		key.AccountID = account.ID
+		return t.db.Create(&key).Error
+	})
+}
+
+// Accounts returns all accounts, newest first.
+func (s *Store) Accounts(ctx context.Context) ([]Account, error) {
+	return all[Account](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Order("id DESC") })
+}
+
+// HasAccounts reports whether there is any account.
+func (s *Store) HasAccounts(ctx context.Context) (bool, error) {
+	accounts, err := all[Account](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Limit(1) })
+	return len(accounts) > 0, err
+}
+
+// AccountNamed returns the account with a username, in any letter case.
+func (s *Store) AccountNamed(ctx context.Context, name string) (Account, error) {
+	return one[Account](ctx, s.read, where("folded_name = ?", FoldName(name)))
+}
+
+// Account returns the account with an id.
+func (s *Store) Account(ctx context.Context, id int64) (Account, error) {
+	return one[Account](ctx, s.read, where("id = ?", id))
+}
+
+// SetPassword replaces an account's password hash.
+func (s *Store) SetPassword(ctx context.Context, account int64, hash string) error {
+	return use(ctx, s.write, func(db *gorm.DB) error { return hit(db.Model(&Account{ID: account}).Update("password_hash", hash)) })
+}
+
+// DeleteAccount removes an account and all that lets it call or be called.
+// Retention removes its events and deliveries with its next pass.
+func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
+	return s.update(ctx, account, func(t *txn, log *Log) error {
+		t.touch(log)
+		log.Deleted = true
+		for _, table := range []string{"api_keys", "secrets", "sources", "alerts"} {
+			if err := t.db.Exec("DELETE FROM "+table+" WHERE account_id = ?", account).Error; err != nil {
+				return err
+			}
+		}
+		for _, model := range []any{&Webhook{}, &Feed{}} {
+			if err := ofAccount(t.db, "lane_id", account).Delete(model).Error; err != nil {
+				return err
+			}
+		}
+		if err := ofAccount(t.db, "id", account).Delete(&Lane{}).Error; err != nil {
+			return err
+		}
+		return t.db.Delete(&Account{ID: account}).Error
+	})
+}

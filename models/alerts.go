@@ -1,0 +1,131 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/api"
+)
+
+const (
+	// alertWindow is how long further alerts of one kind for one lane are summed up.
+	alertWindow = time.Hour
+	// backlogReminder is how often an old backlog, which stays as it is, is mentioned again.
+	backlogReminder = 24 * time.Hour
+)
+
+// Alert is a message to the administrators.
+type Alert struct {
+	AccountID int64
+	ID        ID
+	LaneID    LaneID
+	Kind      api.AlertKind
+	WebhookID string
+	// URL has no userinfo and no query, where credentials would be.
+	URL string
+	// Detail is what went wrong last.
+	Detail      string
+	Occurrences int64
+	// ReleaseAt is when it stops summing up and goes out.
+	ReleaseAt Millis
+	// DueAt is when a node next tries to send it, and 0 once that is over.
+	DueAt Millis
+	Tries int
+	// TakenBy names the channels that have it.
+	TakenBy []string `gorm:"serializer:json"`
+	SentAt  Millis
+
+	AccountName string `gorm:"->"`
+}
+
+// Raise stores an alert, or adds it to the one that is summing up.
+func (s *Store) Raise(ctx context.Context, alert Alert) error {
+	return s.update(ctx, alert.LaneID.Account(), func(t *txn, _ *Log) error { return t.raise([]Alert{alert}) })
+}
+
+// raise takes alerts of one lane.
+func (t *txn) raise(alerts []Alert) error {
+	for i, alert := range alerts {
+		sameKind := func(other Alert) bool { return other.Kind == alert.Kind }
+		if slices.ContainsFunc(alerts[i+1:], sameKind) {
+			continue
+		}
+		for _, other := range alerts {
+			if sameKind(other) {
+				alert.Occurrences++
+			}
+		}
+		if err := t.sumUp(alert); err != nil {
+			return fmt.Errorf("store an alert: %w", err)
+		}
+	}
+	return nil
+}
+
+func (t *txn) sumUp(alert Alert) error {
+	var latest Alert
+	err := t.db.Where("lane_id = ? AND kind = ?", alert.LaneID, alert.Kind).Order("release_at DESC").Take(&latest).Error
+	switch {
+	case err != nil && !errors.Is(err, gorm.ErrRecordNotFound):
+		return err
+	case alert.Kind == api.AlertBacklogOld && latest.ReleaseAt.Add(backlogReminder) > t.now:
+		return nil
+	case latest.ReleaseAt > t.now && latest.Tries == 0:
+		return alertRow(t.db, latest).Updates(Alert{Occurrences: latest.Occurrences + alert.Occurrences, Detail: alert.Detail}).Error
+	}
+	alert.AccountID, alert.ID, alert.TakenBy = alert.LaneID.Account(), t.store.NewID(), []string{}
+	alert.ReleaseAt = max(t.now, latest.ReleaseAt.Add(alertWindow))
+	alert.DueAt = alert.ReleaseAt
+	return t.db.Create(&alert).Error
+}
+
+func alertRow(db *gorm.DB, alert Alert) *gorm.DB {
+	return db.Model(&Alert{}).Where("account_id = ? AND id = ?", alert.AccountID, alert.ID)
+}
+
+func namedAlerts(db *gorm.DB) *gorm.DB {
+	return db.Select("alerts.*, accounts.name AS account_name").Joins("JOIN accounts ON accounts.id = account_id")
+}
+
+// Alerts returns an account's newest alerts before an id, or of all for the zero id.
+func (s *Store) Alerts(ctx context.Context, account int64, before ID, limit int) ([]Alert, error) {
+	return all[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		if before != (ID{}) {
+			db = db.Where("alerts.id < ?", before)
+		}
+		return namedAlerts(db).Where("account_id = ?", account).Order("alerts.id DESC").Limit(limit)
+	})
+}
+
+// ClaimAlert returns the alert that has been due longest, or ErrNotFound. No
+// other node gets it for a while; after that, this one is taken to have died.
+func (s *Store) ClaimAlert(ctx context.Context, hold time.Duration) (Alert, error) {
+	for {
+		alert, err := one[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+			return namedAlerts(db).Where("due_at > 0 AND due_at <= ?", Now()).Order("due_at")
+		})
+		if err != nil {
+			return Alert{}, err
+		}
+		err = use(ctx, s.write, func(db *gorm.DB) error {
+			unchanged := alertRow(db, alert).Where("tries = ? AND occurrences = ?", alert.Tries, alert.Occurrences)
+			return hit(unchanged.Updates(Alert{Tries: alert.Tries + 1, DueAt: Now().Add(hold)}))
+		})
+		if !errors.Is(err, ErrNotFound) {
+			alert.Tries++
+			return alert, err
+		}
+	}
+}
+
+// SettleAlert stores a claimed alert's TakenBy, SentAt and DueAt.
+func (s *Store) SettleAlert(ctx context.Context, alert Alert) error {
+	return use(ctx, s.write, func(db *gorm.DB) error {
+		return alertRow(db, alert).Select("taken_by", "sent_at", "due_at").Updates(alert).Error
+	})
+}

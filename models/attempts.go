@@ -1,0 +1,44 @@
+package models
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+)
+
+// Probes can repeat one delivery for weeks, so only its first and its latest attempts are kept.
+const (
+	keptFirstAttempts  = 20
+	keptLatestAttempts = 80
+)
+
+// Attempt is one try at a delivery.
+type Attempt struct {
+	Number    int
+	StartedAt Millis
+	// Status is 0 where no answer came.
+	Status     int
+	DurationMs int64
+	// Error is empty for a success. It never quotes the answer.
+	Error    string
+	Response string
+}
+
+const attemptColumns = "account_id, delivery_id, number, started_at, status, duration_ms, error, response"
+
+func attemptsOf(db *gorm.DB, account int64, deliveries ...ID) *gorm.DB {
+	return db.Table("attempts").Where("account_id = ? AND delivery_id IN ?", account, deliveries)
+}
+
+// Attempts returns a delivery's attempts, oldest first.
+func (s *Store) Attempts(ctx context.Context, account int64, delivery ID) ([]Attempt, error) {
+	return all[Attempt](ctx, s.read, func(db *gorm.DB) *gorm.DB { return attemptsOf(db, account, delivery).Order("number") })
+}
+
+func (t *txn) insertAttempt(account int64, delivery *ID, a Attempt) error {
+	t.rows.attempts.add(account, delivery[:], int64(a.Number), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Error, a.Response)
+	if old := a.Number - keptLatestAttempts; old > keptFirstAttempts {
+		return attemptsOf(t.db, account, *delivery).Where("number = ?", old).Delete(&Attempt{}).Error
+	}
+	return nil
+}

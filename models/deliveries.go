@@ -1,0 +1,206 @@
+package models
+
+import (
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"gorm.io/gorm"
+)
+
+// State is where a delivery stands. The numbers are stored.
+type State int
+
+// The states of a delivery.
+const (
+	Pending State = iota
+	Delivered
+	Failed
+	Cancelled
+)
+
+// notDelivered repeats the condition of the partial index deliveries_by_state,
+// which SQLite uses only for a query that has it literally.
+const notDelivered = "state <> 1"
+
+// Delivery is one request to a receiver, however often it is sent.
+type Delivery struct {
+	ID     ID
+	LaneID LaneID
+	State  State
+	// DueAt is when its lane makes the next attempt, and 0 if it makes none.
+	DueAt Millis
+	// ScheduledAt is when the schedule has its next attempt, and 0 once that is
+	// used up. An attempt before that time is outside the schedule.
+	ScheduledAt Millis
+	// Step counts the attempts that the schedule made, and Attempts all of them.
+	Step, Attempts int
+	AttemptedAt    Millis
+	// Doubtful is set once the receiver may have processed it.
+	Doubtful bool
+	// Closed is set on one that must never go out again: it was split, or erased.
+	Closed bool
+	// Size is about that of its body.
+	Size int
+	// Seqs are the positions of its events, rising. A direct send or a test has a Payload instead.
+	Seqs []int64
+}
+
+const (
+	newDeliveryColumns = "account_id, id, lane_id, due_at, size, reach, seqs"
+	deliveryColumns    = "id, lane_id, state, COALESCE(due_at, 0), scheduled_at, step, attempts, attempted_at, doubtful, closed, size, seqs"
+)
+
+// NewDelivery returns a pending delivery that is due from the time of its id.
+func NewDelivery(id ID, lane LaneID, seqs []int64, size int) Delivery {
+	return Delivery{ID: id, LaneID: lane, DueAt: id.CreatedAt(), ScheduledAt: 1, Size: size, Seqs: seqs}
+}
+
+func (t *txn) insertDelivery(d *Delivery) {
+	var seqs []byte
+	var reach, previous int64
+	for _, seq := range d.Seqs {
+		seqs, previous = binary.AppendVarint(seqs, seq-previous), seq
+	}
+	if len(d.Seqs) > 0 {
+		reach = reachOf(levelOf(previous-d.Seqs[0]), previous)
+	}
+	t.rows.deliveries.add(d.LaneID.Account(), d.ID[:], int64(d.LaneID), d.DueAt.orNull(), int64(d.Size), reach, seqs)
+}
+
+func readDeliveries(query *gorm.DB) ([]Delivery, error) {
+	var deliveries []Delivery
+	err := scan(query.Select(deliveryColumns), func(rows *sql.Rows) error {
+		var d Delivery
+		var seqs sql.RawBytes
+		err := rows.Scan(&d.ID, (*int64)(&d.LaneID), (*int)(&d.State), (*int64)(&d.DueAt), (*int64)(&d.ScheduledAt),
+			&d.Step, &d.Attempts, (*int64)(&d.AttemptedAt), &d.Doubtful, &d.Closed, &d.Size, &seqs)
+		for seq := int64(0); len(seqs) > 0; {
+			delta, n := binary.Varint(seqs)
+			if n <= 0 {
+				return errors.New("a delivery's list of events is damaged")
+			}
+			seq, seqs = seq+delta, seqs[n:]
+			d.Seqs = append(d.Seqs, seq)
+		}
+		deliveries = append(deliveries, d)
+		return err
+	})
+	return deliveries, err
+}
+
+func (s *Store) deliveries(ctx context.Context, query func(*gorm.DB) *gorm.DB) (deliveries []Delivery, err error) {
+	err = use(ctx, s.read, func(db *gorm.DB) error {
+		deliveries, err = readDeliveries(query(db))
+		return err
+	})
+	return deliveries, err
+}
+
+// withIDs queries deliveries by their key.
+func withIDs(db *gorm.DB, account int64, ids ...ID) *gorm.DB {
+	return db.Table("deliveries").Where("account_id = ? AND id IN ?", account, ids)
+}
+
+// Delivery returns one delivery of an account.
+func (s *Store) Delivery(ctx context.Context, account int64, id ID) (Delivery, error) {
+	found, err := s.deliveries(ctx, func(db *gorm.DB) *gorm.DB { return withIDs(db, account, id) })
+	if err != nil {
+		return Delivery{}, err
+	}
+	if len(found) == 0 {
+		return Delivery{}, ErrNotFound
+	}
+	return found[0], nil
+}
+
+// Tried narrows a lane's queue by whether its deliveries have had an attempt.
+type Tried string
+
+// The ways to narrow a queue.
+const (
+	TriedOrNot Tried = "attempts >= 0"
+	TriedOnly  Tried = "attempts > 0"
+	NeverTried Tried = "attempts = 0"
+)
+
+// QueueQuery asks for the first of a lane's pending deliveries, due or not.
+type QueueQuery struct {
+	Lane  LaneID
+	Tried Tried
+	// ByAge orders by creation, and not by DueAt.
+	ByAge bool
+	Limit int
+}
+
+func (s *Store) queueOf(db *gorm.DB, lane LaneID) *gorm.DB {
+	return s.dialect.indexed(db, "deliveries_by_due").Where("lane_id = ? AND due_at > 0", lane)
+}
+
+// Queue returns the first of a lane's pending deliveries.
+func (s *Store) Queue(ctx context.Context, q QueueQuery) ([]Delivery, error) {
+	order := "due_at, id"
+	if q.ByAge {
+		order = "id"
+	}
+	return s.deliveries(ctx, func(db *gorm.DB) *gorm.DB {
+		return s.queueOf(db, q.Lane).Where(string(q.Tried)).Order(order).Limit(q.Limit)
+	})
+}
+
+// QueueLength counts a lane's pending deliveries.
+func (s *Store) QueueLength(ctx context.Context, lane LaneID) (count int64, err error) {
+	err = use(ctx, s.read, func(db *gorm.DB) error { return s.queueOf(db, lane).Count(&count).Error })
+	return count, err
+}
+
+// A delivery's reach is the position of its last event, under a level that
+// bounds how far back its first one is: less than 16 to the power of the level.
+// So the deliveries that name an event are one short range of reaches for each
+// level, with one index entry for a delivery and none for its events.
+const levels = 12
+
+func levelOf(distance int64) int { return (bits.Len64(uint64(distance)) + 3) / 4 } //nolint:gosec // Not negative.
+
+func reachOf(level int, seq int64) int64 { return int64(level)<<48 | seq }
+
+// naming returns the deliveries that name an event in a stretch of the log.
+func (s *Store) naming(db *gorm.DB, account int64, part stretch) ([]Delivery, error) {
+	var found []Delivery
+	for level := range levels {
+		candidates, err := readDeliveries(s.dialect.indexed(db, "deliveries_by_reach").
+			Where("account_id = ? AND reach > ? AND reach < ?", account, reachOf(level, part.after), reachOf(level, part.upTo+1<<(4*level))))
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range candidates {
+			if i, _ := slices.BinarySearch(d.Seqs, part.after+1); i < len(d.Seqs) && d.Seqs[i] <= part.upTo {
+				found = append(found, d)
+			}
+		}
+	}
+	return found, nil
+}
+
+// DeliveriesOf returns the deliveries that name an event, newest first.
+func (s *Store) DeliveriesOf(ctx context.Context, account, seq int64) (deliveries []Delivery, err error) {
+	err = use(ctx, s.read, func(db *gorm.DB) error {
+		deliveries, err = s.naming(db, account, stretch{seq - 1, seq})
+		return err
+	})
+	slices.SortFunc(deliveries, newestFirst)
+	return deliveries, err
+}
+
+func newestFirst(a, b Delivery) int { return b.ID.Compare(a.ID) }
+
+func idsOf(deliveries []Delivery) []ID {
+	ids := make([]ID, len(deliveries))
+	for i, d := range deliveries {
+		ids[i] = d.ID
+	}
+	return ids
+}

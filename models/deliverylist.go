@@ -1,0 +1,103 @@
+package models
+
+import (
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+)
+
+// fewLanes is how many lanes are listed by asking each for its newest.
+const fewLanes = 32
+
+// DeliveryQuery picks deliveries of an account. Fields that are empty pick all.
+type DeliveryQuery struct {
+	Account int64
+	Period
+	// Lanes picks none if it is empty but not nil.
+	Lanes []LaneID
+	State *State
+	// Undelivered leaves out the delivered ones.
+	Undelivered bool
+	Label       string
+	// Before is the last id of the previous page.
+	Before ID
+	Limit  int
+}
+
+// Deliveries returns the newest deliveries that a query picks.
+func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) ([]Delivery, error) {
+	var found []Delivery
+	for _, part := range s.listParts(q) {
+		deliveries, err := s.deliveries(ctx, part)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, deliveries...)
+	}
+	slices.SortFunc(found, newestFirst)
+	return found[:min(len(found), q.Limit)], nil
+}
+
+// listParts returns queries that each walk one index in the order of ids, and together hold the page.
+func (s *Store) listParts(q DeliveryQuery) []func(*gorm.DB) *gorm.DB {
+	var parts []func(*gorm.DB) *gorm.DB
+	add := func(id string, from func(*gorm.DB) *gorm.DB) {
+		parts = append(parts, func(db *gorm.DB) *gorm.DB { return q.narrow(from(db), id) })
+	}
+	switch {
+	case q.Lanes != nil && len(q.Lanes) == 0:
+	case q.Label != "":
+		add("delivery_id", func(db *gorm.DB) *gorm.DB {
+			return db.Table("payloads").Joins("CROSS JOIN deliveries").
+				Where("payloads.account_id = ? AND label = ? AND deliveries.account_id = payloads.account_id AND id = delivery_id", q.Account, q.Label)
+		})
+	case q.Undelivered || q.State != nil && *q.State != Delivered:
+		for _, state := range []State{Pending, Failed, Cancelled} {
+			if q.State == nil || *q.State == state {
+				add("id", func(db *gorm.DB) *gorm.DB { return s.inState(db, q.Account, state) })
+			}
+		}
+	case q.Lanes != nil && len(q.Lanes) <= fewLanes:
+		for _, lane := range q.Lanes {
+			add("id", func(db *gorm.DB) *gorm.DB {
+				return s.dialect.indexed(db, "deliveries_by_lane").Where("lane_id = ?", lane)
+			})
+		}
+	default:
+		add("id", func(db *gorm.DB) *gorm.DB { return s.inOrder(db, q.Account) })
+	}
+	return parts
+}
+
+func (s *Store) inState(db *gorm.DB, account int64, state State) *gorm.DB {
+	return s.dialect.indexed(db, "deliveries_by_state").Where("account_id = ? AND state = ? AND "+notDelivered, account, state)
+}
+
+func (s *Store) inOrder(db *gorm.DB, account int64) *gorm.DB {
+	return s.dialect.indexed(db, s.dialect.deliveriesKey).Where("account_id = ?", account)
+}
+
+// narrow adds the query's conditions. id is the column of ids in the index being walked.
+func (q DeliveryQuery) narrow(db *gorm.DB, id string) *gorm.DB {
+	before := q.Before
+	if end := firstID(q.Until + 1); q.Until != 0 && (before == ID{} || end.Compare(before) < 0) {
+		before = end
+	}
+	if before != (ID{}) {
+		db = db.Where(id+" < ?", before)
+	}
+	if q.Since != 0 {
+		db = db.Where(id+" >= ?", firstID(q.Since))
+	}
+	if q.Lanes != nil {
+		db = db.Where("lane_id IN ?", q.Lanes)
+	}
+	if q.State != nil {
+		db = db.Where("state = ?", *q.State)
+	}
+	if q.Undelivered {
+		db = db.Where(notDelivered)
+	}
+	return db.Order(id + " DESC").Limit(q.Limit)
+}

@@ -1,0 +1,145 @@
+package models
+
+import (
+	"context"
+	"math"
+
+	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/filter"
+)
+
+// Endless is the Last of a webhook's own feed.
+const Endless = math.MaxInt64 - blockSize
+
+// Feed is a position in a log and the events after it that are still to be cut:
+// a webhook's backlog, or what is left of a replay.
+type Feed struct {
+	LaneID LaneID
+	// ID names a replay. It is zero for the webhook's own feed.
+	ID     ID
+	Cursor int64        `gorm:"column:cursor_seq"`
+	Last   int64        `gorm:"column:last_seq"`
+	Spans  filter.Spans `gorm:"serializer:json"`
+}
+
+// TableName implements GORM's Tabler. Only replays are stored as feeds.
+func (Feed) TableName() string { return "replays" }
+
+// Wants reports whether the event is still to be cut from the feed.
+func (f Feed) Wants(e *Event) bool {
+	return e.Seq > f.Cursor && e.Seq <= f.Last && !e.Erased() && f.Spans.Match(e.Seq, e.Name)
+}
+
+// wantsOf reports whether the feed may want some, and surely wants all, of a tally's events.
+func (f Feed) wantsOf(b block, sum tally) (some, every bool) {
+	part := b.within(stretch{f.Cursor, f.Last})
+	if part.after >= part.upTo || sum.events == 0 {
+		return false, false
+	}
+	some, every = f.Spans.Over(part.after, part.upTo, sum.name)
+	return some, every && part == b.stretch
+}
+
+// survey counts the block's events that the feed surely wants, and reports
+// whether there may be more, which only the events themselves can tell.
+func (f Feed) survey(b block) (sure int64, unsure bool) {
+	for _, sum := range b.tallies {
+		switch some, every := f.wantsOf(b, sum); {
+		case every:
+			sure += sum.events
+		case some:
+			unsure = true
+		}
+	}
+	return sure, unsure
+}
+
+// Backlog is the events that a feed still wants.
+type Backlog struct {
+	Events   int64
+	OldestAt Millis
+}
+
+// Backlogs counts what each feed of one account still wants.
+func (s *Store) Backlogs(ctx context.Context, account int64, feeds []Feed) (backlogs []Backlog, err error) {
+	err = use(ctx, s.read, func(db *gorm.DB) error {
+		backlogs, err = countBacklogs(db, account, feeds)
+		return err
+	})
+	return backlogs, err
+}
+
+// countBacklogs reads events only of the blocks in which a feed starts, ends or changes its filters.
+func countBacklogs(db *gorm.DB, account int64, feeds []Feed) ([]Backlog, error) {
+	over := stretch{after: Endless}
+	for _, feed := range feeds {
+		over = stretch{min(over.after, feed.Cursor), max(over.upTo, feed.Last)}
+	}
+	blocks, err := readBlocks(db, account, over)
+	if err != nil {
+		return nil, err
+	}
+	backlogs := make([]Backlog, len(feeds))
+	for _, b := range blocks {
+		var events []Event
+		for i, feed := range feeds {
+			sure, unsure := feed.survey(b)
+			if !unsure && (sure == 0 || backlogs[i].Events > 0) {
+				backlogs[i].Events += sure
+				continue
+			}
+			if events == nil {
+				if events, err = readEvents(b.within(over).of(db, account).Order("seq"), withoutData); err != nil {
+					return nil, err
+				}
+			}
+			backlogs[i].add(feed, events)
+		}
+	}
+	return backlogs, nil
+}
+
+func (b *Backlog) add(feed Feed, events []Event) {
+	for i := range events {
+		if feed.Wants(&events[i]) {
+			if b.Events++; b.Events == 1 {
+				b.OldestAt = events[i].CreatedAt
+			}
+		}
+	}
+}
+
+// Page is all events of a log after one position and up to another.
+type Page struct {
+	After, UpTo int64
+	Events      []Event
+}
+
+const (
+	pageBytes = 1 << 20
+	// lookAhead is how far one call of NextPage looks for a block worth reading.
+	lookAhead = 16 * blockSize
+)
+
+// NextPage reads on from a feed's cursor, up to a position that is committed.
+// The page begins later where the feed wants nothing before it.
+func (s *Store) NextPage(ctx context.Context, feed Feed, upTo int64) (Page, error) {
+	over := stretch{feed.Cursor, min(upTo, feed.Cursor+lookAhead)}
+	page := Page{After: over.upTo, UpTo: over.upTo}
+	err := use(ctx, s.read, func(db *gorm.DB) error {
+		blocks, err := readBlocks(db, feed.LaneID.Account(), over)
+		for _, b := range blocks {
+			if sure, unsure := feed.survey(b); sure == 0 && !unsure {
+				continue
+			}
+			part := b.within(over)
+			part.upTo = min(part.upTo, part.after+b.pageRows(pageBytes))
+			page = Page{After: part.after, UpTo: part.upTo}
+			page.Events, err = readEvents(part.of(db, feed.LaneID.Account()).Order("seq"), withData)
+			break
+		}
+		return err
+	})
+	return page, err
+}

@@ -1,0 +1,71 @@
+package models
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+)
+
+// Key is an API key of an account.
+type Key struct {
+	ID        ID
+	AccountID int64
+	Hash      []byte
+	Holder    string
+	Scopes    []string `gorm:"serializer:json"`
+}
+
+// TableName implements GORM's Tabler, since KEYS is a reserved word in MySQL.
+func (Key) TableName() string { return "api_keys" }
+
+// CreateKey stores a key, or returns ErrExists if its account has that value already.
+func (s *Store) CreateKey(ctx context.Context, key Key) error {
+	return s.update(ctx, key.AccountID, func(t *txn, _ *Log) error { return t.db.Create(&key).Error })
+}
+
+// Keys returns an account's keys, newest first.
+func (s *Store) Keys(ctx context.Context, account int64) ([]Key, error) {
+	return all[Key](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Where("account_id = ?", account).Order("id DESC") })
+}
+
+// Login is a key with its account.
+type Login struct {
+	Key
+	AccountName  string
+	PasswordHash string
+}
+
+func logins(db *gorm.DB) *gorm.DB {
+	return db.Table("api_keys").Select("api_keys.*, accounts.name AS account_name, password_hash").
+		Joins("JOIN accounts ON accounts.id = account_id")
+}
+
+// Login returns the key with a hash, in the account with a username.
+func (s *Store) Login(ctx context.Context, username string, hash []byte) (Login, error) {
+	return one[Login](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return logins(db).Where("folded_name = ? AND hash = ?", FoldName(username), hash)
+	})
+}
+
+// LoginOf returns the key with an id.
+func (s *Store) LoginOf(ctx context.Context, key ID) (Login, error) {
+	return one[Login](ctx, s.read, func(db *gorm.DB) *gorm.DB { return logins(db).Where("api_keys.id = ?", key) })
+}
+
+// RevokeKey deletes a key. If it was its holder's last, the holder's webhooks are paused.
+func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
+	return s.update(ctx, account, func(t *txn, log *Log) error {
+		var key Key
+		if err := t.db.Take(&key, "account_id = ? AND id = ?", account, id).Error; err != nil {
+			return err
+		}
+		if err := t.db.Delete(&Key{}, "id = ?", id).Error; err != nil {
+			return err
+		}
+		var left int64
+		if err := t.db.Model(&Key{}).Where("account_id = ? AND holder = ?", account, key.Holder).Count(&left).Error; err != nil || left > 0 {
+			return err
+		}
+		return t.pause(log, WebhookQuery{Account: account, Holder: key.Holder})
+	})
+}

@@ -1,0 +1,94 @@
+package models
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// Slots is how many shares the lanes of a shared database fall into.
+const Slots = 128
+
+// Slot returns the slot whose node runs the lane.
+func (id LaneID) Slot() int {
+	// Fibonacci hashing spreads an account's neighbouring ids evenly.
+	return int(uint64(id) * 0x9E3779B97F4A7C15 >> 57) //nolint:gosec // Wrapping is the point.
+}
+
+// databaseNow is the one clock that all nodes agree on. Only MySQL has nodes.
+const databaseNow = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)"
+
+// A slot is leased for as long as its node's row has not expired. A node that
+// has expired never comes back under the same id. Each statement here commits
+// by itself, so a frozen node holds no lock on these tables.
+type lease struct {
+	Slot   int `gorm:"primaryKey;autoIncrement:false"`
+	NodeID ID
+}
+
+// Join adds a node that is alive for ttl, and returns its id.
+func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
+	node := s.NewID()
+	return node, use(ctx, s.pulse, func(db *gorm.DB) error {
+		leases := make([]lease, Slots)
+		for slot := range leases {
+			leases[slot].Slot = slot
+		}
+		if err := db.Clauses(clause.OnConflict{DoNothing: true}).Create(leases).Error; err != nil {
+			return err
+		}
+		if err := db.Exec("DELETE FROM nodes WHERE expires_at < " + databaseNow).Error; err != nil {
+			return err
+		}
+		return db.Exec("INSERT INTO nodes (id, expires_at) VALUES (?, "+databaseNow+" + ?)", node, ttl.Milliseconds()).Error
+	})
+}
+
+// Renew keeps a node alive for ttl, or returns ErrNotFound if it has expired.
+func (s *Store) Renew(ctx context.Context, node ID, ttl time.Duration) error {
+	return use(ctx, s.pulse, func(db *gorm.DB) error {
+		return hit(db.Exec("UPDATE nodes SET expires_at = "+databaseNow+" + ? WHERE id = ? AND expires_at > "+databaseNow, ttl.Milliseconds(), node))
+	})
+}
+
+// Leave ends a node, which frees its slots.
+func (s *Store) Leave(ctx context.Context, node ID) error {
+	return use(ctx, s.pulse, func(db *gorm.DB) error { return db.Exec("DELETE FROM nodes WHERE id = ?", node).Error })
+}
+
+// Cluster is who is alive and who has which slot.
+type Cluster struct {
+	// Nodes are alive, oldest first.
+	Nodes []ID
+	// Holders has each slot's latest node, which may have expired.
+	Holders [Slots]ID
+}
+
+// Cluster reads the slots before the nodes, so that a holder that has just joined is not taken for dead.
+func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
+	err = use(ctx, s.pulse, func(db *gorm.DB) error {
+		var leases []lease
+		if err := db.Find(&leases).Error; err != nil {
+			return err
+		}
+		for _, l := range leases {
+			c.Holders[l.Slot] = l.NodeID
+		}
+		var nodes []struct{ ID ID }
+		err := db.Table("nodes").Select("id").Where("expires_at > " + databaseNow).Order("id").Find(&nodes).Error
+		for _, node := range nodes {
+			c.Nodes = append(c.Nodes, node.ID)
+		}
+		return err
+	})
+	return c, err
+}
+
+// MoveSlots gives those of the slots that one node still has to another. The zero id is nobody.
+func (s *Store) MoveSlots(ctx context.Context, slots []int, from, to ID) error {
+	return use(ctx, s.pulse, func(db *gorm.DB) error {
+		return db.Exec("UPDATE leases SET node_id = ? WHERE node_id = ? AND slot IN ?", to, from, slots).Error
+	})
+}

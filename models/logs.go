@@ -1,0 +1,53 @@
+package models
+
+import (
+	"context"
+	"database/sql"
+
+	"gorm.io/gorm"
+)
+
+// Log is the state of an account's event log. Its row is the account's lock.
+type Log struct {
+	AccountID int64
+	// Head is the seq of the latest event.
+	Head int64
+	// Revision rises whenever one of the account's lanes has something to reload.
+	Revision int64
+	// Routing rises whenever it changes which events some webhook is to get.
+	Routing int64
+	// Erasures rises with each erasure: what was read under a lower count may be erased.
+	Erasures  int64
+	ChangedAt Millis
+	// Deleted is set from the account's deletion until retention has removed its rows.
+	Deleted bool
+
+	dirty bool
+}
+
+const logColumns = "account_id, head, revision, routing, erasures, changed_at, deleted"
+
+func (l *Log) values() []any {
+	return []any{l.AccountID, l.Head, l.Revision, l.Routing, l.Erasures, int64(l.ChangedAt), l.Deleted}
+}
+
+func (l *Log) scan(rows *sql.Rows) error {
+	return rows.Scan(&l.AccountID, &l.Head, &l.Revision, &l.Routing, &l.Erasures, (*int64)(&l.ChangedAt), &l.Deleted)
+}
+
+// Logs returns the logs that changed at or after a time: all of them for 0.
+func (s *Store) Logs(ctx context.Context, since Millis) ([]Log, error) {
+	var logs []Log
+	err := use(ctx, s.pulse, func(db *gorm.DB) error {
+		return scan(db.Raw("SELECT "+logColumns+" FROM logs WHERE changed_at >= ?", since), func(rows *sql.Rows) error {
+			logs = append(logs, Log{})
+			return logs[len(logs)-1].scan(rows)
+		})
+	})
+	return logs, err
+}
+
+// Log returns one account's log.
+func (s *Store) Log(ctx context.Context, account int64) (Log, error) {
+	return one[Log](ctx, s.read, where("account_id = ?", account))
+}

@@ -1,0 +1,89 @@
+package models
+
+import (
+	"context"
+	"fmt"
+
+	"gorm.io/gorm"
+)
+
+// Payload is the contents of a delivery that has no events in the log: a direct send, or a test.
+type Payload struct {
+	DeliveryID ID
+	Label      string
+	// Event is the name under which a test goes out.
+	Event  string
+	Module string
+	// SecretName and URL are a direct send's.
+	SecretName string
+	URL        string `gorm:"-"`
+	SealedURL  []byte
+	// Data is nil once it is erased.
+	Data []byte
+}
+
+const payloadColumns = "account_id, delivery_id, label, event, module, secret_name, sealed_url, data"
+
+// AddDelivery stores a delivery with its payload, and returns its id: that of
+// the first call, if this one is a repeat. If it has a DueAt, its lane sends it.
+func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Idempotency) (ID, error) {
+	account := d.LaneID.Account()
+	if p.URL != "" {
+		p.SealedURL = s.sealer.seal(account, []byte(p.URL))
+	}
+	var id ID
+	j := &job{account: account, lane: d.LaneID, size: len(p.Data) + 2*rowBytes, apply: func(t *txn, log *Log) error {
+		if earlier, found := t.receipt(account, call); found {
+			if id = earlier.id; earlier.content != call.Content {
+				return KeyConflictError{}
+			}
+			return nil
+		}
+		if t.lanes[d.LaneID] == nil {
+			t.lanes[d.LaneID] = &Lane{ID: d.LaneID}
+		}
+		id = d.ID
+		t.insertDelivery(&d)
+		t.rows.payloads.add(account, d.ID[:], p.Label, p.Event, p.Module, p.SecretName, p.SealedURL, p.Data)
+		t.addReceipt(account, call, id)
+		if d.DueAt != 0 {
+			t.announce(log, t.lanes[d.LaneID])
+		}
+		return nil
+	}}
+	if call.Key != "" {
+		j.receipts = []string{call.Key}
+	}
+	if err := s.writer.await(ctx, j); err != nil {
+		return ID{}, err
+	}
+	return id, nil
+}
+
+func payloadsOf(db *gorm.DB, account int64, deliveries ...ID) *gorm.DB {
+	return db.Table("payloads").Where("account_id = ? AND delivery_id IN ?", account, deliveries)
+}
+
+func (s *Store) readPayloads(db *gorm.DB, account int64, deliveries []ID, data string) (map[ID]*Payload, error) {
+	if len(deliveries) == 0 {
+		return map[ID]*Payload{}, nil
+	}
+	var rows []Payload
+	err := payloadsOf(db, account, deliveries...).Select("delivery_id, label, event, module, secret_name, sealed_url, " + data + " AS data").Find(&rows).Error
+	if err != nil {
+		return nil, fmt.Errorf("read payloads: %w", err)
+	}
+	payloads := make(map[ID]*Payload, len(rows))
+	for i := range rows {
+		p := &rows[i]
+		if len(p.SealedURL) > 0 {
+			url, err := s.sealer.open(account, p.SealedURL)
+			if err != nil {
+				return nil, err
+			}
+			p.URL, p.SealedURL = string(url), nil
+		}
+		payloads[p.DeliveryID] = p
+	}
+	return payloads, nil
+}

@@ -1,0 +1,119 @@
+package models
+
+import (
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+)
+
+// repairStep is how many deliveries one transaction of a bulk change takes, so that publishing goes on.
+const repairStep = 1000
+
+// Retry makes a delivery due now, outside its schedule. It reports whether the
+// delivery can go out again: it is not closed, and its webhook not deleted.
+func (s *Store) Retry(ctx context.Context, d Delivery) (bool, error) {
+	count, err := s.move(ctx, d.LaneID.Account(), []Delivery{d}, Pending)
+	return count > 0, err
+}
+
+// RetryAll is Retry for all that a query picks, and returns how many can go out.
+func (s *Store) RetryAll(ctx context.Context, q DeliveryQuery) (int64, error) {
+	return s.moveAll(ctx, q, Pending)
+}
+
+// CancelAll gives up the pending and failed deliveries that a query picks, and returns how many there were.
+func (s *Store) CancelAll(ctx context.Context, q DeliveryQuery) (int64, error) {
+	q.Undelivered = true
+	return s.moveAll(ctx, q, Cancelled)
+}
+
+// moveAll changes the oldest first, which is the order in which they then go out.
+func (s *Store) moveAll(ctx context.Context, q DeliveryQuery, to State) (int64, error) {
+	q.Limit = repairStep
+	// Only the pages' bounds are kept, so memory does not grow with the count.
+	var pages []ID
+	for {
+		page, err := s.Deliveries(ctx, q)
+		if err != nil {
+			return 0, err
+		}
+		if len(page) == 0 {
+			break
+		}
+		pages, q.Before = append(pages, page[0].ID.Plus(1)), page[len(page)-1].ID
+	}
+	var total int64
+	var floor ID
+	for _, q.Before = range slices.Backward(pages) {
+		page, err := s.Deliveries(ctx, q)
+		if err != nil {
+			return total, err
+		}
+		page = slices.DeleteFunc(page, func(d Delivery) bool { return d.ID.Compare(floor) < 0 })
+		count, err := s.move(ctx, q.Account, page, to)
+		if total, floor = total+count, q.Before; err != nil {
+			return total, err
+		}
+	}
+	return total, nil
+}
+
+func (s *Store) move(ctx context.Context, account int64, deliveries []Delivery, to State) (count int64, err error) {
+	lanes := make([]LaneID, len(deliveries))
+	for i, d := range deliveries {
+		lanes[i] = d.LaneID
+	}
+	slices.Sort(lanes)
+	lanes = slices.Compact(lanes)
+	err = s.update(ctx, account, func(t *txn, log *Log) error {
+		rows := withIDs(t.db, account, idsOf(deliveries)...)
+		if to == Pending {
+			deleted := t.db.Model(&Webhook{}).Select("lane_id").Where("lane_id IN ? AND deleted_at > 0", lanes)
+			rows = rows.Where("closed = 0 AND lane_id NOT IN (?)", deleted).Updates(becoming(Pending, t.now))
+		} else {
+			rows = rows.Where("state IN ?", []State{Pending, Failed}).Updates(becoming(Cancelled, 0))
+		}
+		if count = rows.RowsAffected; count == 0 {
+			return rows.Error
+		}
+		return t.reset(log, lanes...)
+	})
+	return count, err
+}
+
+// Skip drops a webhook's backlog and replays and cancels its pending
+// deliveries: all, or those from until a time. It counts events and deliveries.
+func (s *Store) Skip(ctx context.Context, id LaneID, until Millis) (skipped, cancelled int64, err error) {
+	err = s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
+		over, err := Period{Until: until}.stretchOf(t.db, *log)
+		if err != nil {
+			return err
+		}
+		feed := w.Feed(*lane)
+		feed.Last = over.upTo
+		backlogs, err := countBacklogs(t.db, log.AccountID, []Feed{feed})
+		if err != nil {
+			return err
+		}
+		skipped, lane.Cursor = backlogs[0].Events, max(lane.Cursor, over.upTo)
+		cancelled, err = t.abandon(id, until)
+		return err
+	})
+	return skipped, cancelled, err
+}
+
+// abandon ends a lane's replays and pending deliveries: all, or those made until a time.
+func (t *txn) abandon(lane LaneID, until Millis) (cancelled int64, err error) {
+	madeBy := func(db *gorm.DB) *gorm.DB {
+		if until == 0 {
+			return db
+		}
+		return db.Where("id < ?", firstID(until+1))
+	}
+	if err := madeBy(t.db.Where("lane_id = ?", lane)).Delete(&Feed{}).Error; err != nil {
+		return 0, err
+	}
+	result := madeBy(t.store.queueOf(t.db, lane)).Updates(becoming(Cancelled, 0))
+	return result.RowsAffected, result.Error
+}

@@ -1,0 +1,153 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+const (
+	// purgeStep is how many rows one transaction removes, so that publishing goes on between them.
+	purgeStep = 500
+	// minReceiptAge is how long an idempotency key holds at least.
+	minReceiptAge = 7 * 24 * time.Hour
+	// minAlertAge keeps alerts for as long as they decide whether the next is summed up.
+	minAlertAge = backlogReminder
+)
+
+// Purge removes what is older than a time and that nobody waits for, from one account.
+func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
+	if log.Deleted {
+		return s.purgeAccount(ctx, log.AccountID)
+	}
+	// Deliveries go first, since they hold their events.
+	if err := s.purgeDeliveries(ctx, log.AccountID, before); err != nil {
+		return fmt.Errorf("remove old deliveries: %w", err)
+	}
+	if err := s.purgeEvents(ctx, log, before); err != nil {
+		return fmt.Errorf("remove old events: %w", err)
+	}
+	return errors.Join(s.purgeReceipts(ctx, log.AccountID), s.purgeLanes(ctx, log.AccountID, before), s.purgeNotes(ctx, log.AccountID, before))
+}
+
+func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Millis) error {
+	const expired = "due_at IS NULL AND attempted_at < ?"
+	for after := (ID{}); ctx.Err() == nil; {
+		old, err := s.deliveries(ctx, func(db *gorm.DB) *gorm.DB {
+			return s.inOrder(db, account).Where("id > ? AND id < ?", after, firstID(before)).Where(expired, before).Order("id").Limit(purgeStep)
+		})
+		if err != nil || len(old) == 0 {
+			return err
+		}
+		after = old[len(old)-1].ID
+		err = s.update(ctx, account, func(t *txn, _ *Log) error {
+			// One may have been retried since it was read.
+			old, err := readDeliveries(withIDs(t.db, account, idsOf(old)...).Where(expired, before))
+			if err != nil {
+				return err
+			}
+			return errors.Join(
+				remove(t, "DELETE FROM deliveries WHERE account_id = ? AND id IN (…)", account, idsOf(old)),
+				remove(t, "DELETE FROM attempts WHERE account_id = ? AND delivery_id IN (…)", account, idsOf(old)),
+				remove(t, "DELETE FROM payloads WHERE account_id = ? AND delivery_id IN (…)", account, withPayloads(old)),
+			)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func remove[K ID | int64 | string](t *txn, statement string, account int64, keys []K) error {
+	rows := among(statement, account)
+	for _, key := range keys {
+		rows.add(key)
+	}
+	return t.exec(&rows)
+}
+
+// purgeReceipts keeps a key for as long as what it names is retained.
+func (s *Store) purgeReceipts(ctx context.Context, account int64) error {
+	type row struct {
+		Name      string
+		ID        ID
+		CreatedAt Millis
+	}
+	for after := (row{}); ctx.Err() == nil; {
+		old, err := all[row](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+			return db.Table("receipts").Where("account_id = ? AND created_at >= ? AND created_at < ?", account, after.CreatedAt, Now().Add(-minReceiptAge)).
+				Where("created_at > ? OR name > ?", after.CreatedAt, after.Name).
+				Where("created_at < COALESCE((?), ?)", stretch{0, Endless}.of(db, account).Select("created_at").Order("seq").Limit(1), Now()).
+				Where("NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.account_id = receipts.account_id AND d.id = receipts.id)").
+				Select("name, id, created_at").Order("created_at, name").Limit(purgeStep)
+		})
+		if err != nil || len(old) == 0 {
+			return err
+		}
+		after = old[len(old)-1]
+		names := make([]string, len(old))
+		for i, r := range old {
+			names[i] = r.Name
+		}
+		err = s.update(ctx, account, func(t *txn, _ *Log) error {
+			return remove(t, "DELETE FROM receipts WHERE account_id = ? AND name IN (…)", account, names)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// purgeLanes removes deleted webhooks and origins once their last delivery is gone.
+func (s *Store) purgeLanes(ctx context.Context, account int64, before Millis) error {
+	unused := func(db *gorm.DB) *gorm.DB {
+		return ofAccount(db.Model(&Lane{}), "id", account).Select("id").Where("held_until < ?", Now()).
+			// Every node has long heard of the deletion by then.
+			Where("NOT EXISTS (SELECT 1 FROM webhooks w WHERE w.lane_id = lanes.id AND (deleted_at = 0 OR deleted_at > ?))", min(before, Now().Add(-time.Minute))).
+			Where("NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.lane_id = lanes.id)").Limit(purgeStep)
+	}
+	if ids, err := all[LaneID](ctx, s.read, unused); err != nil || len(ids) == 0 {
+		return err
+	}
+	return s.update(ctx, account, func(t *txn, _ *Log) error {
+		var ids []LaneID
+		if err := unused(t.db).Find(&ids).Error; err != nil {
+			return err
+		}
+		return errors.Join(t.db.Delete(&Webhook{}, "lane_id IN ?", ids).Error, t.db.Delete(&Lane{}, "id IN ?", ids).Error)
+	})
+}
+
+// purgeNotes removes alerts and statistics, of which there are few.
+func (s *Store) purgeNotes(ctx context.Context, account int64, before Millis) error {
+	return use(ctx, s.write, func(db *gorm.DB) error {
+		return errors.Join(
+			db.Exec("DELETE FROM alerts WHERE account_id = ? AND due_at = 0 AND release_at < ?", account, min(before, Now().Add(-minAlertAge))).Error,
+			db.Exec("DELETE FROM stats WHERE account_id = ? AND minute < ?", account, before.Add(-time.Minute)).Error,
+		)
+	})
+}
+
+// purgeAccount removes what is left of a deleted account. Nothing else writes there any more.
+func (s *Store) purgeAccount(ctx context.Context, account int64) error {
+	for table, column := range map[string]string{
+		"events": "seq", "tallies": "block", "receipts": "name", "deliveries": "id", "attempts": "delivery_id", "payloads": "delivery_id", "stats": "holder",
+	} {
+		// MySQL takes a LIMIT in a subquery only inside a derived table.
+		statement := fmt.Sprintf("DELETE FROM %[1]s WHERE account_id = ? AND %[2]s <= "+
+			"(SELECT MAX(%[2]s) FROM (SELECT %[2]s FROM %[1]s WHERE account_id = ? ORDER BY %[2]s LIMIT %[3]d) AS step)", table, column, purgeStep)
+		var err error
+		for err == nil {
+			err = use(ctx, s.write, func(db *gorm.DB) error { return hit(db.Exec(statement, account, account)) })
+		}
+		if !errors.Is(err, ErrNotFound) {
+			return fmt.Errorf("remove a deleted account's %s: %w", table, err)
+		}
+	}
+	return use(ctx, s.write, func(db *gorm.DB) error { return db.Exec("DELETE FROM logs WHERE account_id = ?", account).Error })
+}

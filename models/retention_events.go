@@ -1,0 +1,128 @@
+package models
+
+import (
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+)
+
+// purgeStepBytes bounds the Data that one transaction removes.
+const purgeStepBytes = 8 << 20
+
+// purgeEvents removes the old events that no feed wants and no delivery names.
+// It decides without the lock: a cut moves an event from a feed to a delivery in
+// one step, so reading the feeds first and the deliveries after cannot miss it.
+func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
+	var old stretch
+	var blocks []block
+	err := use(ctx, s.read, func(db *gorm.DB) (err error) {
+		if old.upTo, err = seqAt(db, log, before); err == nil && old.upTo > 0 {
+			blocks, err = readBlocks(db, log.AccountID, old)
+		}
+		return err
+	})
+	if err != nil || len(blocks) == 0 {
+		return err
+	}
+	lanes, err := s.AccountLanes(ctx, log.AccountID)
+	if err != nil {
+		return err
+	}
+	var feeds []Feed
+	for _, lane := range lanes {
+		feeds = append(feeds, lane.Feeds()...)
+	}
+	for _, b := range blocks {
+		if err := s.purgeBlock(ctx, log, b, b.within(old), feeds); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, feeds []Feed) error {
+	if b.wantedBy(feeds) {
+		return nil
+	}
+	var events []Event
+	err := use(ctx, s.read, func(db *gorm.DB) (err error) {
+		events, err = readEvents(old.of(db, log.AccountID).Order("seq"), withoutData)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	events = slices.DeleteFunc(events, func(e Event) bool {
+		return slices.ContainsFunc(feeds, func(f Feed) bool { return f.Wants(&e) })
+	})
+	// With many webhooks, each event may be named by as many deliveries.
+	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(20*purgeStep/max(len(feeds), 1), 1))
+	for step := range slices.Chunk(events, rows) {
+		if step, err = s.unnamed(ctx, log.AccountID, step); err == nil && len(step) > 0 {
+			err = s.removeEvents(ctx, log, step)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wantedBy reports whether the tallies alone show that all of the block must stay.
+func (b block) wantedBy(feeds []Feed) bool {
+	for _, sum := range b.tallies {
+		if !slices.ContainsFunc(feeds, func(f Feed) bool { _, every := f.wantsOf(b, sum); return every }) {
+			return false
+		}
+	}
+	return true
+}
+
+// unnamed returns those of the events, sorted by position, that no delivery names.
+func (s *Store) unnamed(ctx context.Context, account int64, events []Event) ([]Event, error) {
+	named := map[int64]bool{}
+	err := use(ctx, s.read, func(db *gorm.DB) error {
+		deliveries, err := s.naming(db, account, stretch{events[0].Seq - 1, events[len(events)-1].Seq})
+		for _, d := range deliveries {
+			for _, seq := range d.Seqs {
+				named[seq] = true
+			}
+		}
+		return err
+	})
+	return slices.DeleteFunc(events, func(e Event) bool { return named[e.Seq] }), err
+}
+
+// removeEvents takes events of one block. It returns ErrStale if a replay may
+// have come to want them.
+func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) error {
+	seqs := make([]int64, len(events))
+	for i, e := range events {
+		seqs[i] = e.Seq
+	}
+	return s.update(ctx, seen.AccountID, func(t *txn, log *Log) error {
+		if log.Routing != seen.Routing {
+			return ErrStale
+		}
+		// They are read again, since an erasure or another node may have taken some out of their tallies.
+		stored, err := eventsAt(t.db, log.AccountID, seqs, withoutData)
+		if err != nil {
+			return err
+		}
+		for _, e := range stored {
+			if !e.Erased() {
+				t.count(log.AccountID, e, -1)
+			}
+		}
+		if err := remove(t, "DELETE FROM events WHERE account_id = ? AND seq IN (…)", log.AccountID, seqs); err != nil {
+			return err
+		}
+		var left []int64
+		if err := blockStretch(blockOf(seqs[0])).of(t.db, log.AccountID).Limit(1).Pluck("seq", &left).Error; err != nil || len(left) > 0 {
+			return err
+		}
+		clear(t.tallies)
+		return t.db.Exec("DELETE FROM tallies WHERE account_id = ? AND block = ?", log.AccountID, blockOf(seqs[0])).Error
+	})
+}

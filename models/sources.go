@@ -1,0 +1,63 @@
+package models
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// Source is a URL at which an account takes Billbee's deliveries.
+type Source struct {
+	AccountID int64  `gorm:"primaryKey;autoIncrement:false"`
+	Name      string `gorm:"primaryKey"`
+	// Token ends the URL. It stays when the secret is replaced.
+	Token         string
+	CreatedAt     Millis `gorm:"autoCreateTime:false"`
+	LastSuccessAt Millis
+	LastRefusalAt Millis
+	LastRefusal   string
+	Sealed        []byte
+}
+
+// PutSource creates a source, or replaces its secret.
+func (s *Store) PutSource(ctx context.Context, account int64, name, secret string) (source Source, err error) {
+	err = s.update(ctx, account, func(t *txn, _ *Log) error {
+		fresh := Source{AccountID: account, Name: name, Token: strings.ToLower(rand.Text()), CreatedAt: t.now, Sealed: s.sealer.seal(account, []byte(secret))}
+		replace := clause.OnConflict{Columns: []clause.Column{{Name: "account_id"}, {Name: "name"}}, DoUpdates: clause.AssignmentColumns([]string{"sealed"})}
+		if err := t.db.Clauses(replace).Create(&fresh).Error; err != nil {
+			return err
+		}
+		return t.db.Take(&source, "account_id = ? AND name = ?", account, name).Error
+	})
+	return source, err
+}
+
+// Sources returns an account's sources.
+func (s *Store) Sources(ctx context.Context, account int64) ([]Source, error) {
+	return all[Source](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Where("account_id = ?", account).Order("name") })
+}
+
+// SourceAt returns the source with a token, and its secret.
+func (s *Store) SourceAt(ctx context.Context, token string) (Source, string, error) {
+	source, err := one[Source](ctx, s.read, where("token = ?", token))
+	if err != nil {
+		return Source{}, "", err
+	}
+	secret, err := s.sealer.open(source.AccountID, source.Sealed)
+	return source, string(secret), err
+}
+
+// NoteSource stores the latest success or refusal: those of the fields that are set.
+func (s *Store) NoteSource(ctx context.Context, token string, latest Source) error {
+	return use(ctx, s.write, func(db *gorm.DB) error { return db.Model(&Source{}).Where("token = ?", token).Updates(latest).Error })
+}
+
+// DeleteSource removes a source.
+func (s *Store) DeleteSource(ctx context.Context, account int64, name string) error {
+	return s.update(ctx, account, func(t *txn, _ *Log) error {
+		return hit(t.db.Delete(&Source{}, "account_id = ? AND name = ?", account, name))
+	})
+}

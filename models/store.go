@@ -1,0 +1,172 @@
+// Package models is waggle's storage: the tables, every query, the migrations,
+// the group commit and the encryption at rest, for SQLite and MySQL alike.
+//
+// Every write to an account's data happens under a lock on the account's row in
+// logs, and accounts are locked in the order of their ids. That one rule orders
+// the event log, makes compare-and-set of cursors safe, and excludes deadlocks.
+package models
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+)
+
+// patience is how long a caller waits for the database.
+const patience = 10 * time.Second
+
+// Refusal is an answer of the store, as opposed to a failure of the database.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// The refusals that callers tell apart.
+const (
+	ErrNotFound Refusal = "not found"
+	ErrExists   Refusal = "exists already"
+	ErrFull     Refusal = "the limit is reached"
+	ErrInUse    Refusal = "still in use"
+	// ErrStale says that a lane acted on a state that has changed, and must reload.
+	ErrStale Refusal = "the lane has changed"
+)
+
+// Location says where the database is.
+type Location struct {
+	// URL is a mysql:// URL, or empty for SQLite.
+	URL string
+	// File is the SQLite file.
+	File string
+}
+
+// Store is an open database. Its methods may be called concurrently.
+type Store struct {
+	dialect dialect
+	read    *gorm.DB
+	write   *gorm.DB
+	// pulse serves polls and leases, which must not queue behind other work.
+	pulse *gorm.DB
+	pools []*sql.DB
+
+	statements statements
+	writer     *writer
+	ids        idSource
+	sealer     *sealer
+	observer   atomic.Pointer[func(Change)]
+}
+
+// Open connects to the database and brings its tables up to date. Whatever is
+// encrypted at rest can be used only after Unlock.
+func Open(ctx context.Context, at Location) (*Store, error) {
+	s := &Store{}
+	var err error
+	if at.URL == "" {
+		err = s.openSQLite(ctx, at.File)
+	} else {
+		err = s.openMySQL(ctx, at.URL)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.closePools())
+	}
+	s.writer = startWriter(s)
+	return s, nil
+}
+
+// Close commits what is waiting and disconnects.
+func (s *Store) Close() error {
+	s.writer.stop()
+	return s.closePools()
+}
+
+func (s *Store) closePools() error {
+	var errs []error
+	for _, pool := range s.pools {
+		errs = append(errs, pool.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Shared reports whether other nodes may use the same database.
+func (s *Store) Shared() bool { return s.dialect.shared }
+
+// Observe has f called after each commit of this Store, once for every account
+// in it and before its callers are answered. f must not block.
+func (s *Store) Observe(f func(Change)) { s.observer.Store(&f) }
+
+func newGorm(dialector gorm.Dialector) (*gorm.DB, error) {
+	// GORM's logger would print bound values, secrets among them.
+	db, err := gorm.Open(dialector, &gorm.Config{SkipDefaultTransaction: true, TranslateError: true, Logger: logger.Discard})
+	if err != nil {
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return db, nil
+}
+
+// use runs queries on one of the pools, for a limited time.
+func use(ctx context.Context, pool *gorm.DB, queries func(*gorm.DB) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return asRefusal(queries(pool.WithContext(ctx)))
+}
+
+// all returns the rows of one query.
+func all[T any](ctx context.Context, pool *gorm.DB, query func(*gorm.DB) *gorm.DB) ([]T, error) {
+	var rows []T
+	err := use(ctx, pool, func(db *gorm.DB) error { return query(db).Find(&rows).Error })
+	return rows, err
+}
+
+// one returns the first row of one query, or ErrNotFound.
+func one[T any](ctx context.Context, pool *gorm.DB, query func(*gorm.DB) *gorm.DB) (T, error) {
+	var row T
+	err := use(ctx, pool, func(db *gorm.DB) error { return query(db).Take(&row).Error })
+	return row, err
+}
+
+// where is the query that most look-ups need.
+func where(condition string, args ...any) func(*gorm.DB) *gorm.DB {
+	return func(db *gorm.DB) *gorm.DB { return db.Where(condition, args...) }
+}
+
+// hit turns a statement that touched no row into ErrNotFound.
+func hit(result *gorm.DB) error {
+	if result.Error == nil && result.RowsAffected == 0 {
+		return ErrNotFound
+	}
+	return result.Error
+}
+
+func asRefusal(err error) error {
+	switch {
+	case errors.Is(err, gorm.ErrRecordNotFound):
+		return ErrNotFound
+	case errors.Is(err, gorm.ErrDuplicatedKey):
+		return ErrExists
+	default:
+		return err
+	}
+}
+
+// scan calls row for each row of a query whose result is too large to pass through reflection.
+func scan(query *gorm.DB, row func(*sql.Rows) error) error {
+	rows, err := query.Rows()
+	return eachRow(rows, err, row)
+}
+
+func eachRow(rows *sql.Rows, err error, row func(*sql.Rows) error) error {
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := row(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,35 @@
+package models
+
+import (
+	"context"
+	"errors"
+
+	"gorm.io/gorm"
+)
+
+// spentToken is a token that is no longer good although it has not expired.
+type spentToken struct {
+	ID        string
+	ExpiresAt Millis
+}
+
+// SpendToken ends a token on all nodes. Only the first call for an id succeeds; the others get ErrExists.
+func (s *Store) SpendToken(ctx context.Context, id string, expiresAt Millis) error {
+	return use(ctx, s.write, func(db *gorm.DB) error {
+		// A day late, so that a node whose clock is behind does not take one again.
+		const day = 24 * 60 * 60 * 1000
+		if err := db.Delete(&spentToken{}, "expires_at < ?", Now()-day).Error; err != nil {
+			return err
+		}
+		return db.Create(&spentToken{id, expiresAt}).Error
+	})
+}
+
+// TokenSpent reports whether SpendToken was called for an id.
+func (s *Store) TokenSpent(ctx context.Context, id string) (bool, error) {
+	_, err := one[spentToken](ctx, s.read, where("id = ?", id))
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}

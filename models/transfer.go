@@ -1,0 +1,84 @@
+package models
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+
+	"gorm.io/gorm"
+)
+
+// Backup writes a consistent copy of a SQLite database to a file that is empty
+// or does not exist. Others may write meanwhile.
+func (s *Store) Backup(ctx context.Context, file string) error {
+	return s.write.WithContext(ctx).Exec("VACUUM INTO ?", file).Error
+}
+
+// copyStep is how many values CopyTo writes in one transaction, at most.
+const copyStep = 20000
+
+// CopyTo copies all that the Store holds into a database without accounts, or
+// returns ErrInUse. Nobody else may use either. Accounts come last, so a copy
+// that was interrupted can be made again.
+func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(table string, rows int64)) error {
+	if used, err := target.HasAccounts(ctx); err != nil || used {
+		return cmp.Or(err, error(ErrInUse))
+	}
+	for _, table := range []string{
+		"settings", "event_types", "api_keys", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "receipts",
+		"lanes", "webhooks", "replays", "deliveries", "attempts", "payloads", "alerts", "stats", "accounts",
+	} {
+		rows, err := s.copyTable(ctx, target, table)
+		if err != nil {
+			return fmt.Errorf("copy %s: %w", table, err)
+		}
+		progress(table, rows)
+	}
+	// A deleted account's id must not come back while its rows wait for retention.
+	var last int64
+	if err := s.read.WithContext(ctx).Raw("SELECT COALESCE(MAX(account_id), 0) FROM logs").Scan(&last).Error; err != nil {
+		return err
+	}
+	return target.write.WithContext(ctx).Exec(fmt.Sprintf("ALTER TABLE accounts AUTO_INCREMENT = %d", last+1)).Error
+}
+
+func (s *Store) copyTable(ctx context.Context, target *Store, table string) (count int64, err error) {
+	if err := use(ctx, target.write, func(db *gorm.DB) error { return db.Exec("TRUNCATE TABLE " + table).Error }); err != nil {
+		return 0, err
+	}
+	var insert bulk
+	var size int
+	flush := func() error {
+		err := target.transact(ctx, nil, func(t *txn) error { return t.exec(&insert) })
+		insert.values, size = nil, 0
+		return err
+	}
+	err = scan(s.read.WithContext(ctx).Table(table), func(rows *sql.Rows) error {
+		if count++; count == 1 {
+			columns, err := rows.Columns()
+			if err != nil {
+				return err
+			}
+			insert = into("INSERT", table, strings.Join(columns, ", "))
+		}
+		values, into := make([]any, insert.width), make([]any, insert.width)
+		for i := range values {
+			into[i] = &values[i]
+		}
+		if err := rows.Scan(into...); err != nil {
+			return err
+		}
+		insert.add(values...)
+		// The accounts go in one transaction: all or none.
+		if size += sizeOf(values); table == "accounts" || size < maxCommitBytes && len(insert.values) < copyStep {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return 0, err
+	}
+	return count, flush()
+}

@@ -1,0 +1,221 @@
+package models
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/filter"
+)
+
+// Webhook is a registration.
+type Webhook struct {
+	LaneID LaneID `gorm:"primaryKey;autoIncrement:false"`
+	ID     string
+	Holder string
+	Format string
+
+	Paused         bool
+	Ordered        bool
+	MaxBatchSize   int
+	BatchWindowMs  int
+	MaxConcurrency int
+	MaxPerSecond   float64
+
+	CreatedAt Millis `gorm:"autoCreateTime:false"`
+	// DeletedAt is set on what is left of a webhook while its deliveries are retained.
+	DeletedAt Millis
+	// Filters hold for new events. Spans adds those that the backlog was published under.
+	Filters     filter.Set   `gorm:"-"`
+	Spans       filter.Spans `gorm:"serializer:json"`
+	Description string
+	Properties  string
+
+	Target `gorm:"-"`
+	Sealed []byte
+}
+
+// Target is the part of a webhook that is encrypted at rest. The URI is in it
+// because many receivers keep a credential there.
+type Target struct {
+	URI     string
+	Headers map[string]string
+	Secret  string
+	// OldSecret still signs until OldSecretUntil.
+	OldSecret      string `json:",omitzero"`
+	OldSecretUntil Millis `json:",omitzero"`
+}
+
+// Feed returns the webhook's own feed, at the lane's cursor.
+func (w *Webhook) Feed(lane Lane) Feed {
+	return Feed{LaneID: lane.ID, Cursor: lane.Cursor, Last: Endless, Spans: w.Spans}
+}
+
+func liveWebhooks(db *gorm.DB, account int64) *gorm.DB {
+	return ofAccount(db.Model(&Webhook{}), "lane_id", account).Where("deleted_at = 0")
+}
+
+func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
+	var webhooks []Webhook
+	if err := query.Order("lane_id").Find(&webhooks).Error; err != nil {
+		return nil, fmt.Errorf("read webhooks: %w", err)
+	}
+	for i := range webhooks {
+		w := &webhooks[i]
+		plain, err := s.sealer.open(w.LaneID.Account(), w.Sealed)
+		if err == nil {
+			err = json.Unmarshal(plain, &w.Target)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read webhook %s: %w", w.ID, err)
+		}
+		w.Filters, w.Sealed = w.Spans.Latest(), nil
+	}
+	return webhooks, nil
+}
+
+func (s *Store) sealWebhook(w *Webhook) error {
+	plain, err := json.Marshal(w.Target)
+	w.Sealed = s.sealer.seal(w.LaneID.Account(), plain)
+	return err
+}
+
+// WebhookQuery picks webhooks of one account. Fields that are empty pick all.
+type WebhookQuery struct {
+	Account    int64
+	Holder, ID string
+	Lanes      []LaneID
+	// Deleted includes what is left of deleted webhooks.
+	Deleted bool
+}
+
+func (q WebhookQuery) on(db *gorm.DB) *gorm.DB {
+	db = ofAccount(db.Model(&Webhook{}), "lane_id", q.Account).Where(&Webhook{Holder: q.Holder, ID: q.ID})
+	if !q.Deleted {
+		db = db.Where("deleted_at = 0")
+	}
+	if len(q.Lanes) > 0 {
+		db = db.Where("lane_id IN ?", q.Lanes)
+	}
+	return db
+}
+
+// Webhooks returns webhooks in the order of their creation.
+func (s *Store) Webhooks(ctx context.Context, q WebhookQuery) (webhooks []Webhook, err error) {
+	err = use(ctx, s.read, func(db *gorm.DB) error {
+		webhooks, err = s.readWebhooks(q.on(db))
+		return err
+	})
+	return webhooks, err
+}
+
+// WebhookLanes returns the lanes of webhooks.
+func (s *Store) WebhookLanes(ctx context.Context, q WebhookQuery) ([]LaneID, error) {
+	return all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB { return q.on(db).Select("lane_id") })
+}
+
+// CreateWebhook stores a webhook that gets all events published from now on.
+func (s *Store) CreateWebhook(ctx context.Context, account int64, w *Webhook) error {
+	return s.update(ctx, account, func(t *txn, log *Log) error {
+		var count int64
+		if err := liveWebhooks(t.db, account).Count(&count).Error; err != nil {
+			return err
+		}
+		if count >= api.MaxWebhooks {
+			return ErrFull
+		}
+		log.Routing++
+		w.LaneID, w.CreatedAt = FirstLane(account)+LaneID(log.Routing), t.now
+		w.Spans = filter.Spans{}.Then(log.Head, w.Filters)
+		t.lanes[w.LaneID] = &Lane{ID: w.LaneID, Cursor: log.Head}
+		t.announce(log, t.lanes[w.LaneID])
+		if err := s.sealWebhook(w); err != nil {
+			return err
+		}
+		return t.db.Create(w).Error
+	})
+}
+
+// UpdateWebhook changes a webhook as it stands under the lock. New filters hold
+// for the events published from now on.
+func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, change func(*Webhook)) error {
+	return s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
+		uri := w.URI
+		change(w)
+		if w.URI != uri {
+			lane.HeldUntil = 0
+		}
+		if !slices.Equal(w.Filters, w.Spans.Latest()) {
+			w.Spans = w.Spans.From(lane.Cursor).Then(log.Head, w.Filters)
+			log.Routing++
+		}
+		return t.saveWebhook(w)
+	})
+}
+
+// updateLane runs a change to a live webhook, whose lane then starts over.
+func (s *Store) updateLane(ctx context.Context, id LaneID, change func(*txn, *Log, *Lane, *Webhook) error) error {
+	return s.update(ctx, id.Account(), func(t *txn, log *Log) error {
+		webhooks, err := s.readWebhooks(WebhookQuery{Account: id.Account(), Lanes: []LaneID{id}}.on(t.db))
+		if err != nil {
+			return err
+		}
+		if len(webhooks) == 0 {
+			return ErrNotFound
+		}
+		if err := t.reset(log, id); err != nil {
+			return err
+		}
+		return change(t, log, t.lanes[id], &webhooks[0])
+	})
+}
+
+func (t *txn) saveWebhook(w *Webhook) error {
+	if err := t.store.sealWebhook(w); err != nil {
+		return err
+	}
+	return t.db.Select("*").Omit("lane_id").Updates(w).Error
+}
+
+// DeleteWebhooks deletes webhooks, cancels their pending deliveries, and
+// returns how many there were. Their log stays until it is too old.
+func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) (deleted int, err error) {
+	err = s.update(ctx, q.Account, func(t *txn, log *Log) error {
+		webhooks, err := s.readWebhooks(q.on(t.db))
+		if err != nil {
+			return err
+		}
+		deleted = len(webhooks)
+		log.Routing++
+		for _, w := range webhooks {
+			w.DeletedAt, w.Target = t.now, Target{URI: w.URI}
+			if err := t.saveWebhook(&w); err != nil {
+				return err
+			}
+			if _, err := t.abandon(w.LaneID, 0); err != nil {
+				return err
+			}
+			if err := t.reset(log, w.LaneID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return deleted, err
+}
+
+// pause pauses the live webhooks that a query picks. It needs no master key.
+func (t *txn) pause(log *Log, q WebhookQuery) error {
+	var lanes []LaneID
+	if err := q.on(t.db).Pluck("lane_id", &lanes).Error; err != nil {
+		return err
+	}
+	if err := q.on(t.db).Update("paused", true).Error; err != nil {
+		return err
+	}
+	return t.reset(log, lanes...)
+}
