@@ -1,0 +1,1356 @@
+openapi: 3.1.0
+info:
+  title: waggle
+  version: '1'
+  summary: A webhook gateway that speaks Billbee's webhook API.
+  license: {name: MIT, identifier: MIT}
+  description: |
+    Subscribers register webhooks, publishers hand in events, and waggle stores, signs, delivers and retries them.
+
+    **Credentials.** A call carries Basic Auth *and* `X-Billbee-Api-Key`, or a bearer token. Each call's `x-scope` names
+    the scope that it needs, and `admin` has them all. A key with only `webhooks` sees its own holder's webhooks and
+    their deliveries; one that also has `publish` sees the whole account.
+
+    **Spelling.** Paths, query names and JSON member names ignore letter case, and a trailing slash changes nothing. An
+    optional member may be `null`. Times are RFC 3339 in UTC. Every error is `{"Message":"…"}`.
+
+    **Receiving.** The section *Webhooks* at the end describes the requests that a receiver gets. Delivery is at least
+    once: drop a request whose `Idempotency-Key` you have processed before.
+security:
+  - {password: [], apiKey: []}
+  - {token: []}
+tags:
+  - {name: Webhooks, description: 'Register receivers, as at Billbee.'}
+  - {name: Events, description: 'Publish, search and erase.'}
+  - {name: Deliveries, description: The log of what was sent.}
+  - {name: Repair, description: 'Check one webhook, and put it right.'}
+  - {name: Direct sends, description: One payload to one URL.}
+  - {name: Event types, description: The names under which events are published.}
+  - {name: Relay, description: Let one registration at Billbee feed many receivers.}
+  - {name: Accounts, description: 'Accounts, keys and tokens.'}
+  - {name: Monitoring, description: 'Health, metrics and alerts.'}
+
+paths:
+  /api/v1/webhooks:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: createWebhook
+      tags: [Webhooks]
+      summary: Register a webhook
+      x-scope: webhooks
+      description: >-
+        Before a `billbee` webhook is stored, waggle GETs its URI with `echo=<random>` added. Only a 2xx whose body is
+        exactly that string, within 10 s, passes. The webhook gets the events published after this call was answered.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/WebhookRequest'}}}
+      responses:
+        '200':
+          description: The webhook. Only this answer shows its `Secret`.
+          headers: {Location: {description: Where to read the webhook., required: true, schema: {type: string}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Webhook'}}}
+        '400':
+          $ref: '#/components/responses/Refused'
+          description: >-
+            A field is wrong, the target is not allowed, or the handshake failed. The message names the cause.
+        '409':
+          $ref: '#/components/responses/Refused'
+          description: The account has 1,000 webhooks.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    get:
+      operationId: listWebhooks
+      tags: [Webhooks]
+      summary: List the webhooks
+      x-scope: webhooks
+      responses:
+        '200':
+          description: All that the key can see.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Webhook'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: deleteAllWebhooks
+      tags: [Webhooks]
+      summary: Delete all webhooks
+      x-scope: webhooks
+      description: >-
+        Deletes all that the key can see. With a trailing slash it is refused, since that is what an empty id looks
+        like.
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/filters:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: listFilters
+      tags: [Webhooks]
+      summary: List what a webhook can subscribe to
+      x-scope: webhooks
+      responses:
+        '200':
+          description: >-
+            `*` and every event type.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Filter'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/{id}:
+    parameters:
+      - $ref: '#/components/parameters/WebhookId'
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: getWebhook
+      tags: [Webhooks]
+      summary: Read a webhook
+      x-scope: webhooks
+      responses:
+        '200':
+          description: The webhook, with its secret masked.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Webhook'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    put:
+      operationId: updateWebhook
+      tags: [Webhooks]
+      summary: Change a webhook
+      x-scope: webhooks
+      description: >-
+        Replaces the fields that Billbee knows, but keeps the secret if none or the mask is given. Those of waggle's
+        own fields that are left out keep their values. A new `WebHookUri` must pass the handshake. New filters match
+        only later events.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/WebhookRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: deleteWebhook
+      tags: [Webhooks]
+      summary: Delete a webhook
+      x-scope: webhooks
+      description: Once this has answered, no new request to the webhook starts (within 5 s on other nodes).
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/{id}/status:
+    parameters:
+      - $ref: '#/components/parameters/WebhookId'
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: getWebhookStatus
+      tags: [Repair]
+      summary: See whether a webhook keeps up
+      x-scope: webhooks
+      responses:
+        '200':
+          description: Its status.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WebhookStatus'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/{id}/test:
+    parameters:
+      - $ref: '#/components/parameters/WebhookId'
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: testWebhook
+      tags: [Repair]
+      summary: Send a test event
+      x-scope: webhooks
+      description: >-
+        Sends `webhook.test`, or the example of an event type, once and now, whatever the filters, pause or pacing. It
+        is logged with the label `test`.
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/TestRequest'}}}
+      responses:
+        '200':
+          description: The attempt, whether or not the receiver took it.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TestResult'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/{id}/secret:
+    parameters:
+      - $ref: '#/components/parameters/WebhookId'
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: rotateSecret
+      tags: [Repair]
+      summary: Give a webhook a new secret
+      x-scope: webhooks
+      description: A `standard` webhook is signed with the old secret too for 24 hours.
+      responses:
+        '200':
+          description: The secret, shown this once.
+          content: {application/json: {schema: {$ref: '#/components/schemas/NewSecret'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/{id}/replay:
+    parameters:
+      - $ref: '#/components/parameters/WebhookId'
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: replayEvents
+      tags: [Repair]
+      summary: Send retained events again
+      x-scope: webhooks
+      description: >-
+        Events that match the webhook's filters, and are not still waiting for it, go out as new deliveries with new
+        ids.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReplayRequest'}}}
+      responses:
+        '202': {$ref: '#/components/responses/Counted'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/{id}/skip:
+    parameters:
+      - $ref: '#/components/parameters/WebhookId'
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: skipBacklog
+      tags: [Repair]
+      summary: Drop a webhook's backlog
+      x-scope: webhooks
+      description: Drops the waiting events and cancels the pending retries.
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/SkipRequest'}}}
+      responses:
+        '200':
+          description: What was dropped.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Skipped'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/events:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: publish
+      tags: [Events]
+      summary: Publish events
+      x-scope: publish
+      description: >-
+        Stores one event or an array of them, all or nothing: at most 1,000 events and 10 MiB. After a 503 or no
+        answer they may or may not be stored, so repeat the call with the same idempotency keys.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Publication'}}}
+      responses:
+        '202':
+          description: The events are on disk.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Published'}}}
+        '400':
+          $ref: '#/components/responses/Refused'
+          description: An event is undeclared or malformed. The message names its index.
+        '409':
+          $ref: '#/components/responses/Refused'
+          description: An `IdempotencyKey` was used before, with other content.
+        '413':
+          $ref: '#/components/responses/Refused'
+          description: The call or one `Data` is too large.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    get:
+      operationId: listEvents
+      tags: [Events]
+      summary: List or search events
+      x-scope: publish
+      parameters:
+        - {name: Event, in: query, description: A name or a pattern as in a filter., schema: {type: string}}
+        - {name: Search, in: query, description: Text to find in `Data` in any letter case., schema: {type: string}}
+        - $ref: '#/components/parameters/Since'
+        - $ref: '#/components/parameters/Until'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: Newest first. A search has a time budget, so a page may be short and still have a `Next`.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EventPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/events/{id}:
+    parameters:
+      - $ref: '#/components/parameters/EventId'
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: getEvent
+      tags: [Events]
+      summary: See what became of an event
+      x-scope: publish
+      responses:
+        '200':
+          description: The event, its deliveries, and who still waits for it.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EventDetail'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: eraseEvent
+      tags: [Events]
+      summary: Erase an event's data
+      x-scope: publish
+      description: >-
+        Erases `Data` and the responses that may quote it. Within 5 s no request carries it; a retry goes out without
+        it, under the same id.
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/event-types:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: listEventTypes
+      tags: [Event types]
+      summary: List the event types
+      x-scope: any
+      responses:
+        '200':
+          description: All of them. They belong to the gateway, not to an account.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EventTypePage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/event-types/{name}:
+    parameters:
+      - $ref: '#/components/parameters/Name'
+    put:
+      operationId: putEventType
+      tags: [Event types]
+      summary: Declare or change an event type
+      x-scope: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/EventTypeRequest'}}}
+      responses:
+        '200':
+          description: The event type.
+          content: {application/json: {schema: {$ref: '#/components/schemas/EventType'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: deleteEventType
+      tags: [Event types]
+      summary: Remove an event type
+      x-scope: admin
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        '409':
+          $ref: '#/components/responses/Refused'
+          description: A webhook's filter names it.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/deliveries:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: listDeliveries
+      tags: [Deliveries]
+      summary: List deliveries
+      x-scope: webhooks
+      parameters:
+        - {name: WebhookId, in: query, schema: {type: string}}
+        - {name: State, in: query, schema: {$ref: '#/components/schemas/DeliveryState'}}
+        - {name: Label, in: query, schema: {type: string}}
+        - $ref: '#/components/parameters/Since'
+        - $ref: '#/components/parameters/Until'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: Newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/DeliveryPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/deliveries/retry:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: retryDeliveries
+      tags: [Deliveries]
+      summary: Retry all that match
+      x-scope: webhooks
+      description: One more attempt for each, under the same id. Delivered ones are left out unless `State` names them.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/DeliveryFilter'}}}
+      responses:
+        '202': {$ref: '#/components/responses/Counted'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/deliveries/cancel:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: cancelDeliveries
+      tags: [Deliveries]
+      summary: Give up all that match
+      x-scope: webhooks
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/DeliveryFilter'}}}
+      responses:
+        '202': {$ref: '#/components/responses/Counted'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/deliveries/{id}:
+    parameters:
+      - $ref: '#/components/parameters/DeliveryId'
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: getDelivery
+      tags: [Deliveries]
+      summary: Read a delivery
+      x-scope: webhooks
+      responses:
+        '200':
+          description: The delivery, with its body and attempts.
+          content: {application/json: {schema: {$ref: '#/components/schemas/DeliveryDetail'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: eraseDelivery
+      tags: [Deliveries]
+      summary: Erase a direct send's payload and responses
+      x-scope: publish
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/deliveries/{id}/retry:
+    parameters:
+      - $ref: '#/components/parameters/DeliveryId'
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: retryDelivery
+      tags: [Deliveries]
+      summary: Retry a delivery
+      x-scope: webhooks
+      description: One more attempt now, under the same id.
+      responses:
+        '202': {$ref: '#/components/responses/Counted'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/sends:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: send
+      tags: [Direct sends]
+      summary: Send a payload to a URL
+      x-scope: publish
+      description: >-
+        `Payload` is the whole body. The headers are those of `bpnext`, without `X-BpNexT-NET-Event`, and without a
+        signature unless a secret is named. A send is stored, retried and logged as any delivery is.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/SendRequest'}}}
+      responses:
+        '202':
+          description: The send is on disk.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sent'}}}
+        '409':
+          $ref: '#/components/responses/Refused'
+          description: The `IdempotencyKey` was used before, with other content.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/secrets:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: listSecrets
+      tags: [Direct sends]
+      summary: List the named secrets
+      x-scope: publish
+      responses:
+        '200':
+          description: Their names, never their values.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SecretPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/secrets/{name}:
+    parameters:
+      - $ref: '#/components/parameters/Name'
+      - $ref: '#/components/parameters/Account'
+    put:
+      operationId: putSecret
+      tags: [Direct sends]
+      summary: Store a named secret
+      x-scope: publish
+      description: One with the send's `Module` wins over one with none.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/SecretRequest'}}}
+      responses:
+        '200':
+          description: The secret, without its value.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Secret'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: deleteSecret
+      tags: [Direct sends]
+      summary: Remove a named secret
+      x-scope: publish
+      parameters:
+        - {name: Module, in: query, description: Left out for the secret that has no module., schema: {type: string}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/sources:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: listSources
+      tags: [Relay]
+      summary: List the relays from Billbee
+      x-scope: publish
+      responses:
+        '200':
+          description: Each with its last success and its last refusal.
+          content: {application/json: {schema: {$ref: '#/components/schemas/SourcePage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/sources/{name}:
+    parameters:
+      - $ref: '#/components/parameters/Name'
+      - $ref: '#/components/parameters/Account'
+    put:
+      operationId: putSource
+      tags: [Relay]
+      summary: Set up a relay from Billbee
+      x-scope: publish
+      description: >-
+        Register the answer's `Url` at Billbee, with the same secret. A second call changes the secret and keeps the
+        URL.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/SourceRequest'}}}
+      responses:
+        '200':
+          description: The source.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Source'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: deleteSource
+      tags: [Relay]
+      summary: Remove a relay
+      x-scope: publish
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /relay/{token}:
+    parameters:
+      - {name: token, in: path, required: true, description: The end of a source's `Url`., schema: {type: string}}
+    get:
+      operationId: relayHandshake
+      tags: [Relay]
+      summary: Answer Billbee's handshake
+      security: []
+      parameters:
+        - {name: echo, in: query, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: The value of `echo`.
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: relay
+      tags: [Relay]
+      summary: Take a delivery from Billbee
+      security: []
+      description: >-
+        Publishes each Notification into the source's account, once for each delivery `Id`. Actions are put in lower
+        case and need not be declared. The limits are those of a publish call.
+      parameters:
+        - $ref: '#/components/parameters/BillbeeSignature'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BillbeeDelivery'}}}
+      responses:
+        '200':
+          description: The events are on disk.
+        '401':
+          $ref: '#/components/responses/Refused'
+          description: The signature is missing or wrong.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/alerts:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    get:
+      operationId: listAlerts
+      tags: [Monitoring]
+      summary: List what the administrators were told
+      x-scope: publish
+      parameters:
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: Newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AlertPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/alerts/test:
+    post:
+      operationId: testAlerts
+      tags: [Monitoring]
+      summary: Try the alert channels
+      x-scope: admin
+      responses:
+        '200':
+          description: The outcome for each channel that is set.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ChannelResultPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /healthz:
+    get:
+      operationId: health
+      tags: [Monitoring]
+      summary: See whether the node can store an event
+      security: []
+      responses:
+        '200':
+          description: It can.
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [Monitoring]
+      summary: Read the node's metrics
+      x-scope: admin
+      description: >-
+        `--metrics-listen` serves the same on an address of its own, without credentials.
+      responses:
+        '200':
+          description: Prometheus text.
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/tokens:
+    parameters:
+      - $ref: '#/components/parameters/Account'
+    post:
+      operationId: createToken
+      tags: [Accounts]
+      summary: Get a bearer token
+      x-scope: any
+      security: [{password: [], apiKey: []}]
+      description: A token dies with its key, its account or a password change, and cannot get another.
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/TokenRequest'}}}
+      responses:
+        '200':
+          description: The token.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/accounts:
+    get:
+      operationId: listAccounts
+      tags: [Accounts]
+      summary: List the accounts
+      x-scope: admin
+      responses:
+        '200':
+          description: All of them.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AccountPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: createAccount
+      tags: [Accounts]
+      summary: Create an account and its first key
+      x-scope: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/AccountRequest'}}}
+      responses:
+        '200':
+          description: The credentials, shown this once.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Credentials'}}}
+        '409':
+          $ref: '#/components/responses/Refused'
+          description: The name is taken.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/accounts/{name}:
+    parameters:
+      - $ref: '#/components/parameters/Username'
+    delete:
+      operationId: deleteAccount
+      tags: [Accounts]
+      summary: Delete an account and all that it has
+      x-scope: admin
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/accounts/{name}/keys:
+    parameters:
+      - $ref: '#/components/parameters/Username'
+    get:
+      operationId: listKeys
+      tags: [Accounts]
+      summary: List an account's keys
+      x-scope: admin
+      responses:
+        '200':
+          description: The keys, without their values.
+          content: {application/json: {schema: {$ref: '#/components/schemas/KeyPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: createKey
+      tags: [Accounts]
+      summary: Add a key
+      x-scope: admin
+      description: >-
+        A new key for a holder that has one is a rotation: both see the same webhooks.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/KeyRequest'}}}
+      responses:
+        '200':
+          description: The key. Only this answer shows its value.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Key'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/accounts/{name}/keys/{id}:
+    parameters:
+      - $ref: '#/components/parameters/Username'
+      - {name: id, in: path, required: true, description: The key's `Id`., schema: {type: string}}
+    delete:
+      operationId: revokeKey
+      tags: [Accounts]
+      summary: Revoke a key
+      x-scope: admin
+      description: Revoking a holder's last key pauses its webhooks.
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+webhooks:
+  billbee:
+    get:
+      operationId: receiveHandshake
+      summary: The handshake
+      description: Made before a webhook is stored or its URI changes. It carries the webhook's own headers and query.
+      security: []
+      parameters:
+        - {name: echo, in: query, required: true, description: A random string., schema: {type: string}}
+      responses:
+        2XX:
+          description: Exactly the value of `echo`, within 10 s, with no quotes, BOM or line break.
+          content: {text/plain: {schema: {type: string}}}
+    post:
+      operationId: receiveBillbee
+      summary: A batch of events, as Billbee sends it
+      description: A retry has the same `Id` and Notifications. A batch of more than one stays within 64 KiB.
+      security: []
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+        - $ref: '#/components/parameters/BillbeeSignature'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BillbeeDelivery'}}}
+      responses:
+        2XX: {$ref: '#/components/responses/Delivered'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '413': {description: 'Two halves with new ids take the place of the batch, unless it may have been processed.'}
+        '429': {$ref: '#/components/responses/Throttled'}
+        '503': {$ref: '#/components/responses/Throttled'}
+        default: {$ref: '#/components/responses/Retried'}
+  bpnext:
+    post:
+      operationId: receiveBpNexT
+      summary: One event, as BpNexT sends it
+      description: The body is the same on every attempt.
+      security: []
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+        - {name: X-BpNexT-NET-Webhook-Id, in: header, required: true, schema: {$ref: '#/components/schemas/Id'}}
+        - {name: X-BpNexT-NET-Module, in: header, required: true, schema: {type: string}}
+        - {name: X-BpNexT-NET-Event, in: header, required: true, schema: {type: string}}
+        - name: X-BpNexT-NET-Signature
+          in: header
+          required: true
+          description: >-
+            `t` is the Unix time of this attempt. `v1` is the HMAC-SHA256 of `t + "." + body`, keyed with the whole
+            secret as UTF-8. Refuse a `t` that is more than 5 minutes off.
+          schema: {type: string, pattern: '^t=[0-9]+,v1=[0-9a-f]{64}$'}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BpNexTDelivery'}}}
+      responses:
+        2XX: {$ref: '#/components/responses/Delivered'}
+        '429': {$ref: '#/components/responses/Throttled'}
+        '503': {$ref: '#/components/responses/Throttled'}
+        default: {$ref: '#/components/responses/Retried'}
+  standard:
+    post:
+      operationId: receiveStandard
+      summary: One event, by the Standard Webhooks specification
+      security: []
+      parameters:
+        - $ref: '#/components/parameters/IdempotencyKey'
+        - {name: webhook-id, in: header, required: true, schema: {$ref: '#/components/schemas/Id'}}
+        - {name: webhook-timestamp, in: header, required: true, description: Unix seconds., schema: {type: integer}}
+        - name: webhook-signature
+          in: header
+          required: true
+          description: >-
+            `v1,` and the base64 of the HMAC-SHA256 of `id.timestamp.body`, keyed with the decoded part of the secret
+            after `whsec_`. For 24 hours after a new secret there are two, with a space between them.
+          schema: {type: string, pattern: '^v1,\S+( v1,\S+)?$'}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/StandardDelivery'}}}
+      responses:
+        2XX: {$ref: '#/components/responses/Delivered'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '429': {$ref: '#/components/responses/Throttled'}
+        '503': {$ref: '#/components/responses/Throttled'}
+        default: {$ref: '#/components/responses/Retried'}
+
+components:
+  securitySchemes:
+    password: {type: http, scheme: basic, description: The account's username and password. It needs `apiKey` too.}
+    apiKey: {type: apiKey, in: header, name: X-Billbee-Api-Key, description: It needs `password` too.}
+    token: {type: http, scheme: bearer, bearerFormat: JWT, description: From `POST /api/v1/tokens`. It is enough alone.}
+
+  parameters:
+    Account:
+      {name: X-Waggle-Account, in: header, description: 'With the scope `admin`, the account to act for.', schema: {type: string}}
+    WebhookId: {name: id, in: path, required: true, description: The webhook's `Id`., schema: {type: string}}
+    EventId: {name: id, in: path, required: true, description: The event's `Id`., schema: {type: string}}
+    DeliveryId: {name: id, in: path, required: true, description: The id that the receiver saw., schema: {type: string}}
+    Name: {name: name, in: path, required: true, schema: {type: string}}
+    Username: {name: name, in: path, required: true, description: The account's username., schema: {type: string}}
+    Since: {name: Since, in: query, description: From this time on., schema: {type: string, format: date-time}}
+    Until: {name: Until, in: query, description: Up to and including this time., schema: {type: string, format: date-time}}
+    After: {name: After, in: query, description: The `Next` of the page before., schema: {type: string}}
+    Limit: {name: Limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+    IdempotencyKey:
+      {name: Idempotency-Key, in: header, required: true, description: The delivery's id., schema: {type: string}}
+    BillbeeSignature:
+      name: ms-signature
+      in: header
+      required: true
+      description: The HMAC-SHA256 of the body in upper-case hex, keyed with the secret as UTF-8.
+      schema: {type: string, pattern: '^sha256=[0-9A-F]{64}$'}
+
+  responses:
+    Done: {description: Done. The body is empty.}
+    Counted:
+      description: Accepted, for this many.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Count'}}}
+    Refused:
+      description: >-
+        400 for a wrong request, 401 for wrong credentials, 403 for a missing scope, 404 for what does not exist or is
+        someone else's, 409 for a conflict, 413 for too many bytes, 429 for too many calls. Nothing was stored.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Unavailable:
+      description: The database is down, full or behind. Try again.
+      headers: {Retry-After: {description: Seconds to wait., required: true, schema: {type: integer}}}
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Delivered: {description: Delivered.}
+    Gone: {description: 'The webhook is paused, with an alert. Nothing is dropped.'}
+    Throttled:
+      description: With `Retry-After`, nothing goes to this webhook until then (at most an hour), and no attempt is used up.
+      headers: {Retry-After: {description: Seconds or an HTTP date., schema: {type: string}}}
+    Retried: {description: 'Tried again on the schedule, as is no answer. A redirect is not followed.'}
+
+  schemas:
+    Id: {type: string, pattern: '^[0-9a-f]{32}$', examples: [0199c3a4f2e17b3c9d41a6e85f20c7b9]}
+    Time: {type: string, format: date-time, pattern: Z$, examples: ['2027-01-31T09:30:00.250Z']}
+    TimeOrNull: {type: [string, 'null'], format: date-time, pattern: Z$, examples: ['2027-01-31T09:30:00.250Z']}
+    Next: {type: [string, 'null'], description: Pass it as `After` for the next page. It is null on the last.}
+    Scopes: {type: array, items: {type: string, enum: [webhooks, publish, admin]}}
+    Format: {type: string, enum: [billbee, bpnext, standard]}
+    Data:
+      type: object
+      description: At most 1 MiB and 64 levels deep. Receivers get it as published, but for white space between tokens.
+      examples: [{OrderNumber: '10001', TotalCost: 23.8, Currency: EUR}]
+    Error:
+      type: object
+      required: [Message]
+      properties:
+        Message: {type: string, minLength: 1, description: 'What is wrong, in which field, and what to do.'}
+    Count:
+      type: object
+      required: [Count]
+      properties:
+        Count: {type: integer, minimum: 0}
+
+    WebhookRequest:
+      type: object
+      description: Members that waggle does not know are ignored.
+      required: [WebHookUri]
+      properties:
+        Id: {type: string, description: A POST ignores it. In a PUT it must be the one in the path.}
+        WebHookUri: {type: string, description: An absolute http or https URL.}
+        Secret:
+          type: string
+          description: >-
+            32 to 64 characters for `billbee`, up to 256 for the others; `whsec_` and base64 for `standard`. A POST
+            without one generates it.
+        Description: {type: string}
+        IsPaused: {type: boolean, description: A paused webhook is sent nothing and gets it all on resuming.}
+        Filters:
+          type: array
+          items: {type: string}
+          description: Event names in any letter case, `*`, `order.*` or `*.created`. None means `*`.
+        Headers: {type: object, additionalProperties: {type: string}, description: Sent with every request.}
+        Properties: {type: object, description: Handed back unchanged in every `billbee` delivery.}
+        Format: {$ref: '#/components/schemas/Format', description: '`billbee` unless given. Fixed at creation.'}
+        MaxBatchSize: {type: integer, minimum: 1, maximum: 1000, description: Events in one `billbee` delivery; 100 unless given.}
+        BatchWindowMs: {type: integer, minimum: 0, description: How long to wait for a fuller batch; 0 unless given.}
+        MaxConcurrency:
+          type: integer
+          minimum: 1
+          maximum: 256
+          description: Requests in flight over all nodes. Unless given, 1 for `billbee` and 16 for the others.
+        MaxPerSecond: {type: number, minimum: 0, description: Requests a second over all nodes. 0 is no limit.}
+        Ordered: {type: boolean, description: 'One request at a time, and a failed delivery holds back later ones.'}
+      examples:
+        - WebHookUri: https://shop.example.com/hooks/billbee
+          Filters: [order.*]
+          Headers: {X-Shop: berlin}
+          Properties: {SystemId: Shop_01}
+    Webhook:
+      type: object
+      required: [Id, WebHookUri, Secret, Description, IsPaused, Filters, Headers, Properties, Format, MaxBatchSize,
+        BatchWindowMs, MaxConcurrency, MaxPerSecond, Ordered, Holder, CreatedAt]
+      properties:
+        Id: {$ref: '#/components/schemas/Id'}
+        WebHookUri: {type: string, description: As it was given.}
+        Secret: {type: string, minLength: 32, description: 32 asterisks in every answer but the first.}
+        Description: {type: string}
+        IsPaused: {type: boolean}
+        Filters: {type: array, minItems: 1, items: {type: string}, description: In lower case.}
+        Headers: {type: object, additionalProperties: {type: string}}
+        Properties: {type: object}
+        Format: {$ref: '#/components/schemas/Format'}
+        MaxBatchSize: {type: integer, minimum: 1, maximum: 1000}
+        BatchWindowMs: {type: integer, minimum: 0}
+        MaxConcurrency: {type: integer, minimum: 1, maximum: 256}
+        MaxPerSecond: {type: number, minimum: 0, description: 0 is no limit.}
+        Ordered: {type: boolean}
+        Holder: {type: string, description: The holder of the key that registered it.}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+        Warnings: {type: array, items: {type: string}, description: Names the headers that are kept but not sent.}
+    Filter:
+      type: object
+      required: [Name, Description]
+      properties:
+        Name: {type: string}
+        Description: {type: string}
+    WebhookStatus:
+      type: object
+      required: [State, Waiting, OldestWaitingAt, Pending, LastSuccessAt, LastError, FailingSince, Outage, HeldUntil]
+      properties:
+        State: {type: string, enum: [active, paused, failing], description: '`failing` while its latest attempt failed.'}
+        Waiting: {type: integer, minimum: 0, description: Events that no delivery carries yet.}
+        OldestWaitingAt: {$ref: '#/components/schemas/TimeOrNull'}
+        Pending: {type: integer, minimum: 0, description: Deliveries that are under way or will be tried again.}
+        LastSuccessAt: {$ref: '#/components/schemas/TimeOrNull'}
+        LastError: {type: string, description: Why the latest failed attempt failed.}
+        FailingSince: {$ref: '#/components/schemas/TimeOrNull', description: The first failure after the last success.}
+        Outage: {type: boolean, description: New events wait until a probe succeeds.}
+        HeldUntil: {$ref: '#/components/schemas/TimeOrNull', description: The end of a `Retry-After` that is in force.}
+    TestRequest:
+      type: object
+      properties:
+        Event: {type: string, description: The event type whose example to send., examples: [order.created]}
+    TestResult:
+      allOf:
+        - $ref: '#/components/schemas/Attempt'
+        - type: object
+          required: [DeliveryId]
+          properties:
+            DeliveryId: {type: string}
+    NewSecret:
+      type: object
+      required: [Secret]
+      properties:
+        Secret: {type: string, pattern: ^whsec_}
+    ReplayRequest:
+      type: object
+      description: It needs `Since` or `EventIds`.
+      properties:
+        Since: {type: string, format: date-time}
+        Until: {type: string, format: date-time}
+        EventIds: {type: array, items: {type: string}}
+        DryRun: {type: boolean, description: Only count them.}
+      examples: [{Since: '2027-01-31T00:00:00Z', DryRun: true}]
+    SkipRequest:
+      type: object
+      properties:
+        Until: {type: string, format: date-time, description: Keep what is later than this.}
+    Skipped:
+      type: object
+      required: [Skipped, Cancelled]
+      properties:
+        Skipped: {type: integer, minimum: 0, description: Waiting events that were dropped.}
+        Cancelled: {type: integer, minimum: 0, description: Pending deliveries that were given up.}
+
+    Publication:
+      oneOf:
+        - $ref: '#/components/schemas/NewEvent'
+        - {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/NewEvent'}}
+    NewEvent:
+      type: object
+      required: [Event, Data]
+      properties:
+        Event: {type: string, description: A declared event type.}
+        Data: {$ref: '#/components/schemas/Data'}
+        IdempotencyKey:
+          type: string
+          maxLength: 255
+          description: A repeat stores nothing and answers with the first id, while the event is retained and for at least 7 days.
+        Module: {type: string, description: 'Unless given, that of the event type, or else `waggle`.'}
+      examples:
+        - {Event: order.updated, Data: {OrderNumber: '10001', TotalCost: 23.8}, IdempotencyKey: order-10001-v2}
+    Published:
+      type: object
+      required: [Ids, Queued]
+      properties:
+        Ids: {type: array, items: {$ref: '#/components/schemas/Id'}, description: In the order of the request.}
+        Queued: {type: integer, minimum: 0, description: 'Pairs of a new event and a matching webhook, paused ones included.'}
+        Repeated: {type: integer, minimum: 1, description: Events whose key showed them to be stored already.}
+    Event:
+      type: object
+      required: [Id, Event, Module, Data, Erased, CreatedAt]
+      properties:
+        Id: {$ref: '#/components/schemas/Id'}
+        Event: {type: string}
+        Module: {type: string}
+        Data: {$ref: '#/components/schemas/Data'}
+        Erased: {type: boolean, description: 'If so, `Data` is `{}`.'}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+    EventDetail:
+      allOf:
+        - $ref: '#/components/schemas/Event'
+        - type: object
+          required: [Deliveries, Waiting]
+          properties:
+            Deliveries: {type: array, items: {$ref: '#/components/schemas/Delivery'}}
+            Waiting: {type: array, items: {$ref: '#/components/schemas/Wait'}}
+    Wait:
+      type: object
+      description: A webhook that will get the event and has no delivery for it yet.
+      required: [WebhookId, Url, Reason]
+      properties:
+        WebhookId: {$ref: '#/components/schemas/Id'}
+        Url: {type: string}
+        Reason: {type: string, enum: [paused, throttled, outage, ordered, queued]}
+    EventTypeRequest:
+      type: object
+      properties:
+        Display: {type: string}
+        Description: {type: string}
+        Module: {type: string, description: The module of the events that name none.}
+        Example: {type: object, description: The data that a test of this type carries.}
+    EventType:
+      allOf:
+        - type: object
+          required: [Name, Display, Description, Module]
+          properties:
+            Name: {type: string, pattern: '^[a-z0-9._-]+$', examples: [invoice.paid]}
+        - $ref: '#/components/schemas/EventTypeRequest'
+
+    DeliveryState: {type: string, enum: [pending, delivered, failed, cancelled]}
+    Delivery:
+      type: object
+      required: [Id, WebhookId, Url, Label, State, EventCount, AttemptCount, CreatedAt, NextAttemptAt]
+      properties:
+        Id: {type: string, description: Spelled as the receiver saw it.}
+        WebhookId: {type: string, description: Empty for a direct send.}
+        Url: {type: string}
+        Label: {type: string}
+        State: {$ref: '#/components/schemas/DeliveryState'}
+        EventCount: {type: integer, minimum: 0}
+        AttemptCount: {type: integer, minimum: 0}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+        NextAttemptAt: {$ref: '#/components/schemas/TimeOrNull'}
+    DeliveryDetail:
+      allOf:
+        - $ref: '#/components/schemas/Delivery'
+        - type: object
+          required: [Body, EventIds, Attempts]
+          properties:
+            Body: {type: string, description: The text of the latest request.}
+            EventIds: {type: array, items: {$ref: '#/components/schemas/Id'}}
+            Attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+    Attempt:
+      type: object
+      required: [Number, At, Status, DurationMs, Error, Response]
+      properties:
+        Number: {type: integer, minimum: 1}
+        At: {$ref: '#/components/schemas/Time'}
+        Status: {type: integer, description: 0 where no answer came.}
+        DurationMs: {type: integer, minimum: 0}
+        Error: {type: string, description: Empty for a success.}
+        Response: {type: string, maxLength: 4096, description: The first 4 KiB of the answer.}
+    DeliveryFilter:
+      type: object
+      minProperties: 1
+      properties:
+        WebhookId: {type: string}
+        State: {$ref: '#/components/schemas/DeliveryState'}
+        Label: {type: string}
+        Since: {type: string, format: date-time}
+        Until: {type: string, format: date-time}
+      examples: [{State: failed}]
+
+    SendRequest:
+      type: object
+      required: [Url, Payload]
+      properties:
+        Url: {type: string, description: An absolute http or https URL.}
+        Payload: {description: 'The whole body, at most 1 MiB and 64 levels deep.'}
+        SigningSecretName: {type: string, description: A named secret. Without one the send is not signed.}
+        Label: {type: string, description: Finds the send in the list of deliveries.}
+        Module: {type: string, description: '`waggle` unless given.'}
+        IdempotencyKey: {type: string, maxLength: 255}
+      examples: [{Url: 'https://partner.example.com/in', Payload: {text: Order 10001 has shipped.}, Label: partner-sync}]
+    Sent:
+      type: object
+      required: [Id]
+      properties:
+        Id: {$ref: '#/components/schemas/Id', description: The id of the delivery.}
+    SecretRequest:
+      type: object
+      required: [Value]
+      properties:
+        Value: {type: string}
+        Module: {type: string, description: 'Without one, it serves every module.'}
+    Secret:
+      type: object
+      required: [Name, Module, UpdatedAt]
+      properties:
+        Name: {type: string}
+        Module: {type: string}
+        UpdatedAt: {$ref: '#/components/schemas/Time'}
+    SourceRequest:
+      type: object
+      required: [Secret]
+      properties:
+        Secret: {type: string, description: The secret of the webhook at Billbee.}
+    Source:
+      type: object
+      required: [Name, Url, CreatedAt, LastSuccessAt, LastRefusalAt, LastRefusal]
+      properties:
+        Name: {type: string}
+        Url: {type: string, description: What to register at Billbee.}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+        LastSuccessAt: {$ref: '#/components/schemas/TimeOrNull'}
+        LastRefusalAt: {$ref: '#/components/schemas/TimeOrNull'}
+        LastRefusal: {type: string, description: Why a delivery was last refused.}
+
+    Alert:
+      type: object
+      description: Also the body that `--alert-url` is sent.
+      required: [Id, Kind, Account, WebhookId, Url, Count, Message, CreatedAt, SentAt]
+      properties:
+        Id: {type: string}
+        Kind: {type: string, enum: [delivery.failed, webhook.gone, webhook.failing, webhook.recovered, backlog.old, test]}
+        Account: {type: string}
+        WebhookId: {type: string, description: Empty for direct sends.}
+        Url: {type: string}
+        Count: {type: integer, description: How many occurrences it sums up.}
+        Message: {type: string}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+        SentAt: {$ref: '#/components/schemas/TimeOrNull', description: When every channel had taken it.}
+    ChannelResult:
+      type: object
+      required: [Channel, Error]
+      properties:
+        Channel: {type: string, enum: [mail, url]}
+        Error: {type: string, description: Empty for a success.}
+
+    AccountRequest:
+      type: object
+      required: [Username]
+      properties:
+        Username: {type: string, description: Letter case is ignored.}
+        Password: {type: string, description: Generated unless given.}
+        ApiKey: {type: string, description: Generated unless given.}
+        Scopes: {$ref: '#/components/schemas/Scopes', description: '`webhooks` unless given.'}
+      examples: [{Username: shop@example.com, Scopes: [webhooks, publish]}]
+    Credentials:
+      type: object
+      required: [Username, Password, ApiKey]
+      properties:
+        Username: {type: string}
+        Password: {type: string}
+        ApiKey: {type: string}
+    Account:
+      type: object
+      required: [Username, CreatedAt]
+      properties:
+        Username: {type: string}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+    KeyRequest:
+      type: object
+      required: [Holder]
+      properties:
+        Holder: {type: string, description: Who uses the key. Webhooks belong to their holder.}
+        ApiKey: {type: string, description: Generated unless given.}
+        Scopes: {$ref: '#/components/schemas/Scopes', description: '`webhooks` unless given.'}
+      examples: [{Holder: parcel-service}]
+    Key:
+      type: object
+      required: [Id, Holder, Scopes, CreatedAt]
+      properties:
+        Id: {type: string}
+        Holder: {type: string}
+        Scopes: {$ref: '#/components/schemas/Scopes'}
+        ApiKey: {type: string, description: Only in the answer that creates it.}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+    TokenRequest:
+      type: object
+      properties:
+        Scopes: {$ref: '#/components/schemas/Scopes', description: 'Those of the key unless given, and never more.'}
+        TtlSeconds: {type: integer, minimum: 1, default: 3600}
+      examples: [{Scopes: [webhooks], TtlSeconds: 900}]
+    Token:
+      type: object
+      required: [Token, ExpiresAt, ConsoleUrl]
+      properties:
+        Token: {type: string}
+        ExpiresAt: {$ref: '#/components/schemas/Time'}
+        ConsoleUrl: {type: string, description: A link that signs in to the console once.}
+
+    AccountPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Account'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    AlertPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Alert'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    ChannelResultPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/ChannelResult'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    DeliveryPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Delivery'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    EventPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Event'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    EventTypePage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/EventType'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    KeyPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Key'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    SecretPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Secret'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    SourcePage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Source'}}
+        Next: {$ref: '#/components/schemas/Next'}
+
+    BillbeeDelivery:
+      type: object
+      required: [Id, Attempt, Properties, Notifications]
+      properties:
+        Id: {type: string, format: uuid}
+        Attempt: {type: integer, minimum: 1}
+        Properties: {type: object, description: The webhook's own.}
+        Notifications:
+          type: array
+          description: In the order of publishing.
+          items:
+            type: object
+            description: >-
+              `Action`, and then the members of the event's `Data`. One of those that is named `Action` is left out if
+              it repeats the event's name, and is otherwise sent as `DataAction`.
+            required: [Action]
+            properties:
+              Action: {type: string, description: The event's name.}
+            examples: [{Action: order.updated, OrderNumber: '10001', TotalCost: 23.8}]
+    BpNexTDelivery:
+      type: object
+      required: [id, module, event, timestamp, data]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        module: {type: string}
+        event: {type: string}
+        timestamp: {$ref: '#/components/schemas/Time', description: When the event was published.}
+        data: {$ref: '#/components/schemas/Data'}
+    StandardDelivery:
+      type: object
+      required: [type, timestamp, data]
+      properties:
+        type: {type: string, description: The event's name.}
+        timestamp: {$ref: '#/components/schemas/Time', description: When the event was published.}
+        data: {$ref: '#/components/schemas/Data'}
