@@ -32,8 +32,6 @@ tags:
 
 paths:
   /api/v1/webhooks:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: createWebhook
       tags: [Webhooks]
@@ -42,6 +40,7 @@ paths:
       description: >-
         Before a `billbee` webhook is stored, waggle GETs its URI with `echo=<random>` added. Only a 2xx whose body is
         exactly that string, within 10 s, passes. The webhook gets the events published after this call was answered.
+      parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/WebhookRequest'}}}
@@ -64,6 +63,7 @@ paths:
       tags: [Webhooks]
       summary: List the webhooks
       x-scope: webhooks
+      parameters: [{$ref: '#/components/parameters/Account'}]
       responses:
         '200':
           description: All that the key can see.
@@ -78,19 +78,19 @@ paths:
       description: >-
         Deletes all that the key can see. With a trailing slash it is refused, since that is what an empty id looks
         like.
+      parameters: [{$ref: '#/components/parameters/Account'}]
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/webhooks/filters:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: listFilters
       tags: [Webhooks]
       summary: List what a webhook can subscribe to
       x-scope: webhooks
+      parameters: [{$ref: '#/components/parameters/Account'}]
       responses:
         '200':
           description: >-
@@ -100,14 +100,14 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/webhooks/{id}:
-    parameters:
-      - $ref: '#/components/parameters/WebhookId'
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: getWebhook
       tags: [Webhooks]
       summary: Read a webhook
       x-scope: webhooks
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: The webhook, with its secret masked.
@@ -123,6 +123,9 @@ paths:
         Replaces the fields that Billbee knows, but keeps the secret if none or the mask is given. Those of waggle's
         own fields that are left out keep their values. A new `WebHookUri` must pass the handshake. New filters match
         only later events.
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/WebhookRequest'}}}
@@ -136,20 +139,23 @@ paths:
       summary: Delete a webhook
       x-scope: webhooks
       description: Once this has answered, no new request to the webhook starts (within 5 s on other nodes).
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/webhooks/{id}/status:
-    parameters:
-      - $ref: '#/components/parameters/WebhookId'
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: getWebhookStatus
       tags: [Repair]
       summary: See whether a webhook keeps up
       x-scope: webhooks
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: Its status.
@@ -158,9 +164,6 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/webhooks/{id}/test:
-    parameters:
-      - $ref: '#/components/parameters/WebhookId'
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: testWebhook
       tags: [Repair]
@@ -169,6 +172,9 @@ paths:
       description: >-
         Sends `webhook.test`, or the example of an event type, once and now, whatever the filters, pause or pacing. It
         is logged with the label `test`.
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/TestRequest'}}}
       responses:
@@ -179,15 +185,15 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/webhooks/{id}/secret:
-    parameters:
-      - $ref: '#/components/parameters/WebhookId'
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: rotateSecret
       tags: [Repair]
       summary: Give a webhook a new secret
       x-scope: webhooks
       description: A `standard` webhook is signed with the old secret too for 24 hours.
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: The secret, shown this once.
@@ -196,9 +202,6 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/webhooks/{id}/replay:
-    parameters:
-      - $ref: '#/components/parameters/WebhookId'
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: replayEvents
       tags: [Repair]
@@ -207,6 +210,9 @@ paths:
       description: >-
         Events that match the webhook's filters, and are not still waiting for it, go out as new deliveries with new
         ids.
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/ReplayRequest'}}}
@@ -216,15 +222,15 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/webhooks/{id}/skip:
-    parameters:
-      - $ref: '#/components/parameters/WebhookId'
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: skipBacklog
       tags: [Repair]
       summary: Drop a webhook's backlog
       x-scope: webhooks
       description: Drops the waiting events and cancels the pending retries.
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/SkipRequest'}}}
       responses:
@@ -235,8 +241,6 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/events:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: publish
       tags: [Events]
@@ -245,6 +249,7 @@ paths:
       description: >-
         Stores one event or an array of them, all or nothing: at most 1,000 events and 10 MiB. After a 503 or no
         answer they may or may not be stored, so repeat the call with the same idempotency keys.
+      parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/Publication'}}}
@@ -275,6 +280,7 @@ paths:
         - $ref: '#/components/parameters/Until'
         - $ref: '#/components/parameters/After'
         - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: Newest first. A search has a time budget, so a page may be short and still have a `Next`.
@@ -283,14 +289,14 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/events/{id}:
-    parameters:
-      - $ref: '#/components/parameters/EventId'
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: getEvent
       tags: [Events]
       summary: See what became of an event
       x-scope: publish
+      parameters:
+        - $ref: '#/components/parameters/EventId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: The event, its deliveries, and who still waits for it.
@@ -305,19 +311,21 @@ paths:
       description: >-
         Erases `Data` and the responses that may quote it. Within 5 s no request carries it; a retry goes out without
         it, under the same id.
+      parameters:
+        - $ref: '#/components/parameters/EventId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/event-types:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: listEventTypes
       tags: [Event types]
       summary: List the event types
       x-scope: any
+      parameters: [{$ref: '#/components/parameters/Account'}]
       responses:
         '200':
           description: All of them. They belong to the gateway, not to an account.
@@ -326,13 +334,12 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/event-types/{name}:
-    parameters:
-      - $ref: '#/components/parameters/Name'
     put:
       operationId: putEventType
       tags: [Event types]
       summary: Declare or change an event type
       x-scope: admin
+      parameters: [{$ref: '#/components/parameters/Name'}]
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/EventTypeRequest'}}}
       responses:
@@ -346,6 +353,7 @@ paths:
       tags: [Event types]
       summary: Remove an event type
       x-scope: admin
+      parameters: [{$ref: '#/components/parameters/Name'}]
       responses:
         '200': {$ref: '#/components/responses/Done'}
         '409':
@@ -355,8 +363,6 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/deliveries:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: listDeliveries
       tags: [Deliveries]
@@ -370,6 +376,7 @@ paths:
         - $ref: '#/components/parameters/Until'
         - $ref: '#/components/parameters/After'
         - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: Newest first.
@@ -378,14 +385,13 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/deliveries/retry:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: retryDeliveries
       tags: [Deliveries]
       summary: Retry all that match
       x-scope: webhooks
       description: One more attempt for each, under the same id. Delivered ones are left out unless `State` names them.
+      parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/DeliveryFilter'}}}
@@ -395,13 +401,12 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/deliveries/cancel:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: cancelDeliveries
       tags: [Deliveries]
       summary: Give up all that match
       x-scope: webhooks
+      parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/DeliveryFilter'}}}
@@ -411,14 +416,14 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/deliveries/{id}:
-    parameters:
-      - $ref: '#/components/parameters/DeliveryId'
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: getDelivery
       tags: [Deliveries]
       summary: Read a delivery
       x-scope: webhooks
+      parameters:
+        - $ref: '#/components/parameters/DeliveryId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: The delivery, with its body and attempts.
@@ -430,29 +435,30 @@ paths:
       tags: [Deliveries]
       summary: Erase a direct send's payload and responses
       x-scope: publish
+      parameters:
+        - $ref: '#/components/parameters/DeliveryId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/deliveries/{id}/retry:
-    parameters:
-      - $ref: '#/components/parameters/DeliveryId'
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: retryDelivery
       tags: [Deliveries]
       summary: Retry a delivery
       x-scope: webhooks
       description: One more attempt now, under the same id.
+      parameters:
+        - $ref: '#/components/parameters/DeliveryId'
+        - $ref: '#/components/parameters/Account'
       responses:
         '202': {$ref: '#/components/responses/Counted'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/sends:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: send
       tags: [Direct sends]
@@ -461,6 +467,7 @@ paths:
       description: >-
         `Payload` is the whole body. The headers are those of `bpnext`, without `X-BpNexT-NET-Event`, and without a
         signature unless a secret is named. A send is stored, retried and logged as any delivery is.
+      parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/SendRequest'}}}
@@ -475,13 +482,12 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/secrets:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: listSecrets
       tags: [Direct sends]
       summary: List the named secrets
       x-scope: publish
+      parameters: [{$ref: '#/components/parameters/Account'}]
       responses:
         '200':
           description: Their names, never their values.
@@ -490,15 +496,15 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/secrets/{name}:
-    parameters:
-      - $ref: '#/components/parameters/Name'
-      - $ref: '#/components/parameters/Account'
     put:
       operationId: putSecret
       tags: [Direct sends]
       summary: Store a named secret
       x-scope: publish
       description: One with the send's `Module` wins over one with none.
+      parameters:
+        - $ref: '#/components/parameters/Name'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/SecretRequest'}}}
@@ -514,20 +520,21 @@ paths:
       summary: Remove a named secret
       x-scope: publish
       parameters:
+        - $ref: '#/components/parameters/Name'
         - {name: Module, in: query, description: Left out for the secret that has no module., schema: {type: string}}
+        - $ref: '#/components/parameters/Account'
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/sources:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: listSources
       tags: [Relay]
       summary: List the relays from Billbee
       x-scope: publish
+      parameters: [{$ref: '#/components/parameters/Account'}]
       responses:
         '200':
           description: Each with its last success and its last refusal.
@@ -536,9 +543,6 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/sources/{name}:
-    parameters:
-      - $ref: '#/components/parameters/Name'
-      - $ref: '#/components/parameters/Account'
     put:
       operationId: putSource
       tags: [Relay]
@@ -547,6 +551,9 @@ paths:
       description: >-
         Register the answer's `Url` at Billbee, with the same secret. A second call changes the secret and keeps the
         URL.
+      parameters:
+        - $ref: '#/components/parameters/Name'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/SourceRequest'}}}
@@ -561,20 +568,22 @@ paths:
       tags: [Relay]
       summary: Remove a relay
       x-scope: publish
+      parameters:
+        - $ref: '#/components/parameters/Name'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /relay/{token}:
-    parameters:
-      - {name: token, in: path, required: true, description: The end of a source's `Url`., schema: {type: string}}
     get:
       operationId: relayHandshake
       tags: [Relay]
       summary: Answer Billbee's handshake
       security: []
       parameters:
+        - {name: token, in: path, required: true, description: The end of a source's `Url`., schema: {type: string}}
         - {name: echo, in: query, required: true, schema: {type: string}}
       responses:
         '200':
@@ -591,6 +600,7 @@ paths:
         Publishes each Notification into the source's account, once for each delivery `Id`. Actions are put in lower
         case and need not be declared. The limits are those of a publish call.
       parameters:
+        - {name: token, in: path, required: true, description: The end of a source's `Url`., schema: {type: string}}
         - $ref: '#/components/parameters/BillbeeSignature'
       requestBody:
         required: true
@@ -605,8 +615,6 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/alerts:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     get:
       operationId: listAlerts
       tags: [Monitoring]
@@ -615,6 +623,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/After'
         - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Account'
       responses:
         '200':
           description: Newest first.
@@ -664,8 +673,6 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/tokens:
-    parameters:
-      - $ref: '#/components/parameters/Account'
     post:
       operationId: createToken
       tags: [Accounts]
@@ -673,6 +680,7 @@ paths:
       x-scope: any
       security: [{password: [], apiKey: []}]
       description: A token dies with its key, its account or a password change, and cannot get another.
+      parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/TokenRequest'}}}
       responses:
@@ -713,26 +721,24 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/accounts/{name}:
-    parameters:
-      - $ref: '#/components/parameters/Username'
     delete:
       operationId: deleteAccount
       tags: [Accounts]
       summary: Delete an account and all that it has
       x-scope: admin
+      parameters: [{$ref: '#/components/parameters/Username'}]
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/accounts/{name}/keys:
-    parameters:
-      - $ref: '#/components/parameters/Username'
     get:
       operationId: listKeys
       tags: [Accounts]
       summary: List an account's keys
       x-scope: admin
+      parameters: [{$ref: '#/components/parameters/Username'}]
       responses:
         '200':
           description: The keys, without their values.
@@ -746,6 +752,7 @@ paths:
       x-scope: admin
       description: >-
         A new key for a holder that has one is a rotation: both see the same webhooks.
+      parameters: [{$ref: '#/components/parameters/Username'}]
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/KeyRequest'}}}
@@ -757,15 +764,15 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/accounts/{name}/keys/{id}:
-    parameters:
-      - $ref: '#/components/parameters/Username'
-      - {name: id, in: path, required: true, description: The key's `Id`., schema: {type: string}}
     delete:
       operationId: revokeKey
       tags: [Accounts]
       summary: Revoke a key
       x-scope: admin
       description: Revoking a holder's last key pauses its webhooks.
+      parameters:
+        - $ref: '#/components/parameters/Username'
+        - {name: id, in: path, required: true, description: The key's `Id`., schema: {type: string}}
       responses:
         '200': {$ref: '#/components/responses/Done'}
         4XX: {$ref: '#/components/responses/Refused'}
