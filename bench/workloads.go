@@ -1,0 +1,121 @@
+package main
+
+import (
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/wire"
+)
+
+// route is the way by which events get in.
+type route int
+
+const (
+	publishCalls route = iota
+	directSends
+	publishCommand
+)
+
+// workload says who publishes what, and who receives it.
+type workload struct {
+	name, title string
+
+	via                       route
+	publishers, perCall, size int
+	keys                      bool
+	// perSecond paces the publishers. With 0, each calls again as soon as it has an answer.
+	perSecond int
+	// events is the length of a run at full scale. With 0, a run lasts about --duration.
+	events int
+
+	// The accounts take turns, and each has these webhooks.
+	accounts int
+	webhooks []api.WebhookRequest
+	conduct  conduct
+
+	// share is the least part of the ceiling's deliveries a second that waggle aims
+	// for, and lagMs the most that it may add to the ceiling's median latency.
+	share, lagMs target
+}
+
+// target is a goal on each database. Zero is none.
+type target struct{ sqlite, mysql float64 }
+
+// fanOut is how many deliveries an event makes.
+func (w workload) fanOut() int { return max(1, len(w.webhooks)) }
+
+// fewest is the number of events in which every publisher and every account has a call.
+func (w workload) fewest() int { return max(w.publishers, w.accounts) * w.perCall }
+
+// vary returns w under another name, with changes and without targets.
+func (w workload) vary(name, title string, change func(*workload)) workload {
+	w.name, w.title, w.share, w.lagMs = name, title, target{}, target{}
+	change(&w)
+	return w
+}
+
+func webhooks(count int, format string) []api.WebhookRequest {
+	return slices.Repeat([]api.WebhookRequest{{Format: format}}, count)
+}
+
+func oneStandard() workload {
+	return workload{
+		name: "standard-1", title: "256 publishers, one event a call, 1 `standard` webhook with `MaxConcurrency` 128",
+		publishers: 256, perCall: 1, size: 1000, accounts: 1,
+		webhooks: []api.WebhookRequest{{Format: wire.Standard, MaxConcurrency: new(128)}},
+		share:    target{0.60, 0.40},
+	}
+}
+
+func twentyStandard() workload {
+	return oneStandard().vary("standard-20", "256 publishers, one event a call, 20 `standard` webhooks", func(w *workload) {
+		w.webhooks, w.share = webhooks(20, wire.Standard), target{0.80, 0.50}
+	})
+}
+
+func bulk() workload {
+	return oneStandard().vary("bulk", "8 publishers, 100 events a call, 1 `billbee` webhook", func(w *workload) {
+		w.publishers, w.perCall, w.webhooks, w.share = 8, 100, webhooks(1, wire.Billbee), target{0.60, 0.20}
+	})
+}
+
+func sends() workload {
+	return oneStandard().vary("sends", "Signed direct sends to one URL", func(w *workload) { w.via, w.webhooks = directSends, nil })
+}
+
+// throughputWorkloads are the ones with targets.
+func throughputWorkloads() []workload {
+	base := oneStandard()
+	return []workload{
+		base,
+		base.vary("billbee-1", "256 publishers, one event a call, 1 `billbee` webhook", func(w *workload) {
+			w.webhooks, w.share = webhooks(1, wire.Billbee), target{0.55, 0.35}
+		}),
+		twentyStandard(),
+		base.vary("billbee-20", "256 publishers, one event a call, 20 `billbee` webhooks", func(w *workload) {
+			w.webhooks, w.share = webhooks(20, wire.Billbee), target{0.65, 0.35}
+		}),
+		bulk(),
+		base.vary("latency", "100 events a second, 1 `standard` webhook", func(w *workload) {
+			w.publishers, w.perSecond, w.lagMs = 8, 100, target{3, 12}
+		}),
+	}
+}
+
+// variantWorkloads each differ from the first throughput workload as their titles say.
+func variantWorkloads() []workload {
+	base := oneStandard()
+	return []workload{
+		base.vary("size-100b", "Events of 100 B", func(w *workload) { w.size = 100 }),
+		base.vary("size-64kb", "Events of 64 KB, 64 publishers", func(w *workload) { w.size, w.publishers = 64_000, 64 }),
+		base.vary("size-1mib", "Events of 1 MiB, 8 publishers", func(w *workload) { w.size, w.publishers = api.MaxDataBytes, 8 }),
+		base.vary("slow", "A receiver that takes 50 ms", func(w *workload) { w.conduct.delay = 50 * time.Millisecond }),
+		base.vary("https", "An HTTPS receiver", func(w *workload) { w.conduct.https = true }),
+		base.vary("keys", "Random idempotency keys", func(w *workload) { w.keys = true }),
+		sends(),
+		bulk().vary("file", "`waggle publish` on a large file, 1 `billbee` webhook", func(w *workload) {
+			w.via, w.events = publishCommand, 200_000
+		}),
+	}
+}
