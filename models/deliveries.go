@@ -163,7 +163,7 @@ func (s *Store) QueueLength(ctx context.Context, lane LaneID) (count int64, err 
 // level, with one index entry for a delivery and none for its events.
 const levels = 12
 
-func levelOf(distance int64) int { return (bits.Len64(uint64(distance)) + 3) / 4 } //nolint:gosec // Not negative.
+func levelOf(distance int64) int { return (bits.Len64(uint64(distance)) + 3) / 4 }
 
 func reachOf(level int, seq int64) int64 { return int64(level)<<48 | seq }
 

@@ -61,8 +61,12 @@ type Backlog struct {
 	OldestAt Millis
 }
 
-// Backlogs counts what each feed of one account still wants.
-func (s *Store) Backlogs(ctx context.Context, account int64, feeds []Feed) (backlogs []Backlog, err error) {
+// Backlogs counts the events that each of some webhooks of one account waits for.
+func (s *Store) Backlogs(ctx context.Context, account int64, webhooks []LaneState) (backlogs []Backlog, err error) {
+	feeds := make([]Feed, len(webhooks))
+	for i, state := range webhooks {
+		feeds[i] = state.Webhook.Feed(state.Lane)
+	}
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		backlogs, err = countBacklogs(db, account, feeds)
 		return err
@@ -116,15 +120,12 @@ type Page struct {
 	Events      []Event
 }
 
-const (
-	pageBytes = 1 << 20
-	// lookAhead is how far one call of NextPage looks for a block worth reading.
-	lookAhead = 16 * blockSize
-)
+// lookAhead is how far one query looks for a block worth reading.
+const lookAhead = 16 * blockSize
 
-// NextPage reads on from a feed's cursor, up to a position that is committed.
-// The page begins later where the feed wants nothing before it.
-func (s *Store) NextPage(ctx context.Context, feed Feed, upTo int64) (Page, error) {
+// NextPage reads about so many bytes on from a feed's cursor, up to a position
+// that is committed. The page begins later where the feed wants nothing before it.
+func (s *Store) NextPage(ctx context.Context, feed Feed, upTo, bytes int64) (Page, error) {
 	over := stretch{feed.Cursor, min(upTo, feed.Cursor+lookAhead)}
 	page := Page{After: over.upTo, UpTo: over.upTo}
 	err := use(ctx, s.read, func(db *gorm.DB) error {
@@ -134,7 +135,7 @@ func (s *Store) NextPage(ctx context.Context, feed Feed, upTo int64) (Page, erro
 				continue
 			}
 			part := b.within(over)
-			part.upTo = min(part.upTo, part.after+b.pageRows(pageBytes))
+			part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
 			page = Page{After: part.after, UpTo: part.upTo}
 			page.Events, err = readEvents(part.of(db, feed.LaneID.Account()).Order("seq"), withData)
 			break

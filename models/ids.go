@@ -63,7 +63,7 @@ func ParseID(text string) (id ID, ok bool) {
 
 // firstID returns the least id of a millisecond.
 func firstID(at Millis) (id ID) {
-	binary.BigEndian.PutUint64(id[:], uint64(min(max(at, 0), 1<<48-1))<<16) //nolint:gosec // Clamped to 48 bits.
+	binary.BigEndian.PutUint64(id[:], uint64(min(max(at, 0), 1<<48-1))<<16)
 	return id
 }
 
@@ -73,11 +73,11 @@ func (id ID) String() string { return hex.EncodeToString(id[:]) }
 func (id ID) Compare(other ID) int { return bytes.Compare(id[:], other[:]) }
 
 // CreatedAt returns when the id was made.
-func (id ID) CreatedAt() Millis { return Millis(id.word(0) >> 16) } //nolint:gosec // 48 bits.
+func (id ID) CreatedAt() Millis { return Millis(id.word(0) >> 16) }
 
 // Plus returns an id that sorts just after id, and before any that NewID made later.
 func (id ID) Plus(n int) ID {
-	binary.BigEndian.PutUint64(id[8:], id.word(8)+uint64(n)) //nolint:gosec // n is a small count.
+	binary.BigEndian.PutUint64(id[8:], id.word(8)+uint64(n))
 	return id
 }
 
@@ -99,12 +99,12 @@ func (id *ID) Scan(src any) error {
 // eventID spells an event's place in the log, so that finding it needs no index.
 func eventID(account, seq int64, at Millis) ID {
 	id := firstID(at)
-	binary.BigEndian.PutUint64(id[8:], uint64(seq))     //nolint:gosec // Positive.
-	binary.BigEndian.PutUint32(id[6:], uint32(account)) //nolint:gosec // Account ids have 31 bits.
+	binary.BigEndian.PutUint64(id[8:], uint64(seq))
+	binary.BigEndian.PutUint32(id[6:], uint32(account))
 	return id
 }
 
-func (id ID) seq() int64 { return int64(id.word(8) & (1<<48 - 1)) } //nolint:gosec // 48 bits.
+func (id ID) seq() int64 { return int64(id.word(8) & (1<<48 - 1)) }
 
 type idSource struct {
 	mu sync.Mutex
@@ -115,7 +115,7 @@ type idSource struct {
 // NewID returns a version 7 UUID that sorts after all earlier ones of this Store.
 func (s *Store) NewID() (id ID) {
 	s.ids.mu.Lock()
-	s.ids.last = max(s.ids.last+1, uint64(Now())<<12) //nolint:gosec // After 1970.
+	s.ids.last = max(s.ids.last+1, uint64(Now())<<12)
 	stamp := s.ids.last
 	s.ids.mu.Unlock()
 

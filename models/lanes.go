@@ -204,9 +204,9 @@ func (s *Store) addWebhooks(db *gorm.DB, states map[LaneID]*LaneState, narrow fu
 	return nil
 }
 
-// AccountLanes returns the lanes of one account, but for those of deleted webhooks.
-func (s *Store) AccountLanes(ctx context.Context, account int64) ([]LaneState, error) {
-	return s.LaneStates(ctx, FirstLane(account), FirstLane(account+1)-1)
+// WebhookStates returns the lanes of an account's webhooks, oldest first.
+func (s *Store) WebhookStates(ctx context.Context, account int64) ([]LaneState, error) {
+	return s.LaneStates(ctx, FirstLane(account), FirstLane(account)+directBit-1)
 }
 
 // RevisedLanes returns the ID and Revision of an account's lanes that changed after a Log.Revision.

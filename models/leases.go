@@ -14,7 +14,7 @@ const Slots = 128
 // Slot returns the slot whose node runs the lane.
 func (id LaneID) Slot() int {
 	// Fibonacci hashing spreads an account's neighbouring ids evenly.
-	return int(uint64(id) * 0x9E3779B97F4A7C15 >> 57) //nolint:gosec // Wrapping is the point.
+	return int(uint64(id) * 0x9E3779B97F4A7C15 >> 57)
 }
 
 // databaseNow is the one clock that all nodes agree on. Only MySQL has nodes.

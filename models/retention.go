@@ -11,7 +11,7 @@ import (
 
 const (
 	// purgeStep is how many rows one transaction removes, so that publishing goes on between them.
-	purgeStep = 500
+	purgeStep = 2000
 	// minReceiptAge is how long an idempotency key holds at least.
 	minReceiptAge = 7 * 24 * time.Hour
 	// minAlertAge keeps alerts for as long as they decide whether the next is summed up.
@@ -81,7 +81,7 @@ func (s *Store) purgeReceipts(ctx context.Context, account int64) error {
 		old, err := all[row](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 			return db.Table("receipts").Where("account_id = ? AND created_at >= ? AND created_at < ?", account, after.CreatedAt, Now().Add(-minReceiptAge)).
 				Where("created_at > ? OR name > ?", after.CreatedAt, after.Name).
-				Where("created_at < COALESCE((?), ?)", stretch{0, Endless}.of(db, account).Select("created_at").Order("seq").Limit(1), Now()).
+				Where("created_at < COALESCE((?), ?)", oldestEventAt(db, account), Now()).
 				Where("NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.account_id = receipts.account_id AND d.id = receipts.id)").
 				Select("name, id, created_at").Order("created_at, name").Limit(purgeStep)
 		})

@@ -25,7 +25,7 @@ func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 	if err != nil || len(blocks) == 0 {
 		return err
 	}
-	lanes, err := s.AccountLanes(ctx, log.AccountID)
+	lanes, err := s.WebhookStates(ctx, log.AccountID)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, f
 		return slices.ContainsFunc(feeds, func(f Feed) bool { return f.Wants(&e) })
 	})
 	// With many webhooks, each event may be named by as many deliveries.
-	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(20*purgeStep/max(len(feeds), 1), 1))
+	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(10*purgeStep/max(len(feeds), 1), 1))
 	for step := range slices.Chunk(events, rows) {
 		if step, err = s.unnamed(ctx, log.AccountID, step); err == nil && len(step) > 0 {
 			err = s.removeEvents(ctx, log, step)

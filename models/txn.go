@@ -24,7 +24,7 @@ type Change struct {
 // not grow with the number of callers.
 type txn struct {
 	store *Store
-	ctx   context.Context //nolint:containedctx // A transaction lives within one call.
+	ctx   context.Context
 	db    *gorm.DB
 	tx    *sql.Tx
 	now   Millis

@@ -1,0 +1,140 @@
+// Package dispatch gets what is stored to its receivers. Each webhook, and each
+// origin of an account's direct sends, has a lane that cuts deliveries from the
+// log, sends them and stores the results. docs/architecture.md has the picture.
+package dispatch
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/metrics"
+	"github.com/waggle/waggle/models"
+)
+
+const (
+	// drainFor is how long a stopping node waits for its requests. What is cut off is sent again.
+	drainFor = 25 * time.Second
+	// troubleDelay is the pause after the database failed.
+	troubleDelay = 500 * time.Millisecond
+)
+
+// Sender makes a request to a user's URL.
+type Sender interface {
+	Do(context.Context, egress.Request) (egress.Response, error)
+}
+
+// Config is what a Dispatcher is made of.
+type Config struct {
+	Store   *models.Store
+	Sender  Sender
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+
+	// Schedule has the gaps between a delivery's attempts.
+	Schedule []time.Duration
+	// Timeout bounds one attempt.
+	Timeout   time.Duration
+	Retention time.Duration
+	// Poll is how often all accounts are checked for changes that others made.
+	// A node that has not managed that for four times as long sends nothing.
+	Poll time.Duration
+}
+
+// Dispatcher runs the lanes of the slots that its node holds.
+type Dispatcher struct {
+	Config
+	tail   tail
+	budget budget
+	stats  stats
+	bodies sync.Pool
+
+	// mu guards accounts.
+	mu       sync.RWMutex
+	accounts map[int64]*account
+	owned    [models.Slots]atomic.Bool
+	// alone is set while no other node shares the database.
+	alone atomic.Bool
+	// Nothing is sent once either of these has passed.
+	leased, watched deadline
+
+	// leaving counts the stopped lanes that still have requests or results.
+	leaving  sync.WaitGroup
+	troubles rate.Sometimes
+}
+
+// New returns a Dispatcher that hears of the Store's commits from now on.
+func New(config Config) *Dispatcher {
+	d := &Dispatcher{Config: config, accounts: map[int64]*account{}, troubles: rate.Sometimes{Interval: 10 * time.Second}}
+	d.bodies.New = func() any { return new([]byte) }
+	d.alone.Store(true)
+	d.Store.Observe(d.observe)
+	d.addGauges()
+	return d
+}
+
+// Run dispatches until ctx ends. It then hands its slots over, and waits for
+// the requests in flight and for their results to be stored.
+func (d *Dispatcher) Run(ctx context.Context) {
+	d.persist(ctx, "read the accounts", d.pollAll)
+	var loops sync.WaitGroup
+	loops.Go(func() { d.watch(ctx) })
+	loops.Go(func() { d.retain(ctx) })
+	loops.Go(func() { d.every(ctx, 2*d.Poll, "store statistics", d.flushStats) })
+	if d.Store.Shared() {
+		(&member{Dispatcher: d}).run(ctx)
+	} else {
+		d.runAlone(ctx)
+	}
+	loops.Wait()
+
+	if !waitFor(&d.leaving, min(d.Timeout+time.Second, drainFor)) {
+		d.Log.Warn("stopping with requests unfinished; they will be sent again under the same ids")
+	}
+	d.trouble("store statistics", d.flushStats(context.WithoutCancel(ctx)))
+}
+
+// runAlone holds all slots. The lock on the data folder stands for the leases.
+func (d *Dispatcher) runAlone(ctx context.Context) {
+	slots := make([]int, models.Slots)
+	for slot := range slots {
+		slots[slot] = slot
+	}
+	d.leased.extend(time.Now().AddDate(100, 0, 0))
+	d.persist(ctx, "read the webhooks", func(ctx context.Context) error { return d.adopt(ctx, slots) })
+	<-ctx.Done()
+	d.release(slots, false)
+}
+
+// maySend reports whether the node still holds its slots and knows of recent changes.
+func (d *Dispatcher) maySend(now time.Time) bool {
+	return d.leased.holds(now) && d.watched.holds(now)
+}
+
+// trouble logs a failure of the database, though not each of a flood.
+func (d *Dispatcher) trouble(doing string, err error) {
+	if err != nil {
+		d.troubles.Do(func() { d.Log.Error("the database failed; trying again", "doing", doing, "error", err) })
+	}
+}
+
+// persist repeats a pass until it succeeds or ctx ends.
+func (d *Dispatcher) persist(ctx context.Context, doing string, pass func(context.Context) error) {
+	for err := pass(ctx); err != nil && sleep(ctx, troubleDelay); err = pass(ctx) {
+		d.trouble(doing, err)
+	}
+}
+
+// every runs a pass after each interval until ctx ends.
+func (d *Dispatcher) every(ctx context.Context, interval time.Duration, doing string, pass func(context.Context) error) {
+	for sleep(ctx, interval) {
+		if err := pass(ctx); ctx.Err() == nil {
+			d.trouble(doing, err)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package dispatch
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/waggle/waggle/models"
+)
+
+// gaugesFor is how long one count of the backlog serves scrapes.
+const gaugesFor = time.Second
+
+func (d *Dispatcher) count(p *parcel, a answer, v verdict) {
+	d.Metrics.Attempt(v.outcome, a.took)
+	if v.givenUp {
+		d.Metrics.GivenUp.Inc()
+	}
+	if a.delivered() {
+		published := p.ID.CreatedAt()
+		if len(p.Events) > 0 && !p.Events[0].Erased() {
+			published = p.Events[0].CreatedAt
+		}
+		d.Metrics.Latency.Observe(a.endedAt.Sub(published.Time()).Seconds())
+	}
+}
+
+// addGauges adds series for this node's lanes alone, so that they can be summed over nodes.
+func (d *Dispatcher) addGauges() {
+	var mu sync.Mutex
+	var total models.Backlog
+	var countedAt time.Time
+	backlog := func() models.Backlog {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(countedAt) > gaugesFor {
+			total, countedAt = d.backlog(context.Background()), time.Now()
+		}
+		return total
+	}
+	d.Metrics.Gauge("waggle_backlog_events", "Events that wait for this node's webhooks, paused ones included.",
+		func() float64 { return float64(backlog().Events) })
+	d.Metrics.Gauge("waggle_backlog_oldest_seconds", "Age of the oldest of those events.", func() float64 {
+		if oldest := backlog().OldestAt; oldest != 0 {
+			return time.Since(oldest.Time()).Seconds()
+		}
+		return 0
+	})
+	d.Metrics.Gauge("waggle_slots", "Slots that this node holds, of 128.", func() float64 { return float64(len(d.ownedSlots())) })
+}
+
+// backlog asks the database only about accounts with a lane that is not waiting for new events.
+func (d *Dispatcher) backlog(ctx context.Context) (total models.Backlog) {
+	for _, a := range d.allAccounts() {
+		if !a.mayLag() {
+			continue
+		}
+		lanes, backlogs, err := d.backlogs(ctx, a.id)
+		if err != nil {
+			d.trouble("count the backlog", err)
+			break
+		}
+		for i, b := range backlogs {
+			if b.Events > 0 && d.owned[lanes[i].ID.Slot()].Load() {
+				if total.Events += b.Events; total.OldestAt == 0 || b.OldestAt < total.OldestAt {
+					total.OldestAt = b.OldestAt
+				}
+			}
+		}
+	}
+	return total
+}
+
+func (a *account) mayLag() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for id, l := range a.lanes {
+		if !id.Direct() && l.interest.Load() == nil {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,97 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/waggle/waggle/models"
+)
+
+// refresh reloads the lane if need be, and reports whether it may go on.
+func (l *lane) refresh() (current bool, err error) {
+	if l.target != nil && l.erasures != l.account.erasures.Load() {
+		l.startOver()
+	}
+	if !l.stale.Load() {
+		return true, nil
+	}
+	if l.writing != nil && l.writing.Cut != nil {
+		// What is read now could be from before that cut or after it.
+		return false, nil
+	}
+	l.stale.Store(false)
+	states, err := l.Store.LaneStates(context.Background(), l.id, l.id)
+	if err != nil {
+		return false, err
+	}
+	if len(states) == 0 {
+		l.close()
+		return false, nil
+	}
+	l.load(states[0])
+	// Direct sends are announced with every commit, so waiting for calm would starve them.
+	return l.id.Direct() || !l.stale.Load(), nil
+}
+
+// startOver has the lane drop what it holds and read its state again.
+func (l *lane) startOver() {
+	l.void = true
+	l.stale.Store(true)
+	l.wakeAt(time.Now())
+}
+
+func (l *lane) load(state models.LaneState) {
+	l.revision.Store(state.Revision)
+	if l.target == nil {
+		// From here on the lane knows its receiver's health better than the database does.
+		l.health, l.void = health{Health: state.Health}, true
+	}
+	if l.void || state.Epoch != l.epoch {
+		l.dropReady()
+		l.void, l.epoch, l.erasures = false, state.Epoch, l.account.erasures.Load()
+		l.retarget(newTarget(state.Webhook))
+		l.feeds = nil
+		for _, stored := range state.Feeds() {
+			l.feeds = append(l.feeds, &feed{Feed: stored, scanned: stored.Cursor})
+		}
+	}
+	l.dueAt = state.DueAt
+}
+
+func (l *lane) retarget(next *target) {
+	previous := l.target
+	l.target = next
+	if previous == nil || previous.url != next.url || previous.paused != next.paused {
+		l.health.probeSoon(time.Now())
+	}
+	if previous != nil && previous.url != next.url {
+		l.health.HeldUntil = 0
+	}
+	if previous != nil && previous.url == next.url {
+		next.batchBytes = previous.batchBytes
+	}
+	switch {
+	case next.perSecond == 0:
+		l.limiter = nil
+	case previous == nil || previous.perSecond != next.perSecond:
+		// The burst only makes up for timers that fire late.
+		l.limiter = rate.NewLimiter(rate.Limit(next.perSecond), max(1, int(next.perSecond/100)))
+	}
+}
+
+// dropReady lets go of the deliveries that are stored and not sent. They come back through the queue.
+func (l *lane) dropReady() {
+	if l.writing != nil {
+		l.ready, l.writing.parcels = append(l.ready, l.writing.parcels...), nil
+	}
+	for _, p := range l.ready {
+		l.budget.give(&l.share, p.cost)
+		delete(l.held, p.ID)
+	}
+	l.ready, l.dueAt, l.flow.recent = nil, longAgo, 0
+}
+
+// longAgo, as a lane's dueAt, has it look at its queue.
+const longAgo models.Millis = 1

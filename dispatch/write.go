@@ -1,0 +1,88 @@
+package dispatch
+
+import (
+	"errors"
+
+	"github.com/waggle/waggle/models"
+)
+
+// write is progress on its way to the database. A lane has one under way at a
+// time, so they arrive in order, and each takes all that has piled up.
+type write struct {
+	models.Progress
+	// feed is the one that Cut moves, and parcels become ready with it.
+	feed    *feed
+	parcels []*parcel
+	// barrier holds the lane back until the write is done.
+	barrier bool
+	// failed is set while the write waits to be made again.
+	failed bool
+}
+
+func (w *write) holdsBack() bool { return w != nil && w.barrier }
+
+func (w *write) addCut(f *feed, to int64, parcels []*parcel) {
+	w.feed, w.parcels = f, parcels
+	w.Cut = &models.Cut{Feed: f.Feed, To: to, Deliveries: make([]models.Delivery, len(parcels))}
+	for i, p := range parcels {
+		w.Cut.Deliveries[i] = p.Delivery
+	}
+}
+
+// out returns the next write.
+func (l *lane) out() *write {
+	if l.outbox == nil {
+		l.outbox = &write{Progress: models.Progress{Lane: l.id}}
+	}
+	return l.outbox
+}
+
+// flush starts the next write, unless one is under way.
+func (l *lane) flush() {
+	w := l.writing
+	switch {
+	case w != nil && w.failed:
+		w.failed = false
+	case w == nil && l.outbox != nil:
+		w, l.writing, l.outbox = l.outbox, l.outbox, nil
+		w.Epoch, w.Leaving = l.epoch, l.leave != nil && l.Store.Shared()
+		if len(w.Results) > 0 {
+			w.Health = new(l.health.Health)
+			l.stats.add(l.account.id, l.target.holder, w.Results)
+		}
+	default:
+		return
+	}
+	l.Store.Record(&w.Progress, func(err error) { l.post(func() { l.written(w, err) }) })
+}
+
+func (l *lane) written(w *write, err error) {
+	if err != nil {
+		// Whether or not the cut is stored, the queue and the cursor will tell.
+		l.dropReady()
+		l.startOver()
+	}
+	switch {
+	case errors.Is(err, models.ErrNotFound):
+		l.close()
+	case err != nil && !errors.Is(err, models.ErrStale):
+		w.Cut, w.failed, w.barrier = nil, true, true
+		l.rest("store a lane's progress", err)
+		return
+	}
+	l.writing = nil
+	for i := range w.Results {
+		d := &w.Results[i].Delivery
+		delete(l.held, d.ID)
+		if d.DueAt != 0 && (l.dueAt == 0 || d.DueAt < l.dueAt) {
+			l.dueAt = d.DueAt
+		}
+	}
+	if w.Cut != nil && err == nil {
+		l.cutStored(w.feed, w.Cut.To)
+		l.ready = append(l.ready, w.parcels...)
+	}
+	if w.barrier || w.Cut != nil && len(w.parcels) < len(w.Cut.Deliveries) {
+		l.dueAt = longAgo
+	}
+}
