@@ -92,13 +92,13 @@ func namedAlerts(db *gorm.DB) *gorm.DB {
 	return db.Select("alerts.*, accounts.name AS account_name").Joins("JOIN accounts ON accounts.id = account_id")
 }
 
-// Alerts returns an account's newest alerts before an id, or of all for the zero id.
+// Alerts returns the newest alerts of an account, or of all for 0, that come before an id if that is set.
 func (s *Store) Alerts(ctx context.Context, account int64, before ID, limit int) ([]Alert, error) {
 	return all[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 		if before != (ID{}) {
 			db = db.Where("alerts.id < ?", before)
 		}
-		return namedAlerts(db).Where("account_id = ?", account).Order("alerts.id DESC").Limit(limit)
+		return namedAlerts(db).Where(&Alert{AccountID: account}).Order("alerts.id DESC").Limit(limit)
 	})
 }
 

@@ -151,10 +151,28 @@ func (s *Store) Queue(ctx context.Context, q QueueQuery) ([]Delivery, error) {
 	})
 }
 
-// QueueLength counts a lane's pending deliveries.
-func (s *Store) QueueLength(ctx context.Context, lane LaneID) (count int64, err error) {
-	err = use(ctx, s.read, func(db *gorm.DB) error { return s.queueOf(db, lane).Count(&count).Error })
-	return count, err
+// QueueLengths counts the pending deliveries of some lanes.
+func (s *Store) QueueLengths(ctx context.Context, lanes []LaneState) (map[LaneID]int64, error) {
+	var busy []LaneID
+	for _, lane := range lanes {
+		if lane.DueAt != 0 {
+			busy = append(busy, lane.ID)
+		}
+	}
+	lengths := map[LaneID]int64{}
+	if len(busy) == 0 {
+		return lengths, nil
+	}
+	return lengths, use(ctx, s.read, func(db *gorm.DB) error {
+		query := s.dialect.indexed(db, "deliveries_by_due").Where("lane_id IN ? AND due_at > 0", busy).Select("lane_id, COUNT(*)").Group("lane_id")
+		return scan(query, func(rows *sql.Rows) error {
+			var lane LaneID
+			var length int64
+			err := rows.Scan(&lane, &length)
+			lengths[lane] = length
+			return err
+		})
+	})
 }
 
 // A delivery's reach is the position of its last event, under a level that

@@ -118,6 +118,12 @@ func (s *Store) WebhookLanes(ctx context.Context, q WebhookQuery) ([]LaneID, err
 	return all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB { return q.on(db).Select("lane_id") })
 }
 
+// CountWebhooks returns how many webhooks an account has.
+func (s *Store) CountWebhooks(ctx context.Context, account int64) (count int64, err error) {
+	err = use(ctx, s.read, func(db *gorm.DB) error { return liveWebhooks(db, account).Count(&count).Error })
+	return count, err
+}
+
 // CreateWebhook stores a webhook that gets all events published from now on.
 func (s *Store) CreateWebhook(ctx context.Context, account int64, w *Webhook) error {
 	return s.update(ctx, account, func(t *txn, log *Log) error {
@@ -181,15 +187,13 @@ func (t *txn) saveWebhook(w *Webhook) error {
 	return t.db.Select("*").Omit("lane_id").Updates(w).Error
 }
 
-// DeleteWebhooks deletes webhooks, cancels their pending deliveries, and
-// returns how many there were. Their log stays until it is too old.
-func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) (deleted int, err error) {
-	err = s.update(ctx, q.Account, func(t *txn, log *Log) error {
+// DeleteWebhooks deletes webhooks and cancels their pending deliveries. Their log stays until it is too old.
+func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) error {
+	return s.update(ctx, q.Account, func(t *txn, log *Log) error {
 		webhooks, err := s.readWebhooks(q.on(t.db))
 		if err != nil {
 			return err
 		}
-		deleted = len(webhooks)
 		log.Routing++
 		for _, w := range webhooks {
 			w.DeletedAt, w.Target = t.now, Target{URI: w.URI}
@@ -205,7 +209,6 @@ func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) (deleted int
 		}
 		return nil
 	})
-	return deleted, err
 }
 
 // pause pauses the live webhooks that a query picks. It needs no master key.

@@ -1,0 +1,175 @@
+// Package auth tells who is calling: by username, password and API key, or by token.
+package auth
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"runtime"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/waggle/waggle/models"
+)
+
+// OwnerHolder holds an account's first key.
+const OwnerHolder = "owner"
+
+const (
+	// trustFor is how long credentials hold before the database is asked again.
+	trustFor = 3 * time.Second
+	// maxRemembered bounds each of the caches.
+	maxRemembered = 50000
+)
+
+// ErrDenied is the one answer to credentials with any wrong part.
+var ErrDenied = errors.New("the credentials are wrong")
+
+// Principal is a caller whose credentials were accepted.
+type Principal struct {
+	// AccountID and Account are those of the account that the caller acts for.
+	AccountID int64
+	Account   string
+	Holder    string
+	Scopes    Scopes
+	// Acting is set where an admin has named that account.
+	Acting bool
+	// Token is set for a caller that showed one.
+	Token *Claims
+
+	key models.ID
+	// passwords has the hashes whose change ends a token: the key's account's, and the one acted for.
+	passwords [2]string
+}
+
+// Credentials are what a caller shows.
+type Credentials struct {
+	Username, Password, APIKey string
+	// Address returns where the call comes from. It is asked only where that matters.
+	Address func() string
+}
+
+// Authenticator checks credentials and makes tokens.
+type Authenticator struct {
+	store      *models.Store
+	signingKey []byte
+
+	accepted *lru.Cache[[32]byte, acceptance]
+	// generation rises with each change to accounts or keys on this node.
+	generation atomic.Int64
+	checks     singleflight.Group
+	hashing    *semaphore.Weighted
+	guesses    *guesses
+}
+
+type acceptance struct {
+	principal  Principal
+	at         time.Time
+	generation int64
+}
+
+// New returns an Authenticator.
+func New(store *models.Store, key models.MasterKey) *Authenticator {
+	accepted, _ := lru.New[[32]byte, acceptance](maxRemembered) // The size is positive.
+	return &Authenticator{
+		store: store, signingKey: key.Derive("tokens"), accepted: accepted,
+		hashing: semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1))), guesses: newGuesses(),
+	}
+}
+
+// Changed makes this node ask the database again at once. Other nodes do within trustFor.
+func (a *Authenticator) Changed() { a.generation.Add(1) }
+
+// Basic checks a username, a password and an API key. Its errors are ErrDenied, a *LockedError, or the database's.
+func (a *Authenticator) Basic(ctx context.Context, c Credentials) (Principal, error) {
+	if err := a.guesses.locked(c); err != nil {
+		return Principal{}, err
+	}
+	shown := strconv.Itoa(len(c.Username)) + ":" + strconv.Itoa(len(c.APIKey)) + ":" + c.Username + c.APIKey + c.Password
+	return a.remembered(ctx, shown, func(ctx context.Context, earlier Principal) (Principal, error) {
+		// The key comes first, so that a stranger cannot make the node run the slow hash.
+		login, err := a.store.Login(ctx, c.Username, HashKey(c.APIKey))
+		if err == nil && login.PasswordHash != earlier.passwords[0] {
+			err = a.checkPassword(ctx, c, login.PasswordHash)
+		}
+		if err != nil {
+			return Principal{}, err
+		}
+		return principalOf(login)
+	})
+}
+
+func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash string) error {
+	if err := a.hashing.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.hashing.Release(1)
+	// Guesses that came all at once have waited here, and are over the limit by now.
+	if err := a.guesses.locked(c); err != nil {
+		return err
+	}
+	if !passwordMatches(c.Password, hash) {
+		a.guesses.add(c)
+		return ErrDenied
+	}
+	return nil
+}
+
+// remembered runs check unless it accepted the same text just now, and once for
+// all who show it at the same time. check is given what it returned last.
+func (a *Authenticator) remembered(ctx context.Context, shown string, check func(context.Context, Principal) (Principal, error)) (Principal, error) {
+	sum, generation := sha256.Sum256([]byte(shown)), a.generation.Load()
+	earlier, found := a.accepted.Get(sum)
+	if found && earlier.generation == generation && time.Since(earlier.at) < trustFor {
+		return earlier.principal, nil
+	}
+	checked, err, _ := a.checks.Do(string(sum[:])+strconv.FormatInt(generation, 10), func() (any, error) {
+		asked := time.Now()
+		p, err := check(context.WithoutCancel(ctx), earlier.principal)
+		if err == nil {
+			a.accepted.Add(sum, acceptance{p, asked, generation})
+		}
+		return p, err
+	})
+	if errors.Is(err, models.ErrNotFound) {
+		err = ErrDenied
+	}
+	p, _ := checked.(Principal)
+	return p, err
+}
+
+func principalOf(login models.Login) (Principal, error) {
+	scopes, err := ParseScopes(login.Scopes)
+	return Principal{
+		AccountID: login.AccountID, Account: login.AccountName, Holder: login.Holder, Scopes: scopes,
+		key: login.ID, passwords: [2]string{login.PasswordHash},
+	}, err
+}
+
+// ActFor returns an admin as the owner of the account with a name, or models.ErrNotFound.
+func (a *Authenticator) ActFor(ctx context.Context, admin Principal, name string) (Principal, error) {
+	owner, err := a.remembered(ctx, "account "+name, func(ctx context.Context, _ Principal) (Principal, error) {
+		account, err := a.store.AccountNamed(ctx, name)
+		return Principal{}.actingFor(account), err
+	})
+	if errors.Is(err, ErrDenied) {
+		err = models.ErrNotFound
+	}
+	if err != nil {
+		return Principal{}, err
+	}
+	return admin.actingFor(models.Account{ID: owner.AccountID, Name: owner.Account, PasswordHash: owner.passwords[1]}), nil
+}
+
+func (p Principal) actingFor(account models.Account) Principal {
+	if account.ID != p.AccountID {
+		p.Holder = OwnerHolder
+	}
+	p.AccountID, p.Account, p.Acting, p.passwords[1] = account.ID, account.Name, true, account.PasswordHash
+	return p
+}

@@ -1,0 +1,55 @@
+package auth
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+)
+
+// Scopes is a set of what a caller may do.
+type Scopes uint8
+
+// The scopes. Admin includes the others.
+const (
+	Webhooks Scopes = 1 << iota
+	Publish
+	Admin
+
+	// WholeAccount is what it takes to see events, alerts and other holders' webhooks.
+	WholeAccount = Webhooks | Publish
+	// All is every scope.
+	All = Webhooks | Publish | Admin
+)
+
+func scopeNames() []string { return []string{api.ScopeWebhooks, api.ScopePublish, api.ScopeAdmin} }
+
+// ParseScopes reads names in any letter case. No names are no scopes.
+func ParseScopes(names []string) (Scopes, error) {
+	var scopes Scopes
+next:
+	for _, name := range names {
+		for bit, known := range scopeNames() {
+			if strings.EqualFold(strings.TrimSpace(name), known) {
+				scopes |= 1 << bit
+				continue next
+			}
+		}
+		return 0, fmt.Errorf("%.40q is not a scope: use %s", name, strings.Join(scopeNames(), ", "))
+	}
+	return scopes, nil
+}
+
+// Allow reports whether s has all of needed.
+func (s Scopes) Allow(needed Scopes) bool { return s&Admin != 0 || s&needed == needed }
+
+// Names returns the names of the scopes in s.
+func (s Scopes) Names() []string {
+	var names []string
+	for bit, name := range scopeNames() {
+		if s&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,134 @@
+package auth
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/waggle/waggle/models"
+)
+
+// A token is good for calls. A ticket is good for one token, once: it is what a
+// sign-in link carries, since links end up in histories and logs.
+const (
+	tokenAudience  = "waggle"
+	ticketAudience = "waggle sign-in"
+)
+
+// Claims are what a token says. Its subject is the key that it was made with.
+type Claims struct {
+	jwt.RegisteredClaims
+	Scopes []string `json:"scopes"`
+	// ActsFor is the account that an admin made it for.
+	ActsFor int64 `json:"for,omitempty"`
+	// Passwords changes when a password does, and tells nothing about it.
+	Passwords string `json:"pwd"`
+}
+
+// Mint returns a token for p with some of its scopes.
+func (a *Authenticator) Mint(p Principal, scopes Scopes, expires time.Time) (string, error) {
+	return a.sign(p, scopes, expires, tokenAudience)
+}
+
+// Ticket returns what Redeem takes, once, for a token like Mint's.
+func (a *Authenticator) Ticket(p Principal, scopes Scopes, expires time.Time) (string, error) {
+	return a.sign(p, scopes, expires, ticketAudience)
+}
+
+func (a *Authenticator) sign(p Principal, scopes Scopes, expires time.Time, audience string) (string, error) {
+	claims := Claims{
+		RegisteredClaims: jwt.RegisteredClaims{
+			ID: rand.Text(), Subject: p.key.String(), Audience: jwt.ClaimStrings{audience}, ExpiresAt: jwt.NewNumericDate(expires),
+		},
+		Scopes: scopes.Names(), Passwords: a.fingerprint(p),
+	}
+	if p.Acting {
+		claims.ActsFor = p.AccountID
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(a.signingKey)
+}
+
+func (a *Authenticator) fingerprint(p Principal) string {
+	mac := hmac.New(sha256.New, a.signingKey)
+	mac.Write([]byte(p.passwords[0] + " " + p.passwords[1]))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:12])
+}
+
+// Bearer checks a token. Its errors are ErrDenied or the database's.
+func (a *Authenticator) Bearer(ctx context.Context, token string) (Principal, error) {
+	p, err := a.remembered(ctx, "token "+token, func(ctx context.Context, _ Principal) (Principal, error) {
+		return a.verify(ctx, token, tokenAudience)
+	})
+	if err == nil && !time.Now().Before(p.Token.ExpiresAt.Time) {
+		return Principal{}, ErrDenied
+	}
+	return p, err
+}
+
+// Redeem uses a ticket up, on all nodes, and returns its token and when that expires.
+func (a *Authenticator) Redeem(ctx context.Context, ticket string) (token string, expires time.Time, err error) {
+	p, err := a.verify(ctx, ticket, ticketAudience)
+	if err == nil {
+		err = a.store.SpendToken(ctx, p.Token.ID, models.At(p.Token.ExpiresAt.Time))
+	}
+	if _, refused := errors.AsType[models.Refusal](err); refused {
+		err = ErrDenied
+	}
+	if err != nil {
+		return "", time.Time{}, err
+	}
+	token, err = a.Mint(p, p.Scopes, p.Token.ExpiresAt.Time)
+	return token, p.Token.ExpiresAt.Time, err
+}
+
+// Revoke ends the token that p showed.
+func (a *Authenticator) Revoke(ctx context.Context, p Principal) error {
+	defer a.Changed()
+	if err := a.store.SpendToken(ctx, p.Token.ID, models.At(p.Token.ExpiresAt.Time)); !errors.Is(err, models.ErrExists) {
+		return err
+	}
+	return nil
+}
+
+func (a *Authenticator) verify(ctx context.Context, token, audience string) (Principal, error) {
+	claims := &Claims{}
+	_, err := jwt.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return a.signingKey, nil },
+		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithAudience(audience), jwt.WithStrictDecoding())
+	key, ok := models.ParseID(claims.Subject)
+	if err != nil || !ok {
+		return Principal{}, ErrDenied
+	}
+	p, err := a.holderOf(ctx, key, claims.ActsFor)
+	if err != nil {
+		return Principal{}, err
+	}
+	spent, err := a.store.TokenSpent(ctx, claims.ID)
+	if err != nil {
+		return Principal{}, err
+	}
+	scopes, err := ParseScopes(claims.Scopes)
+	if err != nil || spent || claims.Passwords != a.fingerprint(p) || !p.Scopes.Allow(scopes) {
+		return Principal{}, ErrDenied
+	}
+	p.Scopes, p.Token = scopes, claims
+	return p, nil
+}
+
+func (a *Authenticator) holderOf(ctx context.Context, key models.ID, actsFor int64) (Principal, error) {
+	login, err := a.store.LoginOf(ctx, key)
+	if err != nil {
+		return Principal{}, err
+	}
+	p, err := principalOf(login)
+	if err != nil || actsFor == 0 {
+		return p, err
+	}
+	account, err := a.store.Account(ctx, actsFor)
+	return p.actingFor(account), err
+}

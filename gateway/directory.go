@@ -1,0 +1,101 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/models"
+)
+
+const maxPasswordBytes = 1024
+
+// Directory manages accounts and their keys. It needs only the database, so commands use it without a server.
+type Directory struct {
+	store *models.Store
+	// changed is called after credentials have stopped being good.
+	changed func()
+}
+
+// NewDirectory returns a Directory for use outside a server.
+func NewDirectory(store *models.Store) Directory { return Directory{store: store, changed: func() {}} }
+
+// Generated fills in the password and the key that a request leaves out.
+func Generated(request api.AccountRequest) api.Credentials {
+	return api.Credentials{
+		Username: strings.TrimSpace(request.Username),
+		Password: cmp.Or(request.Password, rand.Text()), APIKey: generatedKey(request.APIKey),
+	}
+}
+
+func generatedKey(given string) string { return cmp.Or(strings.TrimSpace(given), rand.Text()) }
+
+// CreateAccount creates an account and its owner's key.
+func (d Directory) CreateAccount(ctx context.Context, request api.AccountRequest) (api.Credentials, error) {
+	c := Generated(request)
+	key, err := d.newKey(api.KeyRequest{Holder: auth.OwnerHolder, APIKey: c.APIKey, Scopes: request.Scopes})
+	if err := cmp.Or(in("Username", checkUsername(c.Username)), checkPassword(c.Password), err); err != nil {
+		return api.Credentials{}, err
+	}
+	err = d.store.CreateAccount(ctx, c.Username, auth.HashPassword(c.Password), key)
+	if errors.Is(err, models.ErrExists) {
+		err = Refuse(Conflict, "Username: there is an account %q already; usernames ignore letter case", c.Username)
+	}
+	return c, err
+}
+
+func checkUsername(name string) error {
+	switch {
+	case name == "":
+		return errors.New("it is required")
+	case strings.ContainsAny(name, ":/"):
+		return errors.New("it cannot hold : or /, which Basic Auth and paths use as separators")
+	default:
+		return checkLine(name)
+	}
+}
+
+func checkPassword(password string) error {
+	if len(password) > maxPasswordBytes {
+		return invalid("Password: it is longer than %d bytes", maxPasswordBytes)
+	}
+	return nil
+}
+
+// Accounts lists all accounts.
+func (d Directory) Accounts(ctx context.Context) (api.Page[api.Account], error) {
+	accounts, err := d.store.Accounts(ctx)
+	return onePage(accounts, err, func(a models.Account) api.Account {
+		return api.Account{Username: a.Name, CreatedAt: a.CreatedAt.Time()}
+	})
+}
+
+func (d Directory) account(ctx context.Context, name string) (models.Account, error) {
+	account, err := d.store.AccountNamed(ctx, name)
+	return account, notFound(err, "account", name)
+}
+
+// SetPassword replaces an account's password, which ends its tokens, and returns it. An empty one is generated.
+func (d Directory) SetPassword(ctx context.Context, name, password string) (string, error) {
+	account, err := d.account(ctx, name)
+	if err := cmp.Or(checkPassword(password), err); err != nil {
+		return "", err
+	}
+	defer d.changed()
+	password = cmp.Or(password, rand.Text())
+	return password, d.store.SetPassword(ctx, account.ID, auth.HashPassword(password))
+}
+
+// DeleteAccount deletes an account with all that it has.
+func (d Directory) DeleteAccount(ctx context.Context, name string) error {
+	account, err := d.account(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer d.changed()
+	return d.store.DeleteAccount(ctx, account.ID)
+}

@@ -1,0 +1,57 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/models"
+)
+
+var errCursor = errors.New("it is not the Next of an earlier page of this list")
+
+func pageSize(paging api.Paging) (int, error) {
+	limit := cmp.Or(paging.Limit, api.DefaultPageSize)
+	return limit, in("Limit", checkRange(limit, 1, api.MaxPageSize))
+}
+
+// pageAfterID reads the paging of a list whose cursors are ids.
+func pageAfterID(paging api.Paging) (after models.ID, limit int, err error) {
+	if paging.After != "" {
+		var ok bool
+		if after, ok = models.ParseID(string(paging.After)); !ok {
+			return after, 0, in("After", errCursor)
+		}
+	}
+	limit, err = pageSize(paging)
+	return after, limit, err
+}
+
+// cutPage takes up to one row more than the limit, which tells that there is a next page.
+func cutPage[T any](rows []T, limit int, id func(T) models.ID) ([]T, api.Cursor) {
+	if len(rows) <= limit {
+		return rows, ""
+	}
+	return rows[:limit], api.Cursor(id(rows[limit-1]).String())
+}
+
+// onePage presents a list that is never long.
+func onePage[T, U any](rows []T, err error, present func(T) U) (api.Page[U], error) {
+	page := api.Page[U]{Items: make([]U, len(rows))}
+	for i, row := range rows {
+		page.Items[i] = present(row)
+	}
+	return page, err
+}
+
+func storedPeriod(p api.Period) (models.Period, error) {
+	if !p.Since.IsZero() && !p.Until.IsZero() && p.Until.Before(p.Since) {
+		return models.Period{}, invalid("Until: it is before Since")
+	}
+	period := models.Period{Since: models.At(p.Since), Until: models.At(p.Until)}
+	if !p.Until.IsZero() {
+		// The start of 1970 must not read as an open end.
+		period.Until = max(period.Until, 1)
+	}
+	return period, nil
+}

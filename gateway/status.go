@@ -1,0 +1,106 @@
+package gateway
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/models"
+)
+
+func (g *Gateway) laneState(ctx context.Context, p auth.Principal, id string) (models.LaneState, error) {
+	w, err := g.webhook(ctx, p, id)
+	if err != nil {
+		return models.LaneState{}, err
+	}
+	states, err := g.store.LaneStates(ctx, w.LaneID, w.LaneID)
+	if err != nil {
+		return models.LaneState{}, err
+	}
+	if len(states) == 0 {
+		return models.LaneState{}, notFound(models.ErrNotFound, "webhook", id)
+	}
+	return states[0], nil
+}
+
+// Status tells whether a webhook keeps up.
+func (g *Gateway) Status(ctx context.Context, p auth.Principal, id string) (api.WebhookStatus, error) {
+	state, err := g.laneState(ctx, p, id)
+	if err != nil {
+		return api.WebhookStatus{}, err
+	}
+	standings, err := g.standings(ctx, p, []models.LaneState{state})
+	if err != nil {
+		return api.WebhookStatus{}, err
+	}
+	return standings[0].Status, nil
+}
+
+// Standing is a webhook with its status.
+type Standing struct {
+	api.Webhook
+	Status api.WebhookStatus
+}
+
+// Standings returns the webhooks that the caller sees with their status, oldest first.
+func (g *Gateway) Standings(ctx context.Context, p auth.Principal) ([]Standing, error) {
+	states, err := g.store.WebhookStates(ctx, p.AccountID)
+	if err != nil {
+		return nil, err
+	}
+	holder := visible(p).Holder
+	return g.standings(ctx, p, slices.DeleteFunc(states, func(s models.LaneState) bool { return holder != "" && s.Webhook.Holder != holder }))
+}
+
+func (g *Gateway) standings(ctx context.Context, p auth.Principal, states []models.LaneState) ([]Standing, error) {
+	backlogs, err := g.store.Backlogs(ctx, p.AccountID, states)
+	if err != nil {
+		return nil, err
+	}
+	pending, err := g.store.QueueLengths(ctx, states)
+	standings := make([]Standing, len(states))
+	for i, state := range states {
+		status := api.WebhookStatus{
+			State: api.WebhookActive, Waiting: backlogs[i].Events, OldestWaitingAt: backlogs[i].OldestAt.Optional(), Pending: pending[state.ID],
+			LastSuccessAt: state.LastSuccessAt.Optional(), LastError: state.LastError, FailingSince: state.FailingSince.Optional(), Outage: state.Outage,
+		}
+		if state.HeldUntil > models.Now() {
+			status.HeldUntil = state.HeldUntil.Optional()
+		}
+		if state.Webhook.Paused {
+			status.State = api.WebhookPaused
+		} else if state.FailingSince != 0 {
+			status.State = api.WebhookFailing
+		}
+		standings[i] = Standing{presentWebhook(*state.Webhook), status}
+	}
+	return standings, err
+}
+
+// Activity sums up the attempts of one step of a chart.
+type Activity struct {
+	Start             time.Time
+	Delivered, Failed int64
+	// Took is the mean time of an attempt.
+	Took time.Duration
+}
+
+// Activity returns the caller's attempts in so many steps of whole minutes, the last of which holds the present.
+func (g *Gateway) Activity(ctx context.Context, p auth.Principal, steps int, step time.Duration) ([]Activity, error) {
+	width := models.Millis(step.Milliseconds())
+	since := (models.Now()/width - models.Millis(steps-1)) * width
+	buckets, err := g.store.Stats(ctx, p.AccountID, visible(p).Holder, since, step)
+	series := make([]Activity, steps)
+	for i := range series {
+		series[i].Start = (since + models.Millis(i)*width).Time()
+	}
+	for _, b := range buckets {
+		if i := int((b.StartAt - since) / width); i < steps {
+			series[i].Delivered, series[i].Failed = b.Delivered, b.Failed
+			series[i].Took = time.Duration(b.DurationMs) * time.Millisecond / time.Duration(max(b.Delivered+b.Failed, 1))
+		}
+	}
+	return series, err
+}

@@ -1,0 +1,56 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+)
+
+const (
+	defaultTokenSeconds = 60 * 60
+	maxTokenSeconds     = 30 * 24 * 60 * 60
+
+	// SignInPath is where the console takes a ticket, in the query parameter "ticket".
+	SignInPath = "/console/enter"
+)
+
+// Token makes a token, and a link under baseURL that signs in to the console once.
+func (g *Gateway) Token(p auth.Principal, request api.TokenRequest, baseURL string) (api.Token, error) {
+	if p.Token != nil {
+		return api.Token{}, Refuse(Forbidden, "a token cannot make another: call with the username, the password and the key")
+	}
+	scopes, err := auth.ParseScopes(request.Scopes)
+	seconds := cmp.Or(request.TTLSeconds, defaultTokenSeconds)
+	if err := cmp.Or(in("Scopes", err), in("TtlSeconds", checkRange(seconds, 1, maxTokenSeconds))); err != nil {
+		return api.Token{}, err
+	}
+	switch {
+	case !p.Scopes.Allow(scopes):
+		return api.Token{}, Refuse(Forbidden, "Scopes: a token cannot have more scopes than its key")
+	case p.Acting:
+		// It is meant for that account's people, who must not become admins by default.
+		scopes = cmp.Or(scopes, auth.Webhooks)
+	default:
+		scopes = cmp.Or(scopes, p.Scopes)
+	}
+	// A JWT counts whole seconds.
+	expires := time.Now().Add(time.Duration(seconds)*time.Second + time.Second - 1).Truncate(time.Second).UTC()
+	token, err := g.parts.Auth.Mint(p, scopes, expires)
+	if err != nil {
+		return api.Token{}, err
+	}
+	ticket, err := g.parts.Auth.Ticket(p, scopes, expires)
+	return api.Token{Token: token, ExpiresAt: expires, ConsoleURL: baseURL + SignInPath + "?ticket=" + ticket}, err
+}
+
+// ActFor returns an admin as acting for the account with a name.
+func (g *Gateway) ActFor(ctx context.Context, p auth.Principal, name string) (auth.Principal, error) {
+	if !p.Scopes.Allow(auth.Admin) {
+		return p, Refuse(Forbidden, "%s: acting for an account needs the scope admin", api.HeaderAccount)
+	}
+	acting, err := g.parts.Auth.ActFor(ctx, p, name)
+	return acting, notFound(err, "account", name)
+}
