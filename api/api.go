@@ -35,6 +35,11 @@ type Error struct {
 	Message string
 }
 
+// Health answers /healthz on a node that can store an event.
+type Health struct {
+	Status string
+}
+
 // Count answers a call that acts on many things.
 type Count struct {
 	Count int64

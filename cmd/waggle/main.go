@@ -19,6 +19,12 @@ const (
 // commands is the command table. A command's Run may ask for a context.Context,
 // which ends at the first signal, and for the *output.
 type commands struct {
+	Serve   serveCmd   `cmd:"" group:"run" help:"Run the API, the console and the dispatcher."`
+	Account accountCmd `cmd:"" group:"run" help:"Manage accounts, in the database."`
+	Key     keyCmd     `cmd:"" group:"run" help:"Manage API keys, in the database."`
+	Backup  backupCmd  `cmd:"" group:"run" help:"Copy a SQLite database, even while it is in use."`
+	Copy    copyCmd    `cmd:"" group:"run" help:"Move a stopped SQLite installation to MySQL."`
+
 	Publish    publishCmd    `cmd:"" group:"call" help:"Publish one event, a JSON array or JSON Lines."`
 	Send       sendCmd       `cmd:"" group:"call" help:"Send a JSON payload straight to a URL, with retries."`
 	Webhooks   webhooksCmd   `cmd:"" group:"call" help:"Register, inspect and repair webhooks."`

@@ -32,6 +32,8 @@ type Config struct {
 	NoLoopback bool
 	// Flags and Env ("NAME=value") are added to the rig's own.
 	Flags, Env []string
+	// Binary takes the place of the one from [Build], for serve only.
+	Binary string
 	// Wrapper is a command that execs the binary, such as prlimit with its flags.
 	Wrapper []string
 	// HTTP makes the rig's calls to the node. A node with --tls-cert needs one that trusts it.
@@ -167,13 +169,13 @@ func ReadAdmin(data string) (api.Credentials, error) {
 	values := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		values[strings.TrimPrefix(name, "export WAGGLE_")] = value
+		values[strings.TrimPrefix(name, "WAGGLE_")] = value
 	}
 	return api.Credentials{Username: values["USERNAME"], Password: values["PASSWORD"], APIKey: values["API_KEY"]}, err
 }
 
 func (c Config) serve(binary string) *exec.Cmd {
-	args := slices.Concat(c.Wrapper, []string{binary, "serve", "--listen", cmp.Or(c.Listen, "127.0.0.1:0")}, c.Flags)
+	args := slices.Concat(c.Wrapper, []string{cmp.Or(c.Binary, binary), "serve", "--listen", cmp.Or(c.Listen, "127.0.0.1:0")}, c.Flags)
 	ownTargets := slices.ContainsFunc(c.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--allow-targets") })
 	if !c.NoLoopback && !ownTargets {
 		args = append(args, "--allow-targets", "127.0.0.0/8")

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/gateway"
+)
+
+type keyCmd struct {
+	storageFlags
+
+	Create keyCreateCmd `cmd:"" help:"Give an account one more key. For the same holder, that is a rotation."`
+	List   keyListCmd   `cmd:"" help:"List an account's keys."`
+	Revoke keyRevokeCmd `cmd:"" help:"End a key. A holder's last key takes its webhooks into a pause."`
+}
+
+type keyCreateCmd struct {
+	Name   string `arg:"" help:"The account's username."`
+	Holder string `required:"" placeholder:"NAME" help:"Who gets the key, such as a partner. Webhooks belong to their holder."`
+	newKeyFlags
+	jsonFlag
+}
+
+func (cmd *keyCreateCmd) Run(ctx context.Context, parent *keyCmd, out *output) error {
+	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
+		key, err := directory.CreateKey(ctx, cmd.Name, api.KeyRequest{Holder: cmd.Holder, APIKey: cmd.APIKey, Scopes: cmd.Scopes})
+		if err != nil {
+			return err
+		}
+		return out.show(cmd.JSON, key, fields("Id", key.ID, "Holder", key.Holder, "Scopes", strings.Join(key.Scopes, ","), "API key", key.APIKey), line(shownOnce))
+	})
+}
+
+type keyListCmd struct {
+	Name string `arg:"" help:"The account's username."`
+	jsonFlag
+}
+
+func (cmd *keyListCmd) Run(ctx context.Context, parent *keyCmd, out *output) error {
+	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
+		page, err := directory.Keys(ctx, cmd.Name)
+		if err != nil {
+			return err
+		}
+		return out.show(cmd.JSON, page.Items, table(page.Items, []string{"ID", "HOLDER", "SCOPES", "CREATED"}, func(k api.Key) []string {
+			return []string{k.ID, k.Holder, strings.Join(k.Scopes, ","), stamp(k.CreatedAt)}
+		}))
+	})
+}
+
+type keyRevokeCmd struct {
+	Name string `arg:"" help:"The account's username."`
+	ID   string `arg:"" help:"The key's id, from 'key list'."`
+}
+
+func (cmd *keyRevokeCmd) Run(ctx context.Context, parent *keyCmd, out *output) error {
+	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
+		return out.confirm(directory.RevokeKey(ctx, cmd.Name, cmd.ID), "Revoked the key %s.", cmd.ID)
+	})
+}

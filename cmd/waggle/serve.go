@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/server"
+)
+
+// serveCmd leaves a flag that is not given at zero; server.Defaults has its value.
+type serveCmd struct {
+	Listen string `placeholder:"HOST:PORT" help:"Where to listen (default: 127.0.0.1:8080)."`
+	storageFlags
+	MasterKey string `placeholder:"BASE64" help:"32 bytes that encrypt secrets and sign tokens (default: generated into master.key). Prefer the variable."`
+
+	AllowTargets    []network `placeholder:"CIDR" help:"Addresses that may be called although they are not public, such as 127.0.0.0/8."`
+	RetrySchedule   []span    `placeholder:"GAP" help:"The gaps between a delivery's attempts (default: 1m,5m,10m,30m,1h,6h,12h,24h)."`
+	DeliveryTimeout *span     `placeholder:"TIME" help:"How long one attempt may take (default: 30s)."`
+	Retention       *span     `placeholder:"TIME" help:"How long to keep what nobody waits for (default: 30d)."`
+	Echo            string    `enum:"billbee,all,optional" default:"billbee" help:"Who must shake hands: billbee webhooks, all, or optional (a noecho parameter skips it)."`
+
+	AlertURL  string   `placeholder:"URL" help:"Post alerts here, as JSON."`
+	SMTPURL   string   `name:"smtp-url" placeholder:"URL" help:"Mail alerts through smtp://user:pass@host:port or smtps://…."`
+	AlertFrom string   `placeholder:"ADDRESS" help:"The sender of those mails."`
+	AlertTo   []string `placeholder:"ADDRESS" help:"Their recipients."`
+
+	TLSCert        string    `name:"tls-cert" placeholder:"FILE" help:"Serve HTTPS with this certificate chain (PEM)."`
+	TLSKey         string    `name:"tls-key" placeholder:"FILE" help:"Its private key (PEM)."`
+	PublicURL      string    `placeholder:"URL" help:"Where users reach the gateway, for the links that it gives out."`
+	TrustedProxies []network `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For and X-Forwarded-Proto count."`
+
+	MetricsListen string     `placeholder:"HOST:PORT" help:"Also serve /metrics here, without credentials."`
+	Pprof         bool       `help:"Also serve Go's profiles there, at /debug/pprof/."`
+	LogLevel      slog.Level `default:"info" help:"debug (every request), info, warn or error."`
+	LogFormat     string     `enum:"text,json" default:"text" help:"text or json."`
+}
+
+func (cmd *serveCmd) Run(ctx context.Context, out *output) error {
+	node, err := server.Open(ctx, cmd.config(out))
+	if err != nil {
+		if ctx.Err() != nil {
+			// Told to stop while starting.
+			return nil //nolint:nilerr // That is no failure.
+		}
+		return err
+	}
+	return node.Run(ctx)
+}
+
+func (cmd *serveCmd) config(out *output) server.Config {
+	c := server.Defaults()
+	c.Storage, c.Listen, c.MasterKey, c.Echo = cmd.storage(), cmp.Or(cmd.Listen, c.Listen), cmd.MasterKey, gateway.EchoMode(cmd.Echo)
+	c.AllowTargets, c.TrustedProxies = prefixes(cmd.AllowTargets), prefixes(cmd.TrustedProxies)
+	c.AlertURL, c.SMTPURL, c.AlertFrom, c.AlertTo = cmd.AlertURL, cmd.SMTPURL, cmd.AlertFrom, cmd.AlertTo
+	c.TLSCert, c.TLSKey, c.PublicURL = cmd.TLSCert, cmd.TLSKey, cmd.PublicURL
+	c.MetricsListen, c.Pprof, c.Version = cmd.MetricsListen, cmd.Pprof, buildVersion()
+
+	if len(cmd.RetrySchedule) > 0 {
+		c.RetrySchedule = nil
+		for _, gap := range cmd.RetrySchedule {
+			c.RetrySchedule = append(c.RetrySchedule, gap.Duration)
+		}
+	}
+	c.DeliveryTimeout = cmp.Or(cmd.DeliveryTimeout, &span{c.DeliveryTimeout}).Duration
+	c.Retention = cmp.Or(cmd.Retention, &span{c.Retention}).Duration
+
+	options := &slog.HandlerOptions{Level: cmd.LogLevel}
+	c.Log = slog.New(slog.NewTextHandler(out.stderr, options))
+	if cmd.LogFormat == "json" {
+		c.Log = slog.New(slog.NewJSONHandler(out.stderr, options))
+	}
+	return c
+}
+
+// span is a length of time as Go spells it, which may start with days: 30d, 1d12h.
+type span struct{ time.Duration }
+
+func (s *span) UnmarshalText(text []byte) error {
+	parts := regexp.MustCompile(`^(?:(\d{1,5})d)?(.*)$`).FindStringSubmatch(strings.ToLower(strings.TrimSpace(string(text))))
+	if parts != nil && parts[0] != "" {
+		days, _ := strconv.Atoi(parts[1]) // Digits, or none.
+		rest, err := time.ParseDuration(cmp.Or(parts[2], "0s"))
+		if s.Duration = time.Duration(days)*24*time.Hour + rest; err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a length of time such as 30s, 5m, 12h or 30d", text)
+}
+
+// network is a range of addresses, or a single one.
+type network struct{ prefix netip.Prefix }
+
+func (n *network) UnmarshalText(text []byte) (err error) {
+	spelt := strings.TrimSpace(string(text))
+	if address, err := netip.ParseAddr(spelt); err == nil {
+		spelt += "/" + strconv.Itoa(address.BitLen())
+	}
+	if n.prefix, err = netip.ParsePrefix(spelt); err != nil {
+		return fmt.Errorf("%q is not an address or a range such as 10.0.0.0/8", text)
+	}
+	return nil
+}
+
+func prefixes(networks []network) []netip.Prefix {
+	all := make([]netip.Prefix, len(networks))
+	for i, n := range networks {
+		all[i] = n.prefix.Masked()
+	}
+	return all
+}

@@ -1,0 +1,27 @@
+package handlers
+
+import "github.com/waggle/waggle/api"
+
+func createToken(c *call) error {
+	return withBody(c, func(request api.TokenRequest) error {
+		return c.ok(c.Gateway.Token(c.who, request, c.baseURL(c.Context)))
+	})
+}
+
+func listAccounts(c *call) error { return c.ok(c.Gateway.Accounts(c.ctx)) }
+
+func createAccount(c *call) error {
+	return withBody(c, func(request api.AccountRequest) error { return c.ok(c.Gateway.CreateAccount(c.ctx, request)) })
+}
+
+func deleteAccount(c *call) error { return c.empty(c.Gateway.DeleteAccount(c.ctx, c.Param("name"))) }
+
+func listKeys(c *call) error { return c.ok(c.Gateway.Keys(c.ctx, c.Param("name"))) }
+
+func createKey(c *call) error {
+	return withBody(c, func(request api.KeyRequest) error { return c.ok(c.Gateway.CreateKey(c.ctx, c.Param("name"), request)) })
+}
+
+func revokeKey(c *call) error {
+	return c.empty(c.Gateway.RevokeKey(c.ctx, c.Param("name"), c.Param("id")))
+}

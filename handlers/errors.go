@@ -1,0 +1,39 @@
+package handlers
+
+import (
+	"math"
+	"net/http"
+	"strconv"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/gateway"
+)
+
+// statusOf is the one place where errors get their status.
+func statusOf(kind gateway.Kind) int {
+	return [...]int{
+		gateway.Invalid:      http.StatusBadRequest,
+		gateway.Unauthorized: http.StatusUnauthorized,
+		gateway.Forbidden:    http.StatusForbidden,
+		gateway.NotFound:     http.StatusNotFound,
+		gateway.Conflict:     http.StatusConflict,
+		gateway.TooLarge:     http.StatusRequestEntityTooLarge,
+		gateway.TooMany:      http.StatusTooManyRequests,
+		gateway.Unavailable:  http.StatusServiceUnavailable,
+	}[kind]
+}
+
+func (c *call) refuse(err error) {
+	refusal := gateway.Explain(err)
+	if refusal.Cause != nil && c.ctx.Err() == nil {
+		_ = c.Error(refusal.Cause) // It returns its argument; observe logs it.
+	}
+	if refusal.RetryAfter > 0 {
+		c.Header("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+	}
+	if refusal.Kind == gateway.Unauthorized {
+		// Some clients, .NET's among them, send Basic Auth only when they are asked.
+		c.Header("WWW-Authenticate", `Basic realm="waggle", charset="UTF-8"`)
+	}
+	_ = c.answer(statusOf(refusal.Kind), api.Error{Message: refusal.Message}, nil) // A string always encodes.
+}

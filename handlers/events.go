@@ -1,0 +1,39 @@
+package handlers
+
+import "github.com/waggle/waggle/api"
+
+func publishEvents(c *call) error {
+	body, err := c.body(api.MaxPublishBytes)
+	if err != nil {
+		return err
+	}
+	events, isArray, err := api.DecodeEvents(body)
+	if err != nil {
+		return undecodable(err)
+	}
+	return c.accepted(c.Gateway.Publish(c.ctx, c.who, events, isArray))
+}
+
+func listEvents(c *call) error {
+	paging, period, err := c.listQuery()
+	if err != nil {
+		return err
+	}
+	return c.ok(c.Gateway.Events(c.ctx, c.who, api.EventFilter{Period: period, Event: c.query("Event"), Search: c.query("Search")}, paging))
+}
+
+func showEvent(c *call) error { return c.ok(c.Gateway.Event(c.ctx, c.who, c.Param("id"))) }
+
+func eraseEvent(c *call) error { return c.empty(c.Gateway.EraseEvent(c.ctx, c.who, c.Param("id"))) }
+
+func listEventTypes(c *call) error { return c.ok(c.Gateway.EventTypes(c.ctx)) }
+
+func putEventType(c *call) error {
+	return withBody(c, func(request api.EventTypeRequest) error {
+		return c.ok(c.Gateway.PutEventType(c.ctx, c.Param("name"), request))
+	})
+}
+
+func deleteEventType(c *call) error {
+	return c.empty(c.Gateway.DeleteEventType(c.ctx, c.Param("name")))
+}

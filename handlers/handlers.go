@@ -1,0 +1,116 @@
+// Package handlers is HTTP in: it reads requests, has the gateway do what they
+// ask, and writes the answers. routes.go has the whole API on one page.
+package handlers
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/handlers/openapi"
+	"github.com/waggle/waggle/metrics"
+)
+
+// Config is what the handlers stand on.
+type Config struct {
+	Gateway *gateway.Gateway
+	Auth    *auth.Authenticator
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+	// PublicURL, if set, is where users reach the gateway. It has no trailing slash.
+	PublicURL string
+	// TrustedProxies may say who the client is and whether it used HTTPS.
+	TrustedProxies []netip.Prefix
+}
+
+type handlers struct {
+	Config
+	bodies   bodies
+	requests requestIDs
+}
+
+// New returns the handler of all that a node serves.
+func New(config Config) (http.Handler, error) {
+	h := &handlers{Config: config, bodies: newBodies(), requests: newRequestIDs()}
+	gin.SetMode(gin.ReleaseMode)
+	engine := gin.New()
+	engine.RedirectTrailingSlash, engine.HandleMethodNotAllowed = false, true
+	// X-Real-IP is left out: a proxy that does not set it would pass on the client's own.
+	engine.RemoteIPHeaders = []string{"X-Forwarded-For"}
+	proxies := make([]string, len(config.TrustedProxies))
+	for i, proxy := range config.TrustedProxies {
+		proxies[i] = proxy.String()
+	}
+	if err := engine.SetTrustedProxies(proxies); err != nil {
+		return nil, fmt.Errorf("--trusted-proxies: %w", err)
+	}
+
+	engine.Use(h.observe)
+	for _, route := range Routes() {
+		engine.Handle(route.Method, route.Path, h.serve(route))
+	}
+	description := gin.WrapH(openapi.Handler())
+	engine.GET("/openapi.json", description)
+	engine.GET("/docs", func(c *gin.Context) { c.Redirect(http.StatusMovedPermanently, "docs/") })
+	engine.GET("/docs/*file", description)
+	engine.NoRoute(h.serve(Route{Public: true, handle: noRoute}))
+	engine.NoMethod(h.serve(Route{Public: true, handle: noMethod}))
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path = normalPath(r.URL.Path)
+		engine.ServeHTTP(w, r)
+	}), nil
+}
+
+// normalPath makes letter case, doubled slashes and a trailing slash change
+// nothing. Every name and id that a path can hold ignores case too. Dot segments
+// stay, so that an odd id cannot turn a DELETE on its parent.
+func normalPath(path string) string {
+	path = strings.ToLower(path)
+	for strings.Contains(path, "//") {
+		path = strings.ReplaceAll(path, "//", "/")
+	}
+	// Pages have links that are relative to their folder.
+	if path == "/" || path == "/docs/" || strings.HasPrefix(path, "/console/") {
+		return path
+	}
+	return strings.TrimSuffix(path, "/")
+}
+
+func (h *handlers) serve(route Route) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		call := &call{Context: c, handlers: h, ctx: c.Request.Context()}
+		defer call.releaseBody()
+		var err error
+		if !route.Public {
+			if call.who, err = call.authenticate(); err == nil {
+				err = gateway.Require(call.who, route.Scopes)
+			}
+		}
+		if err == nil {
+			err = route.handle(call)
+		}
+		if err != nil {
+			call.refuse(err)
+		}
+	}
+}
+
+func noRoute(c *call) error {
+	if strings.HasPrefix(c.Request.URL.Path, api.Prefix+"/") {
+		return gateway.Refuse(gateway.NotFound, "there is no such route: of Billbee's API, waggle serves only the webhook API, at %s/webhooks; /docs/ lists all routes", api.Prefix)
+	}
+	return gateway.Refuse(gateway.NotFound, "there is no such route: the API is under %s, its description at /docs/, and the console at /console/", api.Prefix)
+}
+
+func noMethod(c *call) error {
+	message := fmt.Sprintf("this route does not take %.20s: use %s", c.Request.Method, c.Writer.Header().Get("Allow"))
+	return c.answer(http.StatusMethodNotAllowed, api.Error{Message: message}, nil)
+}

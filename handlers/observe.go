@@ -1,0 +1,74 @@
+package handlers
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/gateway"
+)
+
+// requestIDs makes ids that are unique across nodes and restarts, and cost little.
+type requestIDs struct {
+	prefix string
+	count  *atomic.Uint64
+}
+
+func newRequestIDs() requestIDs {
+	return requestIDs{prefix: strings.ToLower(rand.Text()[:10]) + "-", count: new(atomic.Uint64)}
+}
+
+func (r requestIDs) next() string { return r.prefix + strconv.FormatUint(r.count.Add(1), 10) }
+
+// observe gives a request its id, counts it and logs it. The log has the route's
+// pattern and never the path, query, headers or message, which may hold secrets.
+func (h *handlers) observe(c *gin.Context) {
+	started, id := time.Now(), h.requests.next()
+	c.Writer.Header()["X-Request-Id"] = []string{id}
+	defer func() {
+		if cause := recover(); cause != nil {
+			_ = c.Error(fmt.Errorf("panic: %v\n%s", cause, debug.Stack())) // It returns its argument.
+			c.AbortWithStatusJSON(http.StatusInternalServerError, api.Error{Message: "waggle has a fault; its log has the details under the request id " + id})
+		}
+		route, status, took := cmp.Or(c.FullPath(), "unknown"), c.Writer.Status(), time.Since(started)
+		h.Metrics.Request(route, status, took)
+
+		ctx, level := c.Request.Context(), levelOf(c, route, status)
+		if !h.Log.Enabled(ctx, level) {
+			return
+		}
+		attrs := []slog.Attr{
+			slog.String("request_id", id), slog.String("method", c.Request.Method), slog.String("route", route),
+			slog.Int("status", status), slog.Duration("took", took), slog.String("client", c.ClientIP()),
+		}
+		if last := c.Errors.Last(); last != nil {
+			attrs = append(attrs, slog.String("error", last.Error()))
+		}
+		h.Log.LogAttrs(ctx, level, "request", attrs...)
+	}()
+	c.Next()
+}
+
+// levelOf shows refusals and changes by default, but not reads or the flow of events.
+func levelOf(c *gin.Context, route string, status int) slog.Level {
+	switch {
+	case len(c.Errors) > 0:
+		return slog.LevelError
+	case status >= http.StatusBadRequest:
+		return slog.LevelInfo
+	case c.Request.Method == http.MethodGet, route == api.Prefix+"/events", route == api.Prefix+"/sends", strings.HasPrefix(route, gateway.RelayPath):
+		return slog.LevelDebug
+	default:
+		return slog.LevelInfo
+	}
+}

@@ -1,0 +1,105 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/alerts"
+	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/gateway"
+)
+
+// Config is the flags of `waggle serve`, which docs/configuration.md describes.
+type Config struct {
+	Storage
+	Listen string
+	// MasterKey is base64. If it is empty, the key is in the data folder.
+	MasterKey string
+
+	AllowTargets    []netip.Prefix
+	RetrySchedule   []time.Duration
+	DeliveryTimeout time.Duration
+	Retention       time.Duration
+	Echo            gateway.EchoMode
+
+	AlertURL, SMTPURL, AlertFrom string
+	AlertTo                      []string
+
+	TLSCert, TLSKey string
+	PublicURL       string
+	TrustedProxies  []netip.Prefix
+	MetricsListen   string
+	// Pprof adds Go's profiles to MetricsListen.
+	Pprof bool
+
+	Version string
+	Log     *slog.Logger
+}
+
+// Defaults returns the Config of `waggle serve` without flags.
+func Defaults() Config {
+	return Config{
+		Storage: Storage{Data: "./waggle-data"},
+		Listen:  "127.0.0.1:8080",
+		RetrySchedule: []time.Duration{
+			time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute, time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour,
+		},
+		DeliveryTimeout: 30 * time.Second,
+		Retention:       30 * 24 * time.Hour,
+		Echo:            gateway.EchoBillbee,
+		Version:         "devel",
+		Log:             slog.Default(),
+	}
+}
+
+func (c Config) check() error {
+	switch {
+	case c.DeliveryTimeout <= 0:
+		return errors.New("--delivery-timeout must be longer than 0")
+	case c.Retention <= 0:
+		return errors.New("--retention must be longer than 0")
+	case slices.ContainsFunc(c.RetrySchedule, func(gap time.Duration) bool { return gap <= 0 }):
+		return errors.New("each gap of --retry-schedule must be longer than 0")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case c.SMTPURL == "" && (c.AlertFrom != "" || len(c.AlertTo) > 0):
+		return errors.New("--alert-from and --alert-to need --smtp-url")
+	case c.Pprof && c.MetricsListen == "":
+		return errors.New("--pprof needs --metrics-listen")
+	}
+	if c.PublicURL != "" {
+		u, err := egress.ParseURL(c.PublicURL)
+		if err != nil {
+			return fmt.Errorf("--public-url: %w", err)
+		}
+		if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+			return errors.New("--public-url must have no password, query or fragment")
+		}
+	}
+	return nil
+}
+
+func (c Config) userAgent() string { return "waggle/" + c.Version }
+
+func (c Config) alertChannels() ([]alerts.Channel, error) {
+	var channels []alerts.Channel
+	if c.SMTPURL != "" {
+		channel, err := alerts.NewMail(c.SMTPURL, c.AlertFrom, c.AlertTo)
+		if err != nil {
+			return nil, err
+		}
+		channels = append(channels, channel)
+	}
+	if c.AlertURL != "" {
+		channel, err := alerts.NewURL(c.AlertURL, c.userAgent())
+		if err != nil {
+			return nil, fmt.Errorf("--alert-url: %w", err)
+		}
+		channels = append(channels, channel)
+	}
+	return channels, nil
+}

@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/waggle/waggle/metrics"
+)
+
+const (
+	// readTimeout lets the largest publish call arrive at 2 Mbit/s.
+	readTimeout = 45 * time.Second
+	// writeTimeout leaves room for a retry of very many deliveries.
+	writeTimeout = 10 * time.Minute
+	// shutdownFor is how long calls under way may take once the node stops.
+	shutdownFor = 15 * time.Second
+	// certificateFor is how often the certificate's files are read, so that a renewal needs no restart.
+	certificateFor = time.Minute
+)
+
+// endpoint is a listening socket and what it serves.
+type endpoint struct {
+	listener net.Listener
+	server   *http.Server
+}
+
+func listen(ctx context.Context, flag, address string, log *slog.Logger) (*endpoint, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return &endpoint{listener, &http.Server{
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 32 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}}, nil
+}
+
+// serve answers until ctx ends and the calls under way are done.
+func (e *endpoint) serve(ctx context.Context) error {
+	failed := make(chan error, 1)
+	go func() {
+		if e.server.TLSConfig != nil {
+			failed <- e.server.ServeTLS(e.listener, "", "")
+		} else {
+			failed <- e.server.Serve(e.listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownFor)
+	defer cancel()
+	if e.server.Shutdown(ctx) != nil {
+		// What is cut off here was not acknowledged.
+		return e.server.Close()
+	}
+	return nil
+}
+
+// url returns where this machine reaches the endpoint.
+func (e *endpoint) url(address string) string {
+	bound, _ := e.listener.Addr().(*net.TCPAddr)
+	host, _, _ := net.SplitHostPort(address)
+	if bound.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	scheme := "http://"
+	if e.server.TLSConfig != nil {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(bound.Port))
+}
+
+func (c Config) tlsConfig() (*tls.Config, error) {
+	current, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	var mu sync.Mutex
+	readAt := time.Now()
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(readAt) > certificateFor {
+			readAt = time.Now()
+			if renewed, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey); err == nil {
+				current = renewed
+			} else {
+				c.Log.Warn("the certificate cannot be read again; keeping the one in use", "error", err)
+			}
+		}
+		return new(current), nil
+	}}, nil
+}
+
+// monitoring is what --metrics-listen serves, to anyone who can reach it.
+func monitoring(m *metrics.Metrics, profiles bool) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", m.Handler())
+	if profiles {
+		// Not pprof.Cmdline: the flags may hold secrets.
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	}
+	return mux
+}
