@@ -20,6 +20,7 @@ const (
 // which ends at the first signal, and for the *output.
 type commands struct {
 	Serve   serveCmd   `cmd:"" group:"run" help:"Run the API, the console and the dispatcher."`
+	Demo    demoCmd    `cmd:"" group:"run" help:"Show a registration, a publish and a verified delivery, on throwaway data."`
 	Account accountCmd `cmd:"" group:"run" help:"Manage accounts, in the database."`
 	Key     keyCmd     `cmd:"" group:"run" help:"Manage API keys, in the database."`
 	Backup  backupCmd  `cmd:"" group:"run" help:"Copy a SQLite database, even while it is in use."`
