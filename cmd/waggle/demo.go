@@ -30,7 +30,7 @@ func (cmd *demoCmd) Run(ctx context.Context, out *output) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(data)) }()
 
 	cfg := server.Defaults()
-	cfg.Listen, cfg.Data = cmd.Listen, data
+	cfg.Listen, cfg.Data, cfg.Version = cmd.Listen, data, buildVersion()
 	cfg.AllowTargets = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 	// Short gaps, so that deliveries are given up and alerts raised while someone watches.
 	cfg.RetrySchedule = []time.Duration{2 * time.Second, 5 * time.Second, 10 * time.Second}

@@ -2,8 +2,6 @@ package main
 
 import (
 	"iter"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -13,14 +11,8 @@ import (
 type moment time.Time
 
 func (m *moment) UnmarshalText(text []byte) error {
-	spelt := strings.ToLower(strings.TrimSpace(string(text)))
-	ago, err := time.ParseDuration(spelt)
-	if number, ok := strings.CutSuffix(spelt, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		ago = time.Duration(days) * 24 * time.Hour
-	}
-	if err == nil {
+	var ago span
+	if ago.UnmarshalText(text) == nil {
 		*m = moment(time.Now().Add(-ago.Abs()).UTC())
 		return nil
 	}
