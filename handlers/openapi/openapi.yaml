@@ -8,7 +8,7 @@ info:
     Subscribers register webhooks, publishers hand in events, and waggle stores, signs, delivers and retries them.
 
     **Credentials.** A call carries Basic Auth *and* `X-Billbee-Api-Key`, or a bearer token. Each call's `x-scope` names
-    the scope that it needs, and `admin` has them all. A key with only `webhooks` sees its own holder's webhooks and
+    the scopes that it needs, and `admin` has them all. A key with only `webhooks` sees its own holder's webhooks and
     their deliveries; one that also has `publish` sees the whole account.
 
     **Spelling.** Paths, query names and JSON member names ignore letter case, and a trailing slash changes nothing. An
@@ -272,7 +272,7 @@ paths:
       operationId: listEvents
       tags: [Events]
       summary: List or search events
-      x-scope: publish
+      x-scope: webhooks and publish
       parameters:
         - {name: Event, in: query, description: A name or a pattern as in a filter., schema: {type: string}}
         - {name: Search, in: query, description: Text to find in `Data` in any letter case., schema: {type: string}}
@@ -293,7 +293,7 @@ paths:
       operationId: getEvent
       tags: [Events]
       summary: See what became of an event
-      x-scope: publish
+      x-scope: webhooks and publish
       parameters:
         - $ref: '#/components/parameters/EventId'
         - $ref: '#/components/parameters/Account'
@@ -406,6 +406,7 @@ paths:
       tags: [Deliveries]
       summary: Give up all that match
       x-scope: webhooks
+      description: Pending and failed deliveries become `cancelled`.
       parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         required: true
@@ -435,6 +436,7 @@ paths:
       tags: [Deliveries]
       summary: Erase a direct send's payload and responses
       x-scope: publish
+      description: One that is pending is cancelled.
       parameters:
         - $ref: '#/components/parameters/DeliveryId'
         - $ref: '#/components/parameters/Account'
@@ -455,6 +457,9 @@ paths:
         - $ref: '#/components/parameters/Account'
       responses:
         '202': {$ref: '#/components/responses/Counted'}
+        '409':
+          $ref: '#/components/responses/Refused'
+          description: It was split, its payload was erased, or its webhook was deleted.
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
@@ -608,6 +613,7 @@ paths:
       responses:
         '200':
           description: The events are on disk.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Published'}}}
         '401':
           $ref: '#/components/responses/Refused'
           description: The signature is missing or wrong.
@@ -619,7 +625,8 @@ paths:
       operationId: listAlerts
       tags: [Monitoring]
       summary: List what the administrators were told
-      x-scope: publish
+      x-scope: webhooks and publish
+      description: An admin who names no account gets those of all accounts.
       parameters:
         - $ref: '#/components/parameters/After'
         - $ref: '#/components/parameters/Limit'
@@ -653,7 +660,7 @@ paths:
       responses:
         '200':
           description: It can.
-          content: {text/plain: {schema: {type: string}}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
@@ -679,7 +686,9 @@ paths:
       summary: Get a bearer token
       x-scope: any
       security: [{password: [], apiKey: []}]
-      description: A token dies with its key, its account or a password change, and cannot get another.
+      description: >-
+        A token dies with its key, its account or a password change, and cannot get another. One that an admin gets
+        with `X-Waggle-Account` is for that account, and has only `webhooks` unless `Scopes` says otherwise.
       parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/TokenRequest'}}}
@@ -953,7 +962,8 @@ components:
         Properties: {type: object, description: Handed back unchanged in every `billbee` delivery.}
         Format: {$ref: '#/components/schemas/Format', description: '`billbee` unless given. Fixed at creation.'}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000, description: Events in one `billbee` delivery; 100 unless given.}
-        BatchWindowMs: {type: integer, minimum: 0, description: How long to wait for a fuller batch; 0 unless given.}
+        BatchWindowMs:
+          {type: integer, minimum: 0, maximum: 3600000, description: How long to wait for a fuller batch; 0 unless given.}
         MaxConcurrency:
           type: integer
           minimum: 1
@@ -1025,7 +1035,7 @@ components:
         Secret: {type: string, pattern: ^whsec_}
     ReplayRequest:
       type: object
-      description: It needs `Since` or `EventIds`.
+      description: It needs either `Since` or `EventIds`.
       properties:
         Since: {type: string, format: date-time}
         Until: {type: string, format: date-time}
@@ -1211,6 +1221,11 @@ components:
         Message: {type: string}
         CreatedAt: {$ref: '#/components/schemas/Time'}
         SentAt: {$ref: '#/components/schemas/TimeOrNull', description: When every channel had taken it.}
+    Health:
+      type: object
+      required: [Status]
+      properties:
+        Status: {type: string, enum: [ok]}
     ChannelResult:
       type: object
       required: [Channel, Error]
@@ -1261,7 +1276,7 @@ components:
       type: object
       properties:
         Scopes: {$ref: '#/components/schemas/Scopes', description: 'Those of the key unless given, and never more.'}
-        TtlSeconds: {type: integer, minimum: 1, default: 3600}
+        TtlSeconds: {type: integer, minimum: 1, maximum: 2592000, default: 3600}
       examples: [{Scopes: [webhooks], TtlSeconds: 900}]
     Token:
       type: object

@@ -45,7 +45,7 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 	for _, value := range []any{
 		api.Account{}, api.AccountRequest{}, api.Alert{}, api.Attempt{}, api.ChannelResult{}, api.Count{},
 		api.Credentials{}, api.Delivery{}, api.DeliveryDetail{}, api.DeliveryFilter{}, api.Error{}, api.Event{},
-		api.EventDetail{}, api.EventType{}, api.EventTypeRequest{}, api.Filter{}, api.Key{}, api.KeyRequest{},
+		api.EventDetail{}, api.EventType{}, api.EventTypeRequest{}, api.Filter{}, api.Health{}, api.Key{}, api.KeyRequest{},
 		api.NewEvent{}, api.NewSecret{}, api.Published{}, api.ReplayRequest{}, api.Secret{}, api.SecretRequest{},
 		api.SendRequest{}, api.Sent{}, api.SkipRequest{}, api.Skipped{}, api.Source{}, api.SourceRequest{},
 		api.TestRequest{}, api.TestResult{}, api.Token{}, api.TokenRequest{}, api.Wait{}, api.Webhook{},
