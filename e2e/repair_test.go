@@ -90,7 +90,7 @@ func TestReplay(t *testing.T) {
 	early = append(early, shop.publish(2)...)
 	unmatched := shop.emit("article.created", `{"N":3}`).IDs
 	middle := divide(t)
-	shop.publish(4)
+	last := shop.publish(4)[0]
 	seen := len(h.drained())
 
 	path := h.path + "/replay"
@@ -115,6 +115,8 @@ func TestReplay(t *testing.T) {
 	h.replace(paused, `"Filters":["order.*"]`)
 	shop.publish(5)
 	equal(t, "a replay beside what still waits", shop.count(path, object(member("Since", middle))), 1)
+	equal(t, "Waiting, with the replay", h.status().Waiting, 2)
+	equal(t, "webhooks that wait for the replayed event", len(fetch[api.EventDetail](shop, "/events/"+last).Waiting), 1)
 	h.replace(`"Filters":["order.*"]`)
 	equal(t, "what arrived", sorted(numbers(h.drained()[seen:]...)), []int{4, 5})
 }
@@ -140,7 +142,8 @@ func TestSkip(t *testing.T) {
 
 	h.replace(paused)
 	shop.publish(5, 6, 7)
-	equal(t, "a skip of all", skip(""), api.Skipped{Skipped: 3})
+	equal(t, "replayed", shop.count(h.path+"/replay", `{"Since":"2020-01-01"}`), 4)
+	equal(t, "a skip of all", skip(""), api.Skipped{Skipped: 3 + 4})
 	h.replace()
 	shop.publish(8)
 	equal(t, "what arrived", numbers(h.drained()...), []int{1, 4, 8})

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,7 +68,8 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 		cut[d.LaneID] = true
 	}
 	for _, state := range states {
-		if !cut[state.ID] && state.Webhook.Feed(state.Lane).Wants(&event) {
+		replayed := slices.ContainsFunc(state.Replays, func(replay models.Feed) bool { return replay.Wants(&event) })
+		if replayed || !cut[state.ID] && state.Webhook.Feed(state.Lane).Wants(&event) {
 			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: state.Webhook.URI, Reason: waitReason(state)})
 		}
 	}

@@ -63,7 +63,7 @@ func (g *Gateway) standings(ctx context.Context, p auth.Principal, states []mode
 	standings := make([]Standing, len(states))
 	for i, state := range states {
 		status := api.WebhookStatus{
-			State: api.WebhookActive, Waiting: backlogs[i].Events, OldestWaitingAt: backlogs[i].OldestAt.Optional(), Pending: pending[state.ID],
+			State: api.WebhookActive, Waiting: backlogs[i].Events + backlogs[i].Replaying, OldestWaitingAt: backlogs[i].OldestAt.Optional(), Pending: pending[state.ID],
 			LastSuccessAt: state.LastSuccessAt.Optional(), LastError: state.LastError, FailingSince: state.FailingSince.Optional(), Outage: state.Outage,
 		}
 		if state.HeldUntil > models.Now() {

@@ -59,16 +59,25 @@ func (f Feed) survey(b block) (sure int64, unsure bool) {
 type Backlog struct {
 	Events   int64
 	OldestAt Millis
+	// Replaying counts what is left of a webhook's replays. It is apart, since their age is no sign of trouble.
+	Replaying int64
 }
 
 // Backlogs counts the events that each of some webhooks of one account waits for.
 func (s *Store) Backlogs(ctx context.Context, account int64, webhooks []LaneState) (backlogs []Backlog, err error) {
-	feeds := make([]Feed, len(webhooks))
-	for i, state := range webhooks {
-		feeds[i] = state.Webhook.Feed(state.Lane)
+	var feeds []Feed
+	for _, state := range webhooks {
+		feeds = append(feeds, state.Feeds()...)
 	}
 	err = use(ctx, s.read, func(db *gorm.DB) error {
-		backlogs, err = countBacklogs(db, account, feeds)
+		counted, err := countBacklogs(db, account, feeds)
+		for i, backlog := range counted {
+			if feeds[i].ID == (ID{}) {
+				backlogs = append(backlogs, backlog)
+			} else {
+				backlogs[len(backlogs)-1].Replaying += backlog.Events
+			}
+		}
 		return err
 	})
 	return backlogs, err

@@ -92,28 +92,37 @@ func (s *Store) Skip(ctx context.Context, id LaneID, until Millis) (skipped, can
 		}
 		feed := w.Feed(*lane)
 		feed.Last = over.upTo
-		backlogs, err := countBacklogs(t.db, log.AccountID, []Feed{feed})
+		var replays []Feed
+		if err := madeBy(t.db.Where("lane_id = ?", id), until).Find(&replays).Error; err != nil {
+			return err
+		}
+		backlogs, err := countBacklogs(t.db, log.AccountID, append(replays, feed))
 		if err != nil {
 			return err
 		}
-		skipped, lane.Cursor = backlogs[0].Events, max(lane.Cursor, over.upTo)
+		skipped, lane.Cursor = 0, max(lane.Cursor, over.upTo)
+		for _, backlog := range backlogs {
+			skipped += backlog.Events
+		}
 		cancelled, err = t.abandon(id, until)
 		return err
 	})
 	return skipped, cancelled, err
 }
 
+// madeBy narrows a query to the ids made until a time, unless that is 0.
+func madeBy(db *gorm.DB, until Millis) *gorm.DB {
+	if until == 0 {
+		return db
+	}
+	return db.Where("id < ?", firstID(until+1))
+}
+
 // abandon ends a lane's replays and pending deliveries: all, or those made until a time.
 func (t *txn) abandon(lane LaneID, until Millis) (cancelled int64, err error) {
-	madeBy := func(db *gorm.DB) *gorm.DB {
-		if until == 0 {
-			return db
-		}
-		return db.Where("id < ?", firstID(until+1))
-	}
-	if err := madeBy(t.db.Where("lane_id = ?", lane)).Delete(&Feed{}).Error; err != nil {
+	if err := madeBy(t.db.Where("lane_id = ?", lane), until).Delete(&Feed{}).Error; err != nil {
 		return 0, err
 	}
-	result := madeBy(t.store.queueOf(t.db, lane)).Updates(becoming(Cancelled, 0))
+	result := madeBy(t.store.queueOf(t.db, lane), until).Updates(becoming(Cancelled, 0))
 	return result.RowsAffected, result.Error
 }

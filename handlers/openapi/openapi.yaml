@@ -1009,7 +1009,7 @@ components:
       required: [State, Waiting, OldestWaitingAt, Pending, LastSuccessAt, LastError, FailingSince, Outage, HeldUntil]
       properties:
         State: {type: string, enum: [active, paused, failing], description: '`failing` while its latest attempt failed.'}
-        Waiting: {type: integer, minimum: 0, description: Events that no delivery carries yet.}
+        Waiting: {type: integer, minimum: 0, description: 'Events that no delivery carries yet, those of replays included.'}
         OldestWaitingAt: {$ref: '#/components/schemas/TimeOrNull'}
         Pending: {type: integer, minimum: 0, description: Deliveries that are under way or will be tried again.}
         LastSuccessAt: {$ref: '#/components/schemas/TimeOrNull'}
