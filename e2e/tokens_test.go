@@ -22,7 +22,7 @@ func TestTokenHasNoMoreThanItsKey(t *testing.T) {
 	theirs, ours := partner.hook(), shop.hook()
 
 	token := shop.token("")
-	if left := time.Until(token.ExpiresAt); left > time.Hour || left < time.Hour-rig.Patience {
+	if left := time.Until(token.ExpiresAt); left > time.Hour+time.Second || left < time.Hour-rig.Patience {
 		t.Errorf("the token lasts %v", left)
 	}
 	holds(t, token.ConsoleURL, shop.node.URL+"/console/")

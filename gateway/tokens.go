@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -29,7 +30,7 @@ func (g *Gateway) Token(p auth.Principal, request api.TokenRequest, baseURL stri
 	}
 	switch {
 	case !p.Scopes.Allow(scopes):
-		return api.Token{}, Refuse(Forbidden, "Scopes: a token cannot have more scopes than its key")
+		return api.Token{}, Refuse(Forbidden, "Scopes: a token cannot have more scopes than its key, which lacks %s", strings.Join((scopes&^p.Scopes).Names(), " and "))
 	case p.Acting:
 		// It is meant for that account's people, who must not become admins by default.
 		scopes = cmp.Or(scopes, auth.Webhooks)
