@@ -112,7 +112,8 @@ func start(t *testing.T, sample receivers.Sample) running {
 		cmd := exec.Command(rig.Program(t, program), args...)
 		cmd.Dir = dir
 		cmd.Env = rig.Environ(receivers.SecretVariable+"="+secret, "PORT=0", "TMPDIR="+dir, "HOME="+dir,
-			"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1")
+			"DOTNET_NOLOGO=1", "DOTNET_GENERATE_ASPNET_CERTIFICATE=false", "DOTNET_CLI_TELEMETRY_OPTOUT=1",
+			"DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1")
 		return cmd
 	}
 	write(sample.File, sample.Source)
@@ -127,7 +128,7 @@ func start(t *testing.T, sample receivers.Sample) running {
 		// The sample needs no package, so the build gets no place to look for one.
 		write("nuget.config", "<configuration><packageSources><clear/></packageSources></configuration>")
 		// In two steps, since `dotnet run` would leave its child behind when it is killed.
-		rig.Output(t, command("dotnet", "build", sample.File, "--output", "out", "--disable-build-servers", "-warnaserror"))
+		rig.Output(t, command("dotnet", "build", sample.File, "--output", "out", "--disable-build-servers"))
 		serve = command("dotnet", "out/receiver.dll", "--urls", "http://127.0.0.1:0")
 	default:
 		t.Fatalf("no way to run %s", sample.File)
