@@ -62,6 +62,8 @@ func parseMySQL(raw string) (*mysql.Config, error) {
 	config.TLS = nil
 	config.InterpolateParams = true
 	config.ClientFoundRows = true
+	// The migrations' lock reads a DATETIME, and is never taken without this.
+	config.ParseTime = true
 	config.Timeout = 3 * time.Second
 	config.Logger = &mysql.NopLogger{}
 	return config, nil
