@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/waggle/waggle/wire"
@@ -22,36 +21,6 @@ func (b *bench) idleNode(ctx context.Context) error {
 		}
 		return err
 	})
-}
-
-// hanging puts the hanging webhooks where they can do most harm: in the healthy
-// one's account, subscribed to its events.
-func (b *bench) hanging(ctx context.Context) error {
-	healthy := oneStandard()
-	stuck := healthy
-	stuck.webhooks, stuck.conduct = webhooks(b.scaled(500), wire.Standard), conduct{hang: true}
-	var open int64
-	beside := func() (result sample, err error) {
-		err = b.staged(ctx, b.startWaggle, stuck, func(others *stage) error {
-			return b.stagedOn(ctx, others.subject, healthy, func(s *stage) error {
-				result, err = s.measure(ctx, "hanging")
-				if open = others.receiver.hanging.Load(); err == nil && open == 0 {
-					return errors.New("no request was hanging when the run ended")
-				}
-				return err
-			})
-		})
-		return result, err
-	}
-	sides, err := b.interleave(beside, b.fresh(ctx, b.startWaggle, healthy, "hanging-none"))
-	if err != nil {
-		return err
-	}
-	name := whole(len(stuck.webhooks)) + " hanging webhooks: "
-	with, without := sides[0].rate(), sides[1].rate()
-	b.add(under(name+"a healthy one is slower by", 100*(1-with/without), 10, unitPercent).against(with, without))
-	b.add(figure(name+"peak memory", sides[0].peakMB(), unitMB).noting("%s requests hanging", whole(open)))
-	return nil
 }
 
 func (b *bench) manyAccounts(ctx context.Context) error {

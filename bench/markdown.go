@@ -50,7 +50,7 @@ func (r report) markdown() string {
 	p.table("Latency, CPU and memory", "Each pair is waggle / ceiling. Latency runs from the publish call until the event has reached all its webhooks,\n"+
 		"so at full load it is mostly time in a queue. CPU time is for one delivery. The driver is the publishers and the receiver.",
 		[]string{"name", "answer, median ms", "latency, median ms", "latency, p99 ms", "events a request", "CPU µs", "driver's CPU µs", "peak MB"}, costs)
-	p.table("Flat cost", "Memory is resident memory. The time of a call is the median of "+whole(queryRepeats)+".",
+	p.table("Flat cost", "Memory is resident memory, in MB of 1,000,000 bytes. The time of a call is the median of "+whole(queryRepeats)+".",
 		[]string{"what", "measured", "bound", "holds"}, checks)
 	p.table("Failures", "These scenarios did not get to their end.", []string{"scenario"}, failures)
 	return p.String()

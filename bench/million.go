@@ -156,7 +156,7 @@ func (h *history) pendingRetries(ctx context.Context) error {
 			return err
 		}
 		b.add(figure(name+"start until `/healthz`", seconds, unitSeconds))
-		b.add(under(name+"requests before they are due", float64(s.receiver.tally.Load().repeats.Load()), 1, unitCount))
+		b.add(none(name+"requests before they are due", s.receiver.tally.Load().repeats.Load()))
 		return nil
 	})
 }

@@ -53,6 +53,10 @@ func under(what string, value, bound float64, u unit) check {
 	return check{What: what, Value: value, Unit: u, Bound: fmt.Sprintf("under %g%s", bound, u.suffix()), Holds: new(value < bound)}
 }
 
+func none(what string, count int64) check {
+	return check{What: what, Value: float64(count), Unit: unitCount, Bound: "none", Holds: new(count == 0)}
+}
+
 // ratio checks one rate against another.
 func ratio(what string, rate, other, least float64) check {
 	c := figure(what, rate/other, unitRatio).against(rate, other)
