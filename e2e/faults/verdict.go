@@ -1,0 +1,153 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/e2e/rig"
+)
+
+// maxReported is how many violations of one rule a failure shows.
+const maxReported = 5
+
+// awaitFlow publishes through a node what each of these receivers wants, by
+// default all of them, and waits until each has processed it.
+func (r *run) awaitFlow(through *node, receivers ...*receiver) {
+	r.t.Helper()
+	if len(receivers) == 0 {
+		receivers = r.receivers
+	}
+	type route struct{ account, name string }
+	keys, awaited := map[route]string{}, map[*receiver]string{}
+	for _, rc := range receivers {
+		way := route{rc.account, "order.created"}
+		if rc.webhook.ID == "" {
+			way.name = ""
+		}
+		if keys[way] == "" {
+			keys[way] = r.publishOn(through, way.account, way.name).events[0].key
+		}
+		awaited[rc] = keys[way]
+	}
+	for rc, key := range awaited {
+		rig.Eventually(r.t, key+" to reach "+rc.name, func() bool {
+			return slices.ContainsFunc(rc.arrivals(), func(a arrival) bool { return a.processed && a.carries(key) })
+		})
+	}
+}
+
+// publishOn repeats a new call on one node until it is acknowledged.
+func (r *run) publishOn(n *node, account string, names ...string) call {
+	r.t.Helper()
+	c := r.newCall(account, names...)
+	rig.Eventually(r.t, "the node at "+n.URL+" to take an event", func() bool {
+		_, err := r.try(r.ctx, n.admin.Load(), c)
+		if err != nil && !refused(err) {
+			r.t.Fatal(err)
+		}
+		return err == nil
+	})
+	return c
+}
+
+func (a arrival) carries(key string) bool {
+	return slices.ContainsFunc(a.events, func(e event) bool { return e.key == key })
+}
+
+// verify ends the load, lets the gateway finish, and checks the promise. All faults must be healed.
+func (r *run) verify() records {
+	r.t.Helper()
+	r.stopLoad()
+	ctx, cancel := context.WithTimeout(r.ctx, rig.Patience)
+	defer cancel()
+	// Waiting for the gateway too gives a wrongful second delivery the time to arrive.
+	err := rig.Poll(ctx, func() bool {
+		time.Sleep(pollGap)
+		return r.idle() && !slices.ContainsFunc(r.ledger.snapshot().check(), func(v violation) bool { return v.rule == lost })
+	})
+	if err != nil {
+		r.t.Errorf("after %v, events are missing or the gateway still has work", rig.Patience)
+	}
+
+	seen := r.ledger.snapshot()
+	counts := map[rule]int{}
+	for _, v := range seen.check() {
+		if counts[v.rule]++; counts[v.rule] <= maxReported {
+			r.t.Error(v)
+		}
+	}
+	requests := 0
+	for _, all := range seen.arrivals {
+		requests += len(all)
+	}
+	if requests == 0 {
+		r.t.Error("nothing arrived, so nothing was checked")
+	}
+	r.t.Logf("seed %d: %d events, %d requests, %d repeats, violations: %v", r.seed, len(seen.publications), requests, seen.repeats(), counts)
+	return seen
+}
+
+// idle reports whether the gateway says that it has nothing left to send.
+func (r *run) idle() bool {
+	n, subscriptions := r.up()[0], r.ledger.snapshot().subscriptions
+	for _, rc := range r.receivers {
+		switch as := n.as(rc.account); {
+		case subscriptions[rc.name].ended:
+		case rc.webhook.ID == "":
+			page, err := as.DeliveriesPage(r.ctx, api.DeliveryFilter{State: api.Pending}, api.Paging{Limit: 1})
+			if err != nil || len(page.Items) > 0 {
+				return false
+			}
+		default:
+			status, err := as.WebhookStatus(r.ctx, rc.webhook.ID)
+			if err != nil || status.Waiting+status.Pending > 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// requireRefusal checks that nodes in trouble say so, in time, to a publisher and at /healthz.
+func (r *run) requireRefusal(trouble string, nodes ...*node) {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.ctx, rig.Patience)
+	defer cancel()
+	var calls sync.WaitGroup
+	ask := func(what string, request func() error) {
+		calls.Go(func() {
+			began := time.Now()
+			if err := request(); !refused(err) {
+				r.t.Errorf("%s, %s was answered with %v, want 503 with Retry-After", trouble, what, err)
+			}
+			r.within(refusalAtLatest, trouble+", refusing "+what, time.Since(began))
+		})
+	}
+	for _, n := range nodes {
+		ask("/healthz", func() error {
+			time.Sleep(healthLag)
+			return n.admin.Load().Health(ctx)
+		})
+		ask("a publish call", func() error {
+			c := r.newCall(r.accounts[0], "order.created")
+			_, err := r.try(ctx, n.admin.Load(), c)
+			r.load.calls.Go(func() { r.insist(c) })
+			return err
+		})
+	}
+	calls.Wait()
+}
+
+// requireRecovery checks that nodes come back to work with nobody's help.
+func (r *run) requireRecovery(nodes ...*node) {
+	r.t.Helper()
+	for _, n := range nodes {
+		rig.Eventually(r.t, "/healthz to answer 200 again", func() bool { return n.Healthy(r.ctx) })
+		r.awaitFlow(n)
+	}
+}
