@@ -40,62 +40,62 @@ func advise(err error) string {
 	}
 }
 
-// diagnose says what is wrong with an answer and what to do. It is empty if nothing is.
-func diagnose(answer egress.Response, challenge string) string {
+// diagnose says what is wrong with an answer and what to do. Both are empty if nothing is.
+func diagnose(answer egress.Response, challenge string) (Fault, string) {
 	switch {
 	case answer.Status/100 == 3 && answer.Location != "":
-		return fmt.Sprintf("the receiver answered %s, a redirect to %s. Redirects are never followed: register the final URL",
+		return Redirected, fmt.Sprintf("the receiver answered %s, a redirect to %s. Redirects are never followed: register the final URL",
 			status(answer.Status), quote(withoutChallenge(answer.Location, challenge), 200))
 	case answer.Status/100 != 2:
 		return diagnoseStatus(answer)
 	case answer.Cut && len(answer.Body) < egress.MaxBodyBytes:
-		return fmt.Sprintf("the answer's body broke off, or did not end before the timeout of %s. "+
+		return BrokenOff, fmt.Sprintf("the answer's body broke off, or did not end before the timeout of %s. "+
 			"Check its Content-Length, and end the answer after the echo value", timeout)
 	case string(answer.Body) == challenge:
-		return ""
+		return "", ""
 	default:
 		return diagnoseBody(answer, challenge)
 	}
 }
 
-func diagnoseStatus(answer egress.Response) string {
+func diagnoseStatus(answer egress.Response) (Fault, string) {
 	fault := "the receiver answered with status " + status(answer.Status)
 	if body := bytes.TrimSpace(answer.Body); len(body) > 0 && !isHTML(answer) {
 		fault += " and " + excerpt(body)
 	}
 	switch {
 	case answer.Status == http.StatusUnauthorized, answer.Status == http.StatusForbidden:
-		return fault + ". The handshake has no signature: let it through, or put the credentials it needs in Headers"
+		return Denied, fault + ". The handshake has no signature: let it through, or put the credentials it needs in Headers"
 	case answer.Status == http.StatusNotFound:
-		return fault + ". Check the URL's path, and that it has a route for GET as well as POST"
+		return NoRoute, fault + ". Check the URL's path, and that it has a route for GET as well as POST"
 	case answer.Status >= http.StatusInternalServerError:
-		return fault + ". Look in the receiver's log: the handshake is a GET with no body and no signature"
+		return Crashed, fault + ". Look in the receiver's log: the handshake is a GET with no body and no signature"
 	default:
-		return fault + ". " + rule
+		return WrongStatus, fault + ". " + rule
 	}
 }
 
-func diagnoseBody(answer egress.Response, challenge string) string {
+func diagnoseBody(answer egress.Response, challenge string) (Fault, string) {
 	body := string(answer.Body)
 	trimmed := strings.TrimSpace(body)
 	switch {
 	case body == "":
-		return fmt.Sprintf("the receiver answered %s with an empty body. %s", status(answer.Status), rule)
+		return WrongBody, fmt.Sprintf("the receiver answered %s with an empty body. %s", status(answer.Status), rule)
 	case trimmed == challenge:
 		before, after, _ := strings.Cut(body, challenge)
-		return fmt.Sprintf("the answer has extra white space around the echo value: %s before it and %s after it. "+
+		return WhiteSpace, fmt.Sprintf("the answer has extra white space around the echo value: %s before it and %s after it. "+
 			"Print the value with no newline; in PHP, look for blank lines outside <?php and ?>", quote(before, 20), quote(after, 20))
 	case trimmed == `"`+challenge+`"`, trimmed == "'"+challenge+"'":
-		return "the answer has the echo value in quotes, as a JSON string would. Return it as plain text, without the quotes"
+		return Quoted, "the answer has the echo value in quotes, as a JSON string would. Return it as plain text, without the quotes"
 	case hasBOM(answer.Body, challenge):
-		return "the answer starts with a byte order mark (BOM). Save the script, and write the answer, as UTF-8 without a BOM"
+		return BOM, "the answer starts with a byte order mark (BOM). Save the script, and write the answer, as UTF-8 without a BOM"
 	case isHTML(answer):
-		return fmt.Sprintf("the answer is an HTML page, not the echo value: %s. "+
+		return HTML, fmt.Sprintf("the answer is an HTML page, not the echo value: %s. "+
 			"Check the URL's path, and that no login page, template or error message is in the way. %s", excerpt([]byte(trimmed)), rule)
 	case strings.Contains(body, challenge):
-		return fmt.Sprintf("the answer holds more than the echo value: %s. %s", excerpt(answer.Body), rule)
+		return WrongBody, fmt.Sprintf("the answer holds more than the echo value: %s. %s", excerpt(answer.Body), rule)
 	default:
-		return fmt.Sprintf("the answer is %s, not the echo value %q. %s", excerpt(answer.Body), challenge, rule)
+		return WrongBody, fmt.Sprintf("the answer is %s, not the echo value %q. %s", excerpt(answer.Body), challenge, rule)
 	}
 }
 

@@ -18,7 +18,7 @@ const timeout = 10 * time.Second
 
 // Shake GETs uri with an echo parameter, and passes if the answer is a 2xx
 // whose body is exactly that parameter's value. The error is the whole
-// diagnosis, fit to show to the user.
+// diagnosis, fit to show to the user: an *Error, or one that wraps an *egress.Error.
 func Shake(ctx context.Context, c *egress.Client, uri string, headers []egress.Header) error {
 	var random [16]byte
 	rand.Read(random[:])
@@ -30,8 +30,8 @@ func Shake(ctx context.Context, c *egress.Client, uri string, headers []egress.H
 	if err != nil {
 		return fmt.Errorf("the echo handshake failed: %w%s", err, advise(err))
 	}
-	if fault := diagnose(answer, challenge); fault != "" {
-		return fmt.Errorf("the echo handshake failed: %s", fault)
+	if fault, diagnosis := diagnose(answer, challenge); fault != "" {
+		return &Error{Fault: fault, diagnosis: diagnosis}
 	}
 	return nil
 }

@@ -32,6 +32,9 @@ type Error struct {
 	// Message says what is wrong, in which field, and what to do.
 	Message    string
 	RetryAfter time.Duration
+	// Field and Reason are the two parts of a Message about one field, where they are known.
+	Field  string
+	Reason error
 	// Cause is for the log alone.
 	Cause error
 }
@@ -54,7 +57,9 @@ func in(field string, err error) error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		kind = known.Kind
 	}
-	return Refuse(kind, "%s: %s", field, err)
+	refusal := Refuse(kind, "%s: %s", field, err)
+	refusal.Field, refusal.Reason = field, err
+	return refusal
 }
 
 // notFound says what was not found, if that is what err is.
