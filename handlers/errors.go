@@ -23,17 +23,22 @@ func statusOf(kind gateway.Kind) int {
 	}[kind]
 }
 
-func (c *call) refuse(err error) {
-	refusal := gateway.Explain(err)
+// prepare has a refusal's cause logged, tells the caller when to come back, and returns the status.
+func (c *call) prepare(refusal *gateway.Error) int {
 	if refusal.Cause != nil && c.ctx.Err() == nil {
 		_ = c.Error(refusal.Cause) // It returns its argument; observe logs it.
 	}
 	if refusal.RetryAfter > 0 {
 		c.Header("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
 	}
+	return statusOf(refusal.Kind)
+}
+
+func (c *call) refuse(err error) {
+	refusal := gateway.Explain(err)
 	if refusal.Kind == gateway.Unauthorized {
 		// Some clients, .NET's among them, send Basic Auth only when they are asked.
 		c.Header("WWW-Authenticate", `Basic realm="waggle", charset="UTF-8"`)
 	}
-	_ = c.answer(statusOf(refusal.Kind), api.Error{Message: refusal.Message}, nil) // A string always encodes.
+	_ = c.answer(c.prepare(refusal), api.Error{Message: refusal.Message}, nil) // A string always encodes.
 }

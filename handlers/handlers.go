@@ -60,8 +60,12 @@ func New(config Config) (http.Handler, error) {
 	engine.GET("/openapi.json", description)
 	engine.GET("/docs", func(c *gin.Context) { c.Redirect(http.StatusMovedPermanently, "docs/") })
 	engine.GET("/docs/*file", description)
-	engine.NoRoute(h.serve(Route{Public: true, handle: noRoute}))
-	engine.NoMethod(h.serve(Route{Public: true, handle: noMethod}))
+	noPage, err := h.mountConsole(engine)
+	if err != nil {
+		return nil, err
+	}
+	engine.NoRoute(noPage, h.serve(Route{Public: true, handle: noRoute}))
+	engine.NoMethod(noPage, h.serve(Route{Public: true, handle: noMethod}))
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.URL.Path = normalPath(r.URL.Path)

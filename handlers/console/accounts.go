@@ -1,0 +1,79 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+
+	"github.com/waggle/waggle/api"
+)
+
+type accountsPage struct {
+	Rows  []api.Account
+	Pager pager
+}
+
+func listAccounts(r *request) error {
+	accounts, err := r.gateway.Accounts(r.ctx)
+	var page accountsPage
+	found := slices.DeleteFunc(accounts.Items, func(a api.Account) bool { return !mentions(r.text("Search"), a.Username) })
+	page.Rows, page.Pager = pageOf(r, "/accounts", r.kept("Search"), found)
+	return r.show(err, "accounts", page)
+}
+
+func createAccount(r *request) error {
+	credentials, err := r.gateway.CreateAccount(r.ctx, api.AccountRequest{Username: r.text("Username"), Scopes: r.form["Scopes"]})
+	return r.show(err, "credentials", credentials)
+}
+
+// inAccount calls do with the account in the path, spelled as it is stored.
+func inAccount(do func(r *request, name string) error) handler {
+	return func(r *request) error {
+		acting, err := r.gateway.ActFor(r.ctx, r.who, r.exchange.Param("name"))
+		if err != nil {
+			return err
+		}
+		return do(r, acting.Account)
+	}
+}
+
+type accountPage struct {
+	Name string
+	Keys []api.Key
+}
+
+func showAccount(r *request, name string) error {
+	keys, err := r.gateway.Keys(r.ctx, name)
+	return r.show(err, "account", accountPage{name, keys.Items})
+}
+
+func createKey(r *request, name string) error {
+	key, err := r.gateway.CreateKey(r.ctx, name, api.KeyRequest{Holder: r.text("Holder"), Scopes: r.form["Scopes"]})
+	return r.show(err, "credentials", api.Credentials{Username: name, APIKey: key.APIKey})
+}
+
+func revokeKey(r *request, name string) error {
+	return r.done(r.gateway.RevokeKey(r.ctx, name, r.id()), "/accounts/"+url.PathEscape(name), r.T("The key is revoked."))
+}
+
+func newPassword(r *request, name string) error {
+	password, err := r.gateway.SetPassword(r.ctx, name, "")
+	return r.show(err, "credentials", api.Credentials{Username: name, Password: password})
+}
+
+func deleteAccount(r *request, name string) error {
+	err := r.gateway.DeleteAccount(r.ctx, name)
+	if err == nil && name == r.who.Account {
+		r.dropCookie(accountCookie)
+	}
+	return r.done(err, "/accounts", r.T("Deleted."))
+}
+
+func visitAccount(r *request, name string) error {
+	r.setCookie(accountCookie, name, 0)
+	return r.goOn()
+}
+
+func leaveAccount(r *request) error {
+	r.dropCookie(accountCookie)
+	return r.redirect("/accounts")
+}

@@ -1,0 +1,113 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+)
+
+// deliveryRow is a delivery with its webhook's description, where that is known.
+type deliveryRow struct {
+	api.Delivery
+	Description string
+}
+
+func descriptions(webhooks []api.Webhook) map[string]string {
+	byID := make(map[string]string, len(webhooks))
+	for _, w := range webhooks {
+		byID[w.ID] = strings.TrimSpace(w.Description)
+	}
+	return byID
+}
+
+func deliveryRows(deliveries []api.Delivery, described map[string]string) []deliveryRow {
+	rows := make([]deliveryRow, len(deliveries))
+	for i, d := range deliveries {
+		rows[i] = deliveryRow{d, described[d.WebhookID]}
+	}
+	return rows
+}
+
+type deliveriesPage struct {
+	Filter  url.Values
+	Choices []webhookChoice
+	States  []tab
+	Rows    []deliveryRow
+	Pager   pager
+}
+
+type webhookChoice struct{ ID, Name string }
+
+func (r *request) deliveryQuery() url.Values {
+	return r.kept("WebhookId", "State", "Label", "Since", "Until")
+}
+
+func (r *request) deliveryFilter() (api.DeliveryFilter, error) {
+	period, err := r.period()
+	return api.DeliveryFilter{Period: period, WebhookID: r.text("WebhookId"), State: api.DeliveryState(r.text("State")), Label: r.text("Label")}, err
+}
+
+func listDeliveries(r *request) error {
+	webhooks, err := r.gateway.Webhooks(r.ctx, r.who)
+	if err != nil {
+		return err
+	}
+	page := deliveriesPage{Filter: r.deliveryQuery()}
+	// A refresh takes only the table from the page.
+	if !r.inBackground() {
+		page.Choices = webhookChoices(webhooks)
+	}
+	stateTab := func(state api.DeliveryState, text string) tab {
+		return r.tab("/deliveries", page.Filter, "State", string(state), text)
+	}
+	page.States = []tab{
+		stateTab("", r.T("All")), stateTab(api.Failed, r.T("Failed")), stateTab(api.Pending, r.T("Pending")),
+		stateTab(api.Delivered, r.T("Delivered")), stateTab(api.Cancelled, r.T("Cancelled")),
+	}
+	if r.problem != nil {
+		return r.render("deliveries", page)
+	}
+	filter, err := r.deliveryFilter()
+	if err != nil {
+		return err
+	}
+	found, err := r.gateway.Deliveries(r.ctx, r.who, filter, r.paging())
+	page.Rows, page.Pager = deliveryRows(found.Items, descriptions(webhooks)), r.pager("/deliveries", page.Filter, found.Next)
+	return r.show(err, "deliveries", page)
+}
+
+func webhookChoices(webhooks []api.Webhook) []webhookChoice {
+	offered := make([]webhookChoice, len(webhooks))
+	for i, w := range webhooks {
+		offered[i] = webhookChoice{w.ID, shorten(webhookName(w))}
+	}
+	slices.SortFunc(offered, func(a, b webhookChoice) int { return cmp.Compare(a.Name, b.Name) })
+	return offered
+}
+
+func retryDeliveries(r *request) error {
+	return r.changeDeliveries(r.gateway.RetryAll, func(count int64) string {
+		return r.N(count, "%d delivery is being tried again.", "%d deliveries are being tried again.")
+	})
+}
+
+func cancelDeliveries(r *request) error { return r.changeDeliveries(r.gateway.CancelAll, r.cancelled) }
+
+func (r reader) cancelled(count int64) string {
+	return r.N(count, "%d delivery was cancelled.", "%d deliveries were cancelled.")
+}
+
+func (r *request) changeDeliveries(change func(context.Context, auth.Principal, api.DeliveryFilter) (api.Count, error), notice func(int64) string) error {
+	filter, err := r.deliveryFilter()
+	if err != nil {
+		return err
+	}
+	changed, err := change(r.ctx, r.who, filter)
+	// They have left the state that they were picked by.
+	return r.done(err, link("/deliveries", with(r.deliveryQuery(), "State", "")), notice(changed.Count))
+}

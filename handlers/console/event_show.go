@@ -1,0 +1,49 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/waggle/waggle/api"
+)
+
+type eventPage struct {
+	api.EventDetail
+	Rows  []deliveryRow
+	Waits []waitRow
+	// Omitted counts the rows that an event for very many webhooks shows only on request.
+	Omitted int
+	// Unsettled is set while more may happen to the event.
+	Unsettled bool
+}
+
+type waitRow struct {
+	api.Wait
+	Description string
+}
+
+func showEvent(r *request) error {
+	detail, err := r.gateway.Event(r.ctx, r.who, r.id())
+	if err != nil {
+		return err
+	}
+	webhooks, err := r.gateway.Webhooks(r.ctx, r.who)
+	described := descriptions(webhooks)
+
+	// What has not arrived is what people come for.
+	order := []api.DeliveryState{api.Failed, api.Pending, api.Cancelled, api.Delivered}
+	slices.SortStableFunc(detail.Deliveries, func(a, b api.Delivery) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
+	page := eventPage{EventDetail: detail, Rows: deliveryRows(detail.Deliveries, described)}
+	for _, wait := range detail.Waiting {
+		page.Waits = append(page.Waits, waitRow{wait, described[wait.WebhookID]})
+	}
+	page.Unsettled = len(page.Waits) > 0 || slices.ContainsFunc(page.Rows, func(d deliveryRow) bool { return d.State == api.Pending })
+	if !r.form.Has("All") {
+		page.Rows, page.Waits = page.Rows[:min(len(page.Rows), api.DefaultPageSize)], page.Waits[:min(len(page.Waits), api.DefaultPageSize)]
+		page.Omitted = len(detail.Deliveries) + len(detail.Waiting) - len(page.Rows) - len(page.Waits)
+	}
+	return r.show(err, "event", page)
+}
+
+func eraseEvent(r *request) error {
+	return r.done(r.gateway.EraseEvent(r.ctx, r.who, r.id()), "/events/"+r.id(), r.T("The content was erased."))
+}

@@ -1,0 +1,38 @@
+package console
+
+import "github.com/waggle/waggle/api"
+
+const latestDeliveries = 6
+
+type webhookPage struct {
+	api.Webhook
+	Status     api.WebhookStatus
+	Deliveries []deliveryRow
+	Types      []api.EventType
+	// Test is the test that was just sent.
+	Test *api.DeliveryDetail
+}
+
+func showWebhook(r *request) (err error) {
+	var page webhookPage
+	if page.Webhook, err = r.gateway.Webhook(r.ctx, r.who, r.id()); err != nil {
+		return err
+	}
+	if page.Status, err = r.gateway.Status(r.ctx, r.who, r.id()); err != nil {
+		return err
+	}
+	latest, err := r.gateway.Deliveries(r.ctx, r.who, api.DeliveryFilter{WebhookID: page.ID}, api.Paging{Limit: latestDeliveries})
+	if err != nil {
+		return err
+	}
+	page.Deliveries = deliveryRows(latest.Items, nil)
+	if id := r.text("Test"); id != "" {
+		// A test that retention has removed is no reason to withhold the page.
+		if test, err := r.gateway.Delivery(r.ctx, r.who, id); err == nil && test.WebhookID == page.ID {
+			page.Test = &test
+		}
+	}
+	types, err := r.gateway.EventTypes(r.ctx)
+	page.Types = types.Items
+	return r.show(err, "webhook", page)
+}
