@@ -28,15 +28,8 @@ func scripted(t *testing.T, cfg client.Config, first http.HandlerFunc, then ...h
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
-		check(t, err)
+		rig.Check(t, err)
 		return value
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -66,7 +59,7 @@ func TestPublishRepeatsTheSameKeys(t *testing.T) {
 		equal(t, "body", string(try.Body), string(tries[0].Body))
 	}
 	sent, _, err := api.DecodeEvents(tries[0].Body)
-	check(t, err)
+	rig.Check(t, err)
 	if sent[0].IdempotencyKey == "" || sent[0].IdempotencyKey == sent[1].IdempotencyKey || sent[2].IdempotencyKey != "mine" {
 		t.Fatalf("keys: %s", tries[0].Body)
 	}

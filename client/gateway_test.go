@@ -36,7 +36,7 @@ func all[T any](t *testing.T, list iter.Seq2[T, error]) []T {
 	t.Helper()
 	var items []T
 	for item, err := range list {
-		check(t, err)
+		rig.Check(t, err)
 		items = append(items, item)
 	}
 	return items
@@ -50,7 +50,7 @@ func typedEvents(t *testing.T, node *rig.Node, c rig.Account) {
 		return err
 	}})
 	defer receiver.Close()
-	check(t, OrderShipped.Declare(ctx, node.Client()))
+	rig.Check(t, OrderShipped.Declare(ctx, node.Client()))
 	equal(t, "declared", slices.ContainsFunc(must(c.EventTypes(ctx))(t), func(e api.EventType) bool { return e.Name == "order.shipped" }), true)
 	equal(t, "offered", slices.ContainsFunc(must(c.Filters(ctx))(t), func(f api.Filter) bool { return f.Name == "order.shipped" }), true)
 	for _, format := range wire.Names() {
@@ -65,8 +65,8 @@ func typedEvents(t *testing.T, node *rig.Node, c rig.Account) {
 		"billbee [{10002 Stadt & Land 2}], bpnext [{10002 Stadt & Land 2}], standard [{10002 Stadt & Land 2}]")
 
 	equal(t, "deleting a type in use", client.Status(node.Client().DeleteEventType(ctx, "order.shipped")), 409)
-	check(t, c.DeleteAllWebhooks(ctx))
-	check(t, node.Client().DeleteEventType(ctx, "order.shipped"))
+	rig.Check(t, c.DeleteAllWebhooks(ctx))
+	rig.Check(t, node.Client().DeleteEventType(ctx, "order.shipped"))
 }
 
 func webhooks(t *testing.T, _ *rig.Node, c rig.Account) {
@@ -75,7 +75,7 @@ func webhooks(t *testing.T, _ *rig.Node, c rig.Account) {
 		URI: receiver.URL, Headers: api.Headers{"X-Shop": "berlin"}, Properties: []byte(`{"b":1.50,"a":2}`), MaxBatchSize: new(7),
 	}))(t)
 	id := created.ID
-	check(t, c.PauseWebhook(ctx, id))
+	rig.Check(t, c.PauseWebhook(ctx, id))
 	paused := must(c.Webhook(ctx, id))(t)
 	equal(t, "paused, and otherwise the same",
 		fmt.Sprintf("%t %v %s %d", paused.IsPaused, paused.Headers, paused.Properties, paused.MaxBatchSize), `true map[X-Shop:berlin] {"b":1.50,"a":2} 7`)
@@ -83,7 +83,7 @@ func webhooks(t *testing.T, _ *rig.Node, c rig.Account) {
 	ids := must(c.Publish(ctx, order(`{"n":1}`), order(`{"n":2}`)))(t).IDs
 	equal(t, "Waiting", must(c.WebhookStatus(ctx, id))(t).Waiting, 2)
 	equal(t, "Skipped", must(c.Skip(ctx, id, api.SkipRequest{}))(t).Skipped, 2)
-	check(t, c.ResumeWebhook(ctx, id))
+	rig.Check(t, c.ResumeWebhook(ctx, id))
 	equal(t, "replayed", must(c.Replay(ctx, id, api.ReplayRequest{EventIDs: ids[1:]}))(t), 1)
 	replayed := receiver.Wait(1)[0]
 	equal(t, "the replay", strings.Contains(string(replayed.Body), `[{"Action":"order.created","n":2}]`), true)
@@ -94,7 +94,7 @@ func webhooks(t *testing.T, _ *rig.Node, c rig.Account) {
 	test := receiver.Wait(2)[1]
 	must(wire.Verify(test.Header, test.Body, secret, time.Now()))(t)
 
-	check(t, c.DeleteWebhook(ctx, id))
+	rig.Check(t, c.DeleteWebhook(ctx, id))
 	equal(t, "webhooks", len(must(c.Webhooks(ctx))(t)), 0)
 }
 
@@ -111,7 +111,7 @@ func events(t *testing.T, _ *rig.Node, c rig.Account) {
 		equal(t, "id", event.ID, ids[len(ids)-1-i])
 	}
 	equal(t, "found", all(t, c.Events(ctx, api.EventFilter{Search: "A-007"}))[0].ID, ids[7])
-	check(t, c.EraseEvent(ctx, ids[7]))
+	rig.Check(t, c.EraseEvent(ctx, ids[7]))
 	equal(t, "Erased", must(c.Event(ctx, ids[7]))(t).Erased, true)
 }
 
@@ -136,9 +136,9 @@ func sends(t *testing.T, _ *rig.Node, c rig.Account) {
 	equal(t, "retried", must(c.RetryDeliveries(ctx, labelled))(t), 1)
 	attempts(3)
 
-	check(t, c.EraseDelivery(ctx, id))
+	rig.Check(t, c.EraseDelivery(ctx, id))
 	equal(t, "the payload is kept", strings.Contains(must(c.Delivery(ctx, id))(t).Body, "hello"), false)
-	check(t, c.DeleteSecret(ctx, "partner", "erp"))
+	rig.Check(t, c.DeleteSecret(ctx, "partner", "erp"))
 	equal(t, "secrets", len(must(c.Secrets(ctx))(t)), 0)
 }
 
@@ -146,7 +146,7 @@ func sources(t *testing.T, _ *rig.Node, c rig.Account) {
 	ctx := t.Context()
 	source := must(c.PutSource(ctx, "billbee", api.SourceRequest{Secret: wire.NewSecret()}))(t)
 	equal(t, "URL", must(c.Sources(ctx))(t)[0].URL, source.URL)
-	check(t, c.DeleteSource(ctx, "billbee"))
+	rig.Check(t, c.DeleteSource(ctx, "billbee"))
 	equal(t, "sources", len(must(c.Sources(ctx))(t)), 0)
 }
 
@@ -165,16 +165,16 @@ func accounts(t *testing.T, node *rig.Node, _ rig.Account) {
 
 	key := must(admin.CreateKey(ctx, name, api.KeyRequest{Holder: "partner"}))(t)
 	equal(t, "keys", len(must(admin.Keys(ctx, name))(t)), 2)
-	check(t, admin.RevokeKey(ctx, name, key.ID))
+	rig.Check(t, admin.RevokeKey(ctx, name, key.ID))
 	equal(t, "keys", len(must(admin.Keys(ctx, name))(t)), 1)
-	check(t, admin.DeleteAccount(ctx, name))
+	rig.Check(t, admin.DeleteAccount(ctx, name))
 	_, err := admin.Keys(ctx, name)
 	equal(t, "a deleted account's keys", client.Status(err), 404)
 }
 
 func monitoring(t *testing.T, node *rig.Node, c rig.Account) {
 	ctx, admin, receiver := t.Context(), node.Client(), rig.NewReceiver(t)
-	check(t, node.ClientAs(api.Credentials{}).Health(ctx))
+	rig.Check(t, node.ClientAs(api.Credentials{}).Health(ctx))
 	equal(t, "metrics", strings.Contains(must(admin.Metrics(ctx))(t), "# TYPE"), true)
 	equal(t, "the description", strings.Contains(string(must(c.OpenAPI(ctx))(t)), `"openapi"`), true)
 	equal(t, "channels", fmt.Sprint(must(admin.TestAlerts(ctx))(t)), "[{url }]")

@@ -59,7 +59,7 @@ func webhookLife(t *testing.T, u user) {
 	says(t, u.waggle("webhooks", "test", w.ID), "200")
 	test := receiver.Wait(2)[1]
 	_, err := wire.Verify(test.Header, test.Body, secret, time.Now())
-	check(t, err)
+	rig.Check(t, err)
 	receiver.Answer(rig.Status(http.StatusTeapot))
 	says(t, u.fails("webhooks", "test", w.ID), "the test failed", "418")
 
@@ -115,7 +115,7 @@ func listenToAllFormats(t *testing.T, u user) {
 	listener := rig.Background(t, u.command("listen", "--listen", "127.0.0.1:0", "--secret", secret))
 	await := func(pattern string) string {
 		match, err := listener.Await(pattern)
-		check(t, err)
+		rig.Check(t, err)
 		return match
 	}
 	url := await(`Listening on (\S+)\n`)
@@ -129,8 +129,8 @@ func listenToAllFormats(t *testing.T, u user) {
 	}
 	await(`POST /forged  refused: the signature does not match`)
 	says(t, listener.Log(), "handshake answered", `"Total": 23.80`)
-	check(t, listener.Signal(syscall.SIGTERM))
-	check(t, listener.Wait())
+	rig.Check(t, listener.Signal(syscall.SIGTERM))
+	rig.Check(t, listener.Wait())
 
 	listener = rig.Background(t, u.command("listen", "--listen", "127.0.0.1:0", "--json", "--status", "503"))
 	says(t, u.fails("webhooks", "test", u.addWebhook(await(`Listening on (\S+)\n`)).ID), "503")

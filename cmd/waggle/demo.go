@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"net/netip"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,6 +25,13 @@ type demoCmd struct {
 }
 
 func (cmd *demoCmd) Run(ctx context.Context, out *output) (err error) {
+	// A closed pipe or terminal must not leave the data behind.
+	signal.Ignore(syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) {
+		var release context.CancelFunc
+		ctx, release = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer release()
+	}
 	data, err := os.MkdirTemp("", "waggle-demo-")
 	if err != nil {
 		return err

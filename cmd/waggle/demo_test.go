@@ -12,7 +12,7 @@ import (
 func isEmpty(t *testing.T, folder string) {
 	t.Helper()
 	entries, err := os.ReadDir(folder)
-	check(t, err)
+	rig.Check(t, err)
 	equal(t, "files left in "+folder, len(entries), 0)
 }
 
@@ -38,30 +38,30 @@ func TestDemoFillsTheConsole(t *testing.T) {
 	demo := rig.Background(t, alone(t, []string{"TMPDIR=" + temp}, "demo"))
 	printed := func(pattern string) string {
 		value, err := demo.Await(pattern + `(\S+)\s`)
-		check(t, err)
+		rig.Check(t, err)
 		return value
 	}
 	printed(`http://\S+/console/`)
 	c, err := client.New(client.Config{
 		URL: printed("WAGGLE_URL="), Username: printed("USERNAME="), Password: printed("PASSWORD="), APIKey: printed("API_KEY="),
 	})
-	check(t, err)
+	rig.Check(t, err)
 
 	rig.Eventually(t, "all formats delivered, a failing and a paused webhook, and a direct send", func() bool {
 		webhooks, err := c.Webhooks(t.Context())
-		check(t, err)
+		rig.Check(t, err)
 		seen := map[string]bool{}
 		for _, w := range webhooks {
 			status, err := c.WebhookStatus(t.Context(), w.ID)
-			check(t, err)
+			rig.Check(t, err)
 			seen[string(status.State)] = true
 			seen[w.Format] = seen[w.Format] || status.LastSuccessAt != nil
 		}
 		sends, err := c.DeliveriesPage(t.Context(), api.DeliveryFilter{Label: "team-chat", State: api.Delivered}, api.Paging{})
-		check(t, err)
+		rig.Check(t, err)
 		return seen["billbee"] && seen["bpnext"] && seen["standard"] && seen["failing"] && seen["paused"] && len(sends.Items) > 0
 	})
-	check(t, demo.Signal(os.Interrupt))
-	check(t, demo.Wait())
+	rig.Check(t, demo.Signal(os.Interrupt))
+	rig.Check(t, demo.Wait())
 	isEmpty(t, temp)
 }

@@ -26,7 +26,7 @@ type user struct {
 func newUser(t *testing.T, node *rig.Node) user {
 	t.Helper()
 	account, err := node.Process.NewAccount(t.Context())
-	check(t, err)
+	rig.Check(t, err)
 	return user{Account: account, t: t, node: node, home: t.TempDir()}
 }
 
@@ -65,7 +65,7 @@ func (u user) fails(args ...string) string {
 
 func (u user) write(name string, lines ...string) {
 	u.t.Helper()
-	check(u.t, os.WriteFile(filepath.Join(u.home, name), []byte(strings.Join(lines, "\n")), 0o600))
+	rig.Check(u.t, os.WriteFile(filepath.Join(u.home, name), []byte(strings.Join(lines, "\n")), 0o600))
 }
 
 // stored returns the Data of the account's events, oldest first.
@@ -73,7 +73,7 @@ func (u user) stored() []string {
 	u.t.Helper()
 	var data []string
 	for event, err := range u.Events(u.t.Context(), api.EventFilter{}) {
-		check(u.t, err)
+		rig.Check(u.t, err)
 		data = append(data, string(event.Data))
 	}
 	slices.Reverse(data)
@@ -106,13 +106,6 @@ func decoded[T any](t *testing.T, text string) T {
 		t.Fatalf("%v in:\n%s", err, text)
 	}
 	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {

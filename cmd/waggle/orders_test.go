@@ -44,13 +44,13 @@ func (s *subscriber) subscribe(t *testing.T, u user) {
 	}})
 	t.Cleanup(server.Close)
 	_, err := u.CreateWebhook(t.Context(), api.WebhookRequest{URI: server.URL, Secret: secret, Filters: s.filters})
-	check(t, err)
+	rig.Check(t, err)
 }
 
 // writeOrders writes the file, tells each subscriber what to expect, and returns the file's size.
 func writeOrders(t *testing.T, path string, subscribers []*subscriber) int {
 	file, err := os.Create(path)
-	check(t, err)
+	rig.Check(t, err)
 	defer file.Close()
 	text, size, start := bufio.NewWriter(file), 0, time.Now()
 	names := []string{"order.created", "order.updated", "order.updated", "order.created", "order.archived", "order.updated", "order.restored"}
@@ -64,7 +64,7 @@ func writeOrders(t *testing.T, path string, subscribers []*subscriber) int {
 			}
 		}
 	}
-	check(t, text.Flush())
+	rig.Check(t, text.Flush())
 	return size
 }
 
@@ -93,7 +93,7 @@ func TestOrdersReachTheirWebhooksInOrder(t *testing.T) {
 		return !command.Running()
 	})
 	published := time.Since(start)
-	check(t, command.Wait())
+	rig.Check(t, command.Wait())
 	type counts struct{ Published, Queued int }
 	equal(t, "result", decoded[counts](t, command.Log()), counts{*orderCount, pairs})
 	for _, s := range subscribers {

@@ -20,7 +20,6 @@ func newProgress(out *output, size int64) progress {
 	return progress{out: out, bar: progressbar.NewOptions64(size,
 		progressbar.OptionSetWriter(out.stderr),
 		progressbar.OptionSetWidth(25),
-		progressbar.OptionShowBytes(true),
 		progressbar.OptionThrottle(100*time.Millisecond),
 		// Its timer would draw over notes, and after the end.
 		progressbar.OptionSetSpinnerChangeInterval(0),
@@ -30,8 +29,8 @@ func newProgress(out *output, size int64) progress {
 
 func (p progress) advance(events int, bytes int64) {
 	if p.bar != nil {
-		_ = p.bar.Set64(bytes) // It fails only for a file that has grown.
 		p.bar.Describe(counted(events, "event"))
+		_ = p.bar.Set64(bytes) // It fails only for a file that has grown.
 	}
 }
 

@@ -50,20 +50,22 @@ func publishBareData(t *testing.T, u user) {
 	u.write("orders.json", `[{"n":1},`, `{"n":2}]`)
 	says(t, u.fails("publish", "orders.json"), "orders.json, line 1", "--event NAME")
 	says(t, u.waggle("publish", "orders.json", "--event", "order.created"), "Published 2 events.")
+	u.write("events.jsonl", numbered(1)...)
+	says(t, u.fails("publish", "events.jsonl", "--event", "order.created"), "leave out --event")
 	u.hasNumbered(2)
 }
 
 func publishStream(t *testing.T, u user) {
 	cmd := u.command("publish", "-")
 	pipe, err := cmd.StdinPipe()
-	check(t, err)
+	rig.Check(t, err)
 	child := rig.Background(t, cmd)
 	for i, line := range numbered(2) {
 		_, err := io.WriteString(pipe, line+"\n")
-		check(t, err)
+		rig.Check(t, err)
 		rig.Eventually(t, "the event, with the pipe still open", func() bool { return len(u.stored()) == i+1 })
 	}
-	check(t, child.Signal(os.Interrupt))
+	rig.Check(t, child.Signal(os.Interrupt))
 	if child.Wait() == nil {
 		t.Fatal("an interrupted run exited with 0")
 	}

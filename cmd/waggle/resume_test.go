@@ -20,7 +20,7 @@ const threeCalls = 2*api.MaxPublishEvents + 50
 // the publish calls that lose picks, by their number from 1, it gives no answer.
 func swallowing(t *testing.T, u user, lose func(call int32, r *http.Request) bool) string {
 	target, err := url.Parse(u.node.URL)
-	check(t, err)
+	rig.Check(t, err)
 	var calls atomic.Int32
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }

@@ -43,7 +43,7 @@ func TestNoSecretIsPrinted(t *testing.T) {
 func TestMistakesGetAdvice(t *testing.T) {
 	t.Parallel()
 	events := filepath.Join(t.TempDir(), "a.json")
-	check(t, os.WriteFile(events, []byte(numbered(1)[0]), 0o600))
+	rig.Check(t, os.WriteFile(events, []byte(numbered(1)[0]), 0o600))
 	noGateway := []string{"WAGGLE_TOKEN=t", "WAGGLE_URL=http://" + rig.FreeAddress(t), "WAGGLE_STATE_DIR=" + t.TempDir()}
 	for _, tc := range []struct {
 		env, args []string

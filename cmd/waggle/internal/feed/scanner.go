@@ -87,18 +87,9 @@ func (s *scanner) decode(value jsontext.Value) (api.NewEvent, error) {
 	if !utf8.Valid(value) {
 		return api.NewEvent{}, errors.New("the text is not UTF-8: convert the file, for example from Windows-1252")
 	}
-	event := api.NewEvent{Event: s.name}
-	if s.name != "" {
-		event.Data = value.Clone()
-	} else {
-		events, _, err := api.DecodeEvents(value)
-		if err != nil && events[0].Event == "" {
-			return event, fmt.Errorf(`%w. An event is {"Event":"…","Data":{…}}; for bare Data objects, give --event NAME`, err)
-		}
-		if err != nil {
-			return event, err
-		}
-		event = events[0]
+	event, err := s.unwrap(value)
+	if err != nil {
+		return event, err
 	}
 	if len(event.Data) == 0 {
 		return event, errors.New("the event has no Data: give it an object, if only {}")
@@ -110,6 +101,27 @@ func (s *scanner) decode(value jsontext.Value) (api.NewEvent, error) {
 		return event, errTooLarge
 	}
 	return event, nil
+}
+
+func (s *scanner) unwrap(value jsontext.Value) (api.NewEvent, error) {
+	if s.name == "" {
+		return wholeEvent(value)
+	}
+	if s.last.number == 0 {
+		if event, err := wholeEvent(value); err == nil && event.Event != "" && event.Data.Kind() == '{' {
+			return event, errors.New("this is a whole event, and not bare Data: leave out --event")
+		}
+	}
+	return api.NewEvent{Event: s.name, Data: value.Clone()}, nil
+}
+
+func wholeEvent(value jsontext.Value) (api.NewEvent, error) {
+	var event api.NewEvent
+	err := api.Decode(value, &event)
+	if err != nil && event.Event == "" {
+		err = fmt.Errorf(`%w. An event is {"Event":"…","Data":{…}}; for bare Data objects, give --event NAME`, err)
+	}
+	return event, err
 }
 
 // explain places a failure to read at the line where its event starts, and names
