@@ -44,7 +44,8 @@ func (c *call) body(limit int64) ([]byte, error) {
 	if length := c.Request.ContentLength; length > limit {
 		steps = nil
 	} else if length >= 0 {
-		steps = []int64{length}
+		// Its start is read first, so that a caller who only trickles reserves nothing.
+		steps = []int64{min(length, freeBodyBytes), length}
 	}
 	for _, step := range steps {
 		if err := c.reserve(step); err != nil {
@@ -53,7 +54,7 @@ func (c *call) body(limit int64) ([]byte, error) {
 		if c.Request.ContentLength >= 0 {
 			body.Grow(int(step) + bytes.MinRead)
 		}
-		if _, err := body.ReadFrom(io.LimitReader(c.Request.Body, step+1-int64(body.Len()))); err != nil {
+		if _, err := body.ReadFrom(io.LimitReader(c.upload(step), step+1-int64(body.Len()))); err != nil {
 			return nil, gateway.Refuse(gateway.Invalid, "the body did not arrive whole and in time: send it again")
 		}
 		if int64(body.Len()) <= step {

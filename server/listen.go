@@ -12,12 +12,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waggle/waggle/handlers"
 	"github.com/waggle/waggle/metrics"
 )
 
 const (
-	// readTimeout lets the largest publish call arrive at 2 Mbit/s.
-	readTimeout = 45 * time.Second
 	// writeTimeout leaves room for a retry of very many deliveries.
 	writeTimeout = 10 * time.Minute
 	// shutdownFor is how long calls under way may take once the node stops.
@@ -38,7 +37,7 @@ func listen(ctx context.Context, flag, address string, log *slog.Logger) (*endpo
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	return &endpoint{listener, &http.Server{
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: handlers.UploadFor, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 32 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}}, nil
 }
