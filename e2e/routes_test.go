@@ -129,7 +129,7 @@ func TestNoRouteAnswersWithoutCredentialsOrBeyondItsScope(t *testing.T) {
 		}
 	}
 	slices.Sort(public)
-	equal(t, "the public routes", public, []string{"GET /healthz", "GET /relay/:token", "POST /relay/:token"})
+	equal(t, "the public routes", public, []string{"GET /healthz", "GET /relay/:token", "HEAD /healthz", "POST /relay/:token"})
 	equal(t, "the estate", e.state(), before)
 }
 

@@ -71,6 +71,7 @@ func TestPathsAndNamesIgnoreLetterCase(t *testing.T) {
 	shop.call("PUT", strings.ToUpper("/api/v1"+h.path), object(member("WebHookUri", h.URI), member("id", h.ID))).is(200)
 	shop.call("DELETE", "/api/v1"+h.path+"/", "").is(200)
 	shop.call("GET", "/HealthZ/", "").is(200)
+	shop.call("HEAD", "/healthz", "").is(200)
 }
 
 func TestCallsThatWaggleDoesNotServe(t *testing.T) {

@@ -138,6 +138,7 @@ func TestDelete(t *testing.T) {
 	shop.get(first.path + "/status").is(404)
 	shop.delete(first.path).is(404)
 	shop.delete("/webhooks/").is(400, "id")
+	shop.delete("/webhooks?id="+first.ID).is(400, "path")
 	equal(t, "webhooks left", len(fetch[[]api.Webhook](shop, "/webhooks")), 2)
 	shop.delete("/webhooks").is(200)
 	shop.delete("/webhooks").is(200)

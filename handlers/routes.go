@@ -81,6 +81,7 @@ func Routes() []Route {
 		v1(del, "/accounts/:name/keys/:id", admin, revokeKey),
 
 		{Method: get, Path: "/healthz", Public: true, handle: health},
+		{Method: http.MethodHead, Path: "/healthz", Public: true, handle: health},
 		{Method: get, Path: "/metrics", Scopes: admin, handle: showMetrics},
 	}
 }

@@ -37,6 +37,9 @@ func deleteWebhooks(c *call) error {
 	if sent, _, _ := strings.Cut(c.Request.RequestURI, "?"); !strings.HasSuffix(strings.ToLower(sent), "/webhooks") {
 		return gateway.Refuse(gateway.Invalid, "the path ends in a slash, as it does when the id is empty: give an id, or leave the slash out to delete all webhooks")
 	}
+	if c.query("Id") != "" || c.query("WebhookId") != "" {
+		return gateway.Refuse(gateway.Invalid, "this call deletes all webhooks: to delete one, put its id into the path, as in %s/webhooks/{id}", api.Prefix)
+	}
 	return c.empty(c.Gateway.DeleteWebhooks(c.ctx, c.who))
 }
 

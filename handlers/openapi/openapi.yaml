@@ -663,6 +663,14 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+    head:
+      operationId: healthStatus
+      tags: [Monitoring]
+      summary: The same without a body, for uptime monitors
+      security: []
+      responses:
+        '200': {description: The node can store an event.}
+        '503': {description: It cannot.}
 
   /metrics:
     get:
