@@ -60,3 +60,36 @@ func TestAlertURLIsNotSubjectToTheGuard(t *testing.T) {
 	holds(t, try()[0].Error, "403")
 	equal(t, "alerts stored", len(list[api.Alert](admin, "/alerts")), 0)
 }
+
+// The node's clock cannot be moved, so the stored times are, while it is stopped.
+func TestAlertsThatTakeTime(t *testing.T) {
+	t.Parallel()
+	alarm := rig.NewReceiver(t)
+	node, shop := own(t, "--retry-schedule", "10ms", "--alert-url", alarm.URL)
+	h := shop.hook(singly)
+	h.Answer(rig.Status(500))
+	shop.publish(1)
+	alarm.Wait(1)
+	shop.publish(2, 3)
+	h.drained()
+	rig.Eventually(t, "the first alert to be sent", func() bool { return list[api.Alert](shop, "/alerts")[1].SentAt != nil })
+	node.Stop()
+	for _, statement := range []string{
+		"UPDATE lanes SET failing_since = failing_since - 900000",
+		"UPDATE alerts SET release_at = release_at - 3600000, due_at = due_at - 3600000 WHERE due_at > 0",
+	} {
+		_, err := openDatabase(t, node).ExecContext(t.Context(), statement)
+		rig.Check(t, err)
+	}
+	node.Restart()
+
+	alarm.Wait(2)
+	h.Answer(rig.Status(500), rig.Status(200))
+	shop.publish(4)
+	counts := map[api.AlertKind]int64{}
+	for _, request := range alarm.Wait(4)[1:] {
+		alert := decode[api.Alert](t, request.Body)
+		counts[alert.Kind] = alert.Count
+	}
+	equal(t, "the later alerts", counts, map[api.AlertKind]int64{api.AlertDeliveryFailed: 2, api.AlertWebhookFailing: 1, api.AlertWebhookRecovered: 1})
+}

@@ -187,3 +187,39 @@ func TestTooLargeSplitsABatch(t *testing.T) {
 	equal(t, "the batches", batchSizes(doubtful.drained()), []int{8, 8, 8})
 	shop.awaitDelivery(idOf(doubtful.Requests()[0]), api.Failed, hastyAttempts)
 }
+
+func TestPauseThenRetryAfterThenOrderedThenTheSchedule(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	// A pause outlasts a Retry-After, a Retry-After holds a retry by hand, and order holds a replay.
+	pausing, throttled, ordered := shop.hook(), shop.hook(), shop.hook(`"Ordered":true`)
+	brief, release := held(rig.Status(429, "Retry-After", "1"))
+	pausing.Answer(brief, rig.Status(200))
+	throttled.Answer(rig.Status(429, "Retry-After", "3000"))
+	ordered.Answer(rig.Status(500), rig.Status(200))
+	shop.publish(1)
+	pausing.Wait(1)
+	pausing.replace(paused)
+	release()
+	hooks := []*hook{pausing, throttled, ordered}
+	for _, h := range hooks {
+		shop.awaitDelivery(idOf(h.Wait(1)[0]), api.Pending, 1)
+	}
+	shop.count("/deliveries/"+idOf(throttled.Requests()[0])+"/retry", "")
+	shop.count(ordered.path+"/replay", `{"Since":"2020-01-01"}`)
+	var reasons []api.WaitReason
+	for _, wait := range fetch[api.EventDetail](shop, "/events/"+shop.publish(2)[0]).Waiting {
+		reasons = append(reasons, wait.Reason)
+	}
+	equal(t, "why the next event waits", reasons, []api.WaitReason{api.WaitPaused, api.WaitThrottled, api.WaitOrdered})
+
+	// A direct send is throttled as well, and so marks the end of the brief hold.
+	witness := rig.NewReceiver(t)
+	witness.Answer(rig.Status(503, "Retry-After", "2"), rig.Status(200))
+	shop.awaitDelivery(shop.send(witness.URL, `{}`), api.Delivered, 2)
+	for _, h := range hooks {
+		equal(t, "requests", len(h.Requests()), 1)
+	}
+	shop.count("/deliveries/cancel", object(member("WebhookId", ordered.ID)))
+	equal(t, "after giving the first up", sorted(numbers(ordered.drained()[1:]...)), []int{1, 2})
+}

@@ -154,4 +154,6 @@ func TestTrustedProxyNamesTheCallersAddress(t *testing.T) {
 	equal(t, "guesses checked", guess(admin.with("X-Forwarded-For", "198.51.100.7")), 10)
 	admin.with("X-Forwarded-For", "203.0.113.9, 198.51.100.7").get("/webhooks").is(429)
 	admin.with("X-Forwarded-For", "198.51.100.8").get("/webhooks").is(200)
+	holds(t, admin.with("X-Forwarded-Proto", "https").token("").ConsoleURL, "https://")
+	holds(t, steady.admin(t).with("X-Forwarded-Proto", "https").token("").ConsoleURL, "http://")
 }

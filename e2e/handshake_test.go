@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -39,7 +41,9 @@ func TestHandshakeKeepsTheQueryAndCarriesTheHeaders(t *testing.T) {
 func TestFailedHandshakeNamesItsCause(t *testing.T) {
 	t.Parallel()
 	shop, elsewhere := steady.shop(t), rig.NewReceiver(t)
-	untrusted := httptest.NewTLSServer(elsewhere)
+	untrusted := httptest.NewUnstartedServer(elsewhere)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
 	t.Cleanup(untrusted.Close)
 	answering := func(answer http.HandlerFunc) string {
 		receiver := rig.NewReceiver(t)

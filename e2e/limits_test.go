@@ -126,3 +126,32 @@ func TestCallsThatCallOutAreLimited(t *testing.T) {
 	}
 	other.hook()
 }
+
+// MySQL has a size for each column, and refuses what is longer.
+func TestLongestValuesAreStored(t *testing.T) {
+	t.Parallel()
+	line, name, text := strings.Repeat("😀", 63)+"end", unique("n")+strings.Repeat("n", 86), strings.Repeat("😀", 17_000)
+	// This capital is a byte longer in lower case.
+	username := unique("u") + strings.Repeat("Ⱥ", 120)
+	admin := hasty.admin(t)
+	shop := admin.as(read[api.Credentials](admin.post("/accounts", encode(api.AccountRequest{
+		Username: username, Password: strings.Repeat("p", 1024), APIKey: line, Scopes: api.List{"webhooks"},
+	})).is(200)))
+	shop, _ = shop.newKey(line, "webhooks", "publish")
+	admin.put("/event-types/"+name, object(member("Display", line), member("Module", line), member("Description", text), `"Example":`+sized(70_000))).is(200, text)
+
+	receiver := rig.NewReceiver(t)
+	receiver.Answer(rig.Reply(500, text))
+	uri := strings.ReplaceAll(padded(receiver.URL+"/", 8<<10), " ", "u")
+	shop.register(uri, bpnext, member("Secret", strings.Repeat("😀", 256)), member("Description", text), `"Properties":`+sized(70_000),
+		`"Headers":`+object(member("X-Long", strings.Repeat("h", 70_000))), `"Filters":`+encode(append(builtInTypes(), name))).is(200, text)
+	shop.put("/secrets/"+name, object(member("Value", strings.Repeat("s", 4096)), member("Module", line))).is(200)
+	shop.send(uri, `{}`, member("Label", line), member("Module", line), member("IdempotencyKey", line), member("SigningSecretName", name))
+	shop.post("/events", event(name, `{}`, member("Module", line), member("IdempotencyKey", line))).is(202)
+	relay := shop.newSource(name, strings.Repeat("s", 4096))
+	shop.relay(relay, strings.Repeat("s", 4096), fromBillbee(line, object(member("Action", line)))).is(200)
+
+	rig.Eventually(t, "both alerts", func() bool { return len(list[api.Alert](shop, "/alerts")) == 2 })
+	equal(t, "failed deliveries", len(list[api.Delivery](shop, "/deliveries?State=failed")), 2)
+	equal(t, "Description", fetch[[]api.Webhook](shop, "/webhooks")[0].Description, text)
+}

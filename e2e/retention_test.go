@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/e2e/rig"
@@ -37,9 +38,14 @@ func TestRetentionRemovesOnlyWhatNobodyWaitsFor(t *testing.T) {
 	})
 
 	waiting.replace(`"Filters":["article.*"]`)
+	retriedAt := time.Now()
 	equal(t, "retried", shop.count("/deliveries/retry", `{"State":"pending",`+member("WebhookId", retrying.ID)+`}`), 1)
 	equal(t, "what the paused one got", numbers(waiting.drained()...), []int{1})
 	equal(t, "what the failing one got", numbers(retrying.drained()...), []int{2, 2})
+	shop.awaitGone("/deliveries/" + idOf(retrying.Requests()[0]))
+	if kept := time.Since(retriedAt); kept < 999*time.Millisecond {
+		t.Errorf("a delivery was removed %v after its last attempt", kept)
+	}
 	shop.awaitGone("/events/" + awaited)
 	shop.awaitGone("/events/" + named)
 }

@@ -71,6 +71,7 @@ func TestNoSecretIsInTheLogOrReadableAtRest(t *testing.T) {
 	for _, place := range []string{"the database", "the stopped database", "the log", "an alert"} {
 		equal(t, "whether "+place+" has the account's name", strings.Contains(places[place], shop.Username), true)
 	}
+	holds(t, places["the stopped database"], "$argon2id$")
 	for place, text := range places {
 		for _, secret := range hidden {
 			lacks(t, place, text, spellings(secret)...)

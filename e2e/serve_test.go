@@ -143,7 +143,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 	} {
 		message := refusesToStart(t, newConfig(t), flags)
 		name, _, _ := strings.Cut(flags, "=")
-		holds(t, message, name)
+		holds(t, message, strings.TrimPrefix(name, "--"))
 		lacks(t, "the message", message, "hunter2")
 	}
 }
