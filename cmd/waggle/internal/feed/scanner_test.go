@@ -103,11 +103,11 @@ func TestFaultsNameTheirLine(t *testing.T) {
 
 type endless struct{}
 
-func (endless) Read(p []byte) (int, error) { return copy(p, strings.Repeat("1,", len(p)/2)), nil }
+func (endless) Read(p []byte) (int, error) { return copy(p, strings.Repeat("x", len(p))), nil }
 
 func TestAnEndlessEventIsRefused(t *testing.T) {
 	t.Parallel()
-	if _, err := scanAll(io.MultiReader(strings.NewReader(`{"Events":[`), endless{})); !errors.Is(err, errTooLarge) {
+	if _, err := scanAll(io.MultiReader(strings.NewReader(`{"Event":"`), endless{})); !errors.Is(err, errTooLarge) {
 		t.Fatal(err)
 	}
 }
