@@ -1,0 +1,55 @@
+package models_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/waggle/waggle/e2e/rig"
+	"github.com/waggle/waggle/filter"
+	"github.com/waggle/waggle/models"
+)
+
+func open(t *testing.T) *models.Store {
+	t.Parallel()
+	store, err := models.Open(t.Context(), models.Location{URL: rig.Database(t), File: filepath.Join(t.TempDir(), "with space?#.db")})
+	rig.Check(t, err)
+	t.Cleanup(func() { rig.Check(t, store.Close()) })
+	rig.Check(t, store.Unlock(t.Context(), models.MasterKey{7}))
+	return store
+}
+
+func newAccount(t *testing.T, store *models.Store) int64 {
+	name := store.NewID().String()
+	rig.Check(t, store.CreateAccount(t.Context(), name, "", models.Key{ID: store.NewID(), Hash: make([]byte, 32), Scopes: []string{"publish"}}))
+	account, err := store.AccountNamed(t.Context(), name)
+	rig.Check(t, err)
+	return account.ID
+}
+
+func newWebhook(t *testing.T, store *models.Store, account int64, filters ...string) models.LaneID {
+	w := &models.Webhook{ID: store.NewID().String(), Format: "billbee", Filters: filter.Set(filters)}
+	rig.Check(t, store.CreateWebhook(t.Context(), account, w))
+	return w.LaneID
+}
+
+func stateOf(t *testing.T, store *models.Store, lane models.LaneID) models.LaneState {
+	states, err := store.LaneStates(t.Context(), lane, lane)
+	rig.Check(t, err)
+	return states[0]
+}
+
+func named(names ...string) []models.NewEvent {
+	events := make([]models.NewEvent, len(names))
+	for i, name := range names {
+		events[i] = models.NewEvent{Name: name, Data: []byte("{}")}
+	}
+	return events
+}
+
+// cut stores one delivery for some events, as the lane in a state would.
+func cut(t *testing.T, store *models.Store, state models.LaneState, seqs ...int64) (models.Delivery, error) {
+	d := models.NewDelivery(store.NewID(), state.ID, seqs, 1)
+	return d, store.RecordNow(t.Context(), &models.Progress{
+		Lane: state.ID, Epoch: state.Epoch, Cut: &models.Cut{Feed: state.Feeds()[0], To: seqs[len(seqs)-1], Deliveries: []models.Delivery{d}},
+	})
+}
