@@ -15,7 +15,6 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 	gormmysql "gorm.io/driver/mysql"
 	"gorm.io/gorm"
 )
@@ -62,7 +61,7 @@ func parseMySQL(raw string) (*mysql.Config, error) {
 	config.TLS = nil
 	config.InterpolateParams = true
 	config.ClientFoundRows = true
-	// The migrations' lock reads a DATETIME, and is never taken without this.
+	// goose's table of versions has a timestamp.
 	config.ParseTime = true
 	config.Timeout = 3 * time.Second
 	config.Logger = &mysql.NopLogger{}
@@ -127,11 +126,27 @@ func migrateMySQL(ctx context.Context, config *mysql.Config) error {
 	if err := pool.PingContext(pingCtx); err != nil {
 		return fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
 	}
-	locker, err := lock.NewMySQLTableLocker(lock.WithTableLockTimeout(250*time.Millisecond, 2400))
-	if err != nil {
-		return fmt.Errorf("prepare the migrations' lock: %w", err)
+	return migrate(ctx, goose.DialectMySQL, pool, "sqlite", goose.WithSessionLocker(namedLock{}))
+}
+
+// namedLock lets one node at a time migrate. Unlike goose's lock table, it ends
+// with its holder's connection, and an error is not mistaken for a wait.
+type namedLock struct{}
+
+// lockName is the server's, not the database's, and may have 64 characters.
+const lockName = "LEFT(CONCAT('waggle ', DATABASE()), 64)"
+
+func (namedLock) SessionLock(ctx context.Context, conn *sql.Conn) error {
+	var taken bool
+	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK("+lockName+", 3600)").Scan(&taken); err != nil || taken {
+		return err
 	}
-	return migrate(ctx, goose.DialectMySQL, pool, "sqlite", goose.WithLocker(locker))
+	return errors.New("another node has been migrating for an hour: see to that one")
+}
+
+func (namedLock) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
+	_, err := conn.ExecContext(ctx, "DO RELEASE_LOCK("+lockName+")")
+	return err
 }
 
 // readCommitted sets the isolation level once for each connection. The variable
