@@ -100,6 +100,10 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 		detail.EventIDs = append(detail.EventIDs, event.ID(p.AccountID).String())
 	}
 	attempts, err := g.store.Attempts(ctx, p.AccountID, d.ID)
+	if d.State == models.Pending {
+		// One that was stored since the delivery was read would contradict its state and its next attempt.
+		attempts = slices.DeleteFunc(attempts, func(a models.Attempt) bool { return a.Number > d.Attempts })
+	}
 	page, err := onePage(attempts, err, presentAttempt)
 	detail.Attempts = page.Items
 	return detail, err
