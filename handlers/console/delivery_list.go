@@ -15,6 +15,8 @@ import (
 type deliveryRow struct {
 	api.Delivery
 	Description string
+	// ByID is set on a webhook's own page, where the receiver goes without saying.
+	ByID bool
 }
 
 func descriptions(webhooks []api.Webhook) map[string]string {
@@ -25,10 +27,11 @@ func descriptions(webhooks []api.Webhook) map[string]string {
 	return byID
 }
 
+// deliveryRows takes nil for the deliveries of one webhook.
 func deliveryRows(deliveries []api.Delivery, described map[string]string) []deliveryRow {
 	rows := make([]deliveryRow, len(deliveries))
 	for i, d := range deliveries {
-		rows[i] = deliveryRow{d, described[d.WebhookID]}
+		rows[i] = deliveryRow{d, described[d.WebhookID], described == nil}
 	}
 	return rows
 }

@@ -7,10 +7,15 @@ import (
 	"github.com/waggle/waggle/gateway"
 )
 
+// unfoldedAttempts keeps a long history from pushing the body off the screen.
+const unfoldedAttempts = 3
+
 type deliveryPage struct {
 	api.DeliveryDetail
 	// Webhook is empty for a direct send, and where it was deleted.
 	Webhook api.Webhook
+	// Latest and Earlier are the attempts, newest first.
+	Latest, Earlier []api.Attempt
 }
 
 func showDelivery(r *request) (err error) {
@@ -19,6 +24,8 @@ func showDelivery(r *request) (err error) {
 		return err
 	}
 	slices.Reverse(page.Attempts)
+	fold := min(len(page.Attempts), unfoldedAttempts)
+	page.Latest, page.Earlier = page.Attempts[:fold], page.Attempts[fold:]
 	if page.WebhookID != "" {
 		if w, err := r.gateway.Webhook(r.ctx, r.who, page.WebhookID); err == nil {
 			page.Webhook = w

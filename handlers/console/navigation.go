@@ -34,20 +34,21 @@ func (r *request) menu() []menuGroup {
 	current, _, _ := strings.Cut(strings.TrimPrefix(r.route.Path, Path+"/"), "/")
 
 	var menu []menuGroup
-	add := func(heading string, sections ...[2]string) {
+	type section struct{ name, text string }
+	add := func(heading string, sections ...section) {
 		group := menuGroup{Heading: heading}
-		for _, section := range sections {
-			if name, path := section[0], Path+"/"+section[0]; allowed["GET"+path] {
-				group.Links = append(group.Links, tab{Text: section[1], URL: path, Icon: cmp.Or(name, "overview"), Current: name == current && r.route.Path != ""})
+		for _, s := range sections {
+			if path := Path + "/" + s.name; allowed["GET"+path] {
+				group.Links = append(group.Links, tab{Text: s.text, URL: path, Icon: cmp.Or(s.name, "overview"), Current: s.name == current && r.route.Path != ""})
 			}
 		}
 		if group.Links != nil {
 			menu = append(menu, group)
 		}
 	}
-	add("", [2]string{"", r.T("Overview")}, [2]string{"webhooks", r.T("Webhooks")}, [2]string{"deliveries", r.T("Deliveries")}, [2]string{"events", r.T("Events")})
-	add(r.T("Set-up"), [2]string{"event-types", r.T("Event types")}, [2]string{"sources", r.T("Relay sources")}, [2]string{"secrets", r.T("Named secrets")})
-	add(r.T("Administration"), [2]string{"alerts", r.T("Alerts")}, [2]string{"accounts", r.T("Accounts")})
+	add("", section{"", r.T("Overview")}, section{"webhooks", r.T("Webhooks")}, section{"deliveries", r.T("Deliveries")}, section{"events", r.T("Events")})
+	add(r.T("Set-up"), section{"event-types", r.T("Event types")}, section{"sources", r.T("Relay sources")}, section{"secrets", r.T("Named secrets")})
+	add(r.T("Administration"), section{"alerts", r.T("Alerts")}, section{"accounts", r.T("Accounts")})
 	return menu
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // What the overview lists before it only points to the full lists.
-const shownWebhooks, shownAlerts = 6, 3
+const shownWebhooks, shownAlerts = 5, 3
 
 type overviewPage struct {
 	Webhooks, MoreTroubled int
@@ -78,6 +78,7 @@ func (p *overviewPage) addAttention(r *request) error {
 	p.Alerts = slices.DeleteFunc(alerts.Items, func(a api.Alert) bool {
 		return a.Kind == api.AlertWebhookRecovered || time.Since(a.CreatedAt) > 24*time.Hour
 	})
+	p.Alerts = slices.CompactFunc(p.Alerts, func(a, b api.Alert) bool { return a.Kind == b.Kind })
 	p.NoChannel = !r.gateway.HasAlertChannel()
 	return err
 }

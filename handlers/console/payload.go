@@ -14,7 +14,7 @@ const (
 	// maxTokens is how many pieces are coloured. The rest is plain, which costs far less.
 	maxTokens = 4000
 
-	gistMembers, gistValueRunes = 4, 60
+	gistMembers, gistValueRunes = 3, 60
 )
 
 // token is a piece of JSON text: a member's name, a literal value, or what is between them.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"html/template"
+	"net/http"
 	"net/url"
 	"reflect"
 	"slices"
@@ -57,7 +58,7 @@ func (r *request) show(err error, name string, page any) error {
 }
 
 func (r *request) here() string {
-	if r.posted() {
+	if r.exchange.Request.Method != http.MethodGet {
 		return ""
 	}
 	return r.exchange.Request.URL.RequestURI()
@@ -102,10 +103,16 @@ func formatName(format string) string {
 }
 
 // question is what the template "confirm" asks before it posts to Action.
-type question struct{ ID, Action, Button, Title, Text, TimeLabel string }
+type question struct{ ID, Action, Button, Title, Text, Tone, TimeLabel string }
 
 func ask(id, action, button, title, text string) question {
-	return question{ID: id, Action: action, Button: button, Title: title, Text: text}
+	return question{ID: id, Action: action, Button: button, Title: title, Text: text, Tone: "danger"}
+}
+
+// Harmless takes the warning colour from a question.
+func (q question) Harmless() question {
+	q.Tone = ""
+	return q
 }
 
 // WithTime adds the input Until to the question.

@@ -91,11 +91,19 @@ func enter(r *request) error {
 	token, expires, err := r.auth.Redeem(r.ctx, r.cookie(ticketCookie))
 	r.dropCookie(ticketCookie)
 	if errors.Is(err, auth.ErrDenied) {
-		return objection{gateway.Unauthorized, "", r.T("This link was used already, or has expired. Ask for a new one, or sign in here.")}
+		return r.refuseLink()
 	} else if err != nil {
 		return err
 	}
 	return r.startSession(token, expires)
+}
+
+// refuseLink lets someone who follows their link a second time go on in the session that they have.
+func (r *request) refuseLink() error {
+	if who, err := r.auth.Bearer(r.ctx, r.cookie(sessionCookie)); err == nil {
+		return r.done(nil, "/", r.T("The link is no longer good, but you are still signed in as %s.", who.Account))
+	}
+	return objection{gateway.Unauthorized, "", r.T("This link was used already, or has expired. Ask for a new one, or sign in here.")}
 }
 
 func (r *request) startSession(token string, expires time.Time) error {
