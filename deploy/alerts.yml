@@ -1,0 +1,44 @@
+# Prometheus rules for waggle, scraped as the job "waggle". docs/operations.md describes the series.
+groups:
+  - name: waggle
+    rules:
+      - alert: WaggleDown
+        expr: absent(up{job="waggle"} == 1)
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No waggle node answers.
+
+      - alert: WaggleCannotStore
+        expr: sum(rate(waggle_http_request_duration_seconds_count{code="503"}[5m])) > 0
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: Calls get 503. The database is down, full or behind.
+
+      - alert: WaggleNotSending
+        expr: sum(waggle_slots) < 128
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: Some webhooks have no node that sends for them.
+
+      - alert: WaggleBacklogOld
+        expr: max(waggle_backlog_oldest_seconds) > 3600
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: A webhook is paused or more than an hour behind. The console's overview names it.
+
+      - alert: WaggleAttemptsFailing
+        expr: sum(rate(waggle_attempts_total{outcome=~"rejected|unanswered"}[15m])) > 0.5 * sum(rate(waggle_attempts_total[15m]))
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: More than half of all attempts fail.
+
+      - alert: WaggleDeliveriesGivenUp
+        expr: sum(increase(waggle_deliveries_failed_total[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: Deliveries have used up their schedule. Retry them once the receiver works.
