@@ -26,6 +26,9 @@ func (h *handlers) mountConsole(engine *gin.Engine) (gin.HandlerFunc, error) {
 	}
 	for _, route := range console.Routes() {
 		engine.Handle(route.Method, route.Path, serve(route))
+		if route.Method == http.MethodGet {
+			engine.HEAD(route.Path, serve(route))
+		}
 	}
 	for _, path := range []string{"/", console.Path} {
 		engine.GET(path, func(c *gin.Context) { c.Redirect(http.StatusFound, console.Path+"/") })

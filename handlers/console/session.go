@@ -79,6 +79,9 @@ func signIn(r *request) error {
 // the address into a cookie, so that it stays in no address bar, and so that a
 // link preview, which keeps no cookies, does not use it up.
 func enter(r *request) error {
+	if r.exchange.Request.Method == http.MethodHead {
+		return nil
+	}
 	if strings.Contains(r.exchange.GetHeader("Sec-Purpose"), "prefetch") {
 		// A browser drops a prefetch that failed, and asks again when the link is followed.
 		r.exchange.Status(http.StatusServiceUnavailable)
