@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -27,8 +26,6 @@ func (s *Server) firstRun(ctx context.Context) error {
 	_, err = gateway.NewDirectory(s.store).CreateAccount(ctx, api.AccountRequest{
 		Username: admin.Username, Password: admin.Password, APIKey: admin.APIKey, Scopes: auth.All.Names(),
 	})
-	// The slow hash took more memory than an idle node needs.
-	debug.FreeOSMemory()
 	if refusal, ok := errors.AsType[*gateway.Error](err); ok && refusal.Kind == gateway.Conflict {
 		// Another node was quicker.
 		return os.Remove(staged)
