@@ -141,6 +141,9 @@ func (d *Dispatcher) adopt(ctx context.Context, slots []int) error {
 		d.owned[slot].Store(true)
 	}
 	states, err := d.Store.LaneStates(ctx, 0, math.MaxInt64)
+	if err != nil {
+		return err
+	}
 	for _, state := range states {
 		if !slices.Contains(slots, state.ID.Slot()) || state.ID.Direct() && state.DueAt == 0 {
 			continue
@@ -153,7 +156,7 @@ func (d *Dispatcher) adopt(ctx context.Context, slots []int) error {
 		}
 		a.mu.Unlock()
 	}
-	return err
+	return nil
 }
 
 // release stops the lanes of some slots. With handOver, it waits until the
