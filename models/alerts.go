@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +27,9 @@ type Alert struct {
 	LaneID    LaneID
 	Kind      api.AlertKind
 	WebhookID string
-	// URL has no userinfo and no query, where credentials would be.
-	URL string
+	// URL has no userinfo and no query. Its path may still be a credential.
+	URL       string `gorm:"-"`
+	SealedURL []byte
 	// Detail is what went wrong last.
 	Detail      string
 	Occurrences int64
@@ -80,7 +82,7 @@ func (t *txn) sumUp(alert Alert) error {
 	}
 	alert.AccountID, alert.ID, alert.TakenBy = alert.LaneID.Account(), t.store.NewID(), []string{}
 	alert.ReleaseAt = max(t.now, latest.ReleaseAt.Add(alertWindow))
-	alert.DueAt = alert.ReleaseAt
+	alert.DueAt, alert.SealedURL = alert.ReleaseAt, t.store.sealer.seal(alert.AccountID, []byte(alert.URL))
 	return t.db.Create(&alert).Error
 }
 
@@ -88,17 +90,26 @@ func alertRow(db *gorm.DB, alert Alert) *gorm.DB {
 	return db.Model(&Alert{}).Where("account_id = ? AND id = ?", alert.AccountID, alert.ID)
 }
 
-func namedAlerts(db *gorm.DB) *gorm.DB {
-	return db.Select("alerts.*, accounts.name AS account_name").Joins("JOIN accounts ON accounts.id = account_id")
+// alerts returns the alerts of a query, with their account's name and their URL.
+func (s *Store) alerts(ctx context.Context, query func(*gorm.DB) *gorm.DB) ([]Alert, error) {
+	alerts, err := all[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return query(db).Select("alerts.*, accounts.name AS account_name").Joins("JOIN accounts ON accounts.id = account_id")
+	})
+	for i := 0; i < len(alerts) && err == nil; i++ {
+		var url []byte
+		url, err = s.sealer.open(alerts[i].AccountID, alerts[i].SealedURL)
+		alerts[i].URL = string(url)
+	}
+	return alerts, err
 }
 
 // Alerts returns the newest alerts of an account, or of all for 0, that come before an id if that is set.
 func (s *Store) Alerts(ctx context.Context, account int64, before ID, limit int) ([]Alert, error) {
-	return all[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+	return s.alerts(ctx, func(db *gorm.DB) *gorm.DB {
 		if before != (ID{}) {
 			db = db.Where("alerts.id < ?", before)
 		}
-		return namedAlerts(db).Where(&Alert{AccountID: account}).Order("alerts.id DESC").Limit(limit)
+		return db.Where(&Alert{AccountID: account}).Order("alerts.id DESC").Limit(limit)
 	})
 }
 
@@ -106,12 +117,13 @@ func (s *Store) Alerts(ctx context.Context, account int64, before ID, limit int)
 // other node gets it for a while; after that, this one is taken to have died.
 func (s *Store) ClaimAlert(ctx context.Context, hold time.Duration) (Alert, error) {
 	for {
-		alert, err := one[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
-			return namedAlerts(db).Where("due_at > 0 AND due_at <= ?", Now()).Order("due_at")
+		due, err := s.alerts(ctx, func(db *gorm.DB) *gorm.DB {
+			return db.Where("due_at > 0 AND due_at <= ?", Now()).Order("due_at").Limit(1)
 		})
-		if err != nil {
-			return Alert{}, err
+		if err != nil || len(due) == 0 {
+			return Alert{}, cmp.Or(err, error(ErrNotFound))
 		}
+		alert := due[0]
 		err = use(ctx, s.write, func(db *gorm.DB) error {
 			unchanged := alertRow(db, alert).Where("tries = ? AND occurrences = ?", alert.Tries, alert.Occurrences)
 			return hit(unchanged.Updates(Alert{Tries: alert.Tries + 1, DueAt: Now().Add(hold)}))

@@ -201,7 +201,7 @@ CREATE TABLE IF NOT EXISTS alerts (
   tries       INT NOT NULL,
   taken_by    VARBINARY(255) NOT NULL,
   sent_at     BIGINT NOT NULL,
-  url         BLOB NOT NULL,
+  sealed_url  BLOB NOT NULL,
   detail      BLOB NOT NULL,
   PRIMARY KEY (account_id, id),
   INDEX alerts_by_lane (lane_id, kind, release_at),

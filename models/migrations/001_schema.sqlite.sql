@@ -199,7 +199,7 @@ CREATE TABLE alerts (
   tries       INTEGER NOT NULL,
   taken_by    TEXT NOT NULL,
   sent_at     INTEGER NOT NULL,
-  url         TEXT NOT NULL,
+  sealed_url  BLOB NOT NULL,
   detail      TEXT NOT NULL,
   PRIMARY KEY (account_id, id)
 );
