@@ -74,7 +74,8 @@ func (rc *receiver) chooseCertificate(hello *tls.ClientHelloInfo) (*tls.Config, 
 		rc.suffered.Add(1)
 	}
 	rc.forged.Store(hello.Conn.RemoteAddr().String(), forged)
-	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
+	// A resumed session would show no certificate at all.
+	return &tls.Config{Certificates: []tls.Certificate{certificate}, SessionTicketsDisabled: forged}, nil
 }
 
 func (rc *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {

@@ -45,7 +45,7 @@ func readSettings(t *testing.T) settings {
 	// The first cleanup runs last, so this is not buried under the nodes' logs.
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("repeat with: WAGGLE_TEST_SEED=%d go test ./e2e/faults -run '^%s$'", s.seed, t.Name())
+			t.Logf("repeat with: WAGGLE_TEST_SEED=%d WAGGLE_TEST_LONG=%v go test -timeout=0 ./e2e/faults -run '^%s$'", s.seed, s.long, t.Name())
 		}
 	})
 	return s

@@ -3,7 +3,9 @@
 package faults
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -68,10 +70,10 @@ func (r *run) verify() records {
 	// Waiting for the gateway too gives a wrongful second delivery the time to arrive.
 	err := rig.Poll(ctx, func() bool {
 		time.Sleep(pollGap)
-		return r.idle() && !slices.ContainsFunc(r.ledger.snapshot().check(), func(v violation) bool { return v.rule == lost })
+		return r.unfinished() == nil && !slices.ContainsFunc(r.ledger.snapshot().check(), func(v violation) bool { return v.rule == lost })
 	})
 	if err != nil {
-		r.t.Errorf("after %v, events are missing or the gateway still has work", rig.Patience)
+		r.t.Errorf("gave up after %v; the gateway's unfinished work: %v", rig.Patience, r.unfinished())
 	}
 
 	seen := r.ledger.snapshot()
@@ -92,8 +94,8 @@ func (r *run) verify() records {
 	return seen
 }
 
-// idle reports whether the gateway says that it has nothing left to send.
-func (r *run) idle() bool {
+// unfinished returns nil if the gateway says that it has nothing left to send.
+func (r *run) unfinished() error {
 	n, subscriptions := r.up()[0], r.ledger.snapshot().subscriptions
 	for _, rc := range r.receivers {
 		switch as := n.as(rc.account); {
@@ -101,16 +103,16 @@ func (r *run) idle() bool {
 		case rc.webhook.ID == "":
 			page, err := as.DeliveriesPage(r.ctx, api.DeliveryFilter{State: api.Pending}, api.Paging{Limit: 1})
 			if err != nil || len(page.Items) > 0 {
-				return false
+				return cmp.Or(err, fmt.Errorf("%s has %+v", rc.name, page.Items))
 			}
 		default:
 			status, err := as.WebhookStatus(r.ctx, rc.webhook.ID)
 			if err != nil || status.Waiting+status.Pending > 0 {
-				return false
+				return cmp.Or(err, fmt.Errorf("%s has %+v", rc.name, status))
 			}
 		}
 	}
-	return true
+	return nil
 }
 
 // requireRefusal checks that nodes in trouble say so, in time, to a publisher and at /healthz.
