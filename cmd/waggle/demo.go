@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -95,13 +96,7 @@ func numberedSteps(out *output) demo.Step {
 	number := 0
 	return func(title string, details ...string) {
 		number++
-		text := fmt.Sprintf("%d. %s\n", number, title)
-		for _, detail := range details {
-			if detail != "" {
-				text += "   " + detail
-			}
-			text += "\n"
-		}
+		text := fmt.Sprintf("%d. %s\n   %s\n", number, title, strings.Join(details, "\n   "))
 		_ = out.write(harmlessLines(text)) // A demo that nobody can read has nobody to tell.
 	}
 }
