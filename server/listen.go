@@ -29,6 +29,8 @@ const (
 type endpoint struct {
 	listener net.Listener
 	server   *http.Server
+	// secure is not read off server.TLSConfig, which net/http sets even when it serves plain HTTP.
+	secure bool
 }
 
 func listen(ctx context.Context, flag, address string, log *slog.Logger) (*endpoint, error) {
@@ -36,7 +38,7 @@ func listen(ctx context.Context, flag, address string, log *slog.Logger) (*endpo
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
-	return &endpoint{listener, &http.Server{
+	return &endpoint{listener: listener, server: &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: handlers.UploadFor, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 32 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}}, nil
@@ -46,7 +48,7 @@ func listen(ctx context.Context, flag, address string, log *slog.Logger) (*endpo
 func (e *endpoint) serve(ctx context.Context) error {
 	failed := make(chan error, 1)
 	go func() {
-		if e.server.TLSConfig != nil {
+		if e.secure {
 			failed <- e.server.ServeTLS(e.listener, "", "")
 		} else {
 			failed <- e.server.Serve(e.listener)
@@ -74,7 +76,7 @@ func (e *endpoint) url(address string) string {
 		host = "127.0.0.1"
 	}
 	scheme := "http://"
-	if e.server.TLSConfig != nil {
+	if e.secure {
 		scheme = "https://"
 	}
 	return scheme + net.JoinHostPort(host, strconv.Itoa(bound.Port))

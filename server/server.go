@@ -94,6 +94,7 @@ func (s *Server) listen(ctx context.Context) error {
 	}
 	var err error
 	if s.config.TLSCert != "" {
+		s.endpoints[0].secure = true
 		s.endpoints[0].server.TLSConfig, err = s.config.tlsConfig()
 	}
 	return err
