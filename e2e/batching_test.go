@@ -101,7 +101,7 @@ func TestMaxConcurrency(t *testing.T) {
 		cases[i].Answer(cases[i].crowd.answer)
 	}
 	// These webhooks hang, and yet another gets everything.
-	healthy := shop.hook(singly)
+	healthy := shop.hook(`"MaxBatchSize":10`)
 	shop.publish(span(1, 30)...)
 	equal(t, "what the healthy one got", numbers(healthy.drained()...), span(1, 30))
 	for i := range cases {

@@ -90,7 +90,8 @@ func repeatPost(c *caller, times int, path, body string, check func(answer)) {
 
 func TestAnAccountHasAThousandWebhooks(t *testing.T) {
 	t.Parallel()
-	shop := steady.shop(t)
+	// So many commits would hold up the other tests on a shared node.
+	_, shop := own(t)
 	body := object(member("WebHookUri", rig.NewReceiver(t).URL), standard)
 	var stored atomic.Int64
 	repeatPost(shop, 1010, "/webhooks", body, func(a answer) {
@@ -107,24 +108,31 @@ func TestAnAccountHasAThousandWebhooks(t *testing.T) {
 // This test runs alone, since it has to call faster than the limit.
 func TestCallsThatCallOutAreLimited(t *testing.T) {
 	rig.SQLiteOnly(t)
-	shop, other, receiver := steady.shop(t), steady.shop(t), rig.NewReceiver(t)
-	receiver.AnswerHandshake(rig.Status(404))
-	var refusal atomic.Pointer[answer]
-	start := time.Now()
-	rig.Eventually(t, "a 429", func() bool {
-		repeatPost(shop, 200, "/webhooks", object(member("WebHookUri", receiver.URL)), func(a answer) {
-			if a.status == 429 {
-				refusal.Store(&a)
-			}
+	start, busy := time.Now(), steady.admin(t).newAccount("admin")
+	h := busy.hook()
+	var passed atomic.Int64
+	for path, body := range map[string]string{"/webhooks": object(member("WebHookUri", h.URL)), h.path + "/test": ""} {
+		var refusal atomic.Pointer[answer]
+		rig.Eventually(t, "a 429 for "+path, func() bool {
+			// With no channel set, this call uses up the same allowance and costs next to nothing.
+			repeatPost(busy, 200, "/alerts/test", "", func(a answer) {
+				switch {
+				case a.status == 200:
+					passed.Add(1)
+				case refusal.Load() == nil:
+					if probe, _ := busy.try("POST", api.Prefix+path, strings.NewReader(body)); probe.status == 429 {
+						refusal.Store(&probe)
+					}
+				}
+			})
+			return refusal.Load() != nil
 		})
-		return refusal.Load() != nil
-	})
-	refusal.Load().is(429, "100")
-	equal(t, "Retry-After", refusal.Load().header.Get("Retry-After"), "1")
-	if made := len(receiver.Handshakes()); made < 1000 || float64(made) > 1001+100*time.Since(start).Seconds() {
-		t.Errorf("%d handshakes were made in %v", made, time.Since(start))
+		equal(t, "Retry-After", refusal.Load().is(429, "100").header.Get("Retry-After"), "1")
 	}
-	other.hook()
+	if made := int(passed.Load()) + len(h.Handshakes()) + len(h.Requests()); made < 1000 || float64(made) > 1000+100*time.Since(start).Seconds() {
+		t.Errorf("%d calls passed in %v", made, time.Since(start))
+	}
+	steady.shop(t).hook()
 }
 
 // MySQL has a size for each column, and refuses what is longer.

@@ -19,12 +19,13 @@ import (
 	"github.com/waggle/waggle/e2e/rig"
 )
 
-// A test that needs only an account of its own takes it on one of these.
+// A test that needs only an account of its own takes it on one of these. On
+// both, a receiver may hold a request for as long as a test waits.
 var (
-	// steady has the default schedule, so no retry comes due by itself during a test.
-	steady = &sharedNode{flags: []string{"--retry-schedule", "1h,1h"}}
+	// steady has long gaps, so no retry comes due by itself during a test.
+	steady = &sharedNode{flags: []string{"--retry-schedule", "1h,1h", "--delivery-timeout", "10m"}}
 	// hasty gives up after hastyAttempts, in a fraction of a second.
-	hasty = &sharedNode{flags: []string{"--retry-schedule", "100ms,200ms"}}
+	hasty = &sharedNode{flags: []string{"--retry-schedule", "100ms,200ms", "--delivery-timeout", "10m"}}
 )
 
 const hastyAttempts = 3
@@ -82,7 +83,7 @@ func (s *sharedNode) stop(showLog bool) (err error) {
 	if s.process != nil {
 		err = s.process.Stop()
 		for line := range strings.Lines(s.process.Log()) {
-			if (showLog || err != nil) && !strings.Contains(line, "INFO") && !strings.Contains(line, "WARN ") && !strings.Contains(line, "=WARN") {
+			if (showLog || err != nil) && !strings.Contains(line, "INFO") && !strings.Contains(line, "level=WARN") {
 				fmt.Fprint(os.Stderr, line)
 			}
 		}
