@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"cmp"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -148,7 +149,7 @@ func TestNoRouteReachesAnothersObjects(t *testing.T) {
 				continue
 			}
 			switch a := e.visit(intruder, route); {
-			case route.Method == "PUT" && strings.Contains(route.Path, ":name"):
+			case route.Method == http.MethodPut && strings.Contains(route.Path, ":name"):
 				a.is(200)
 			case strings.Contains(route.Path, ":"):
 				a.is(404)

@@ -43,15 +43,15 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 	t.Parallel()
 	schemas := load(t).Components.Schemas
 	for _, value := range []any{
-		api.Account{}, api.AccountRequest{}, api.Alert{}, api.Attempt{}, api.ChannelResult{}, api.Count{},
-		api.Credentials{}, api.Delivery{}, api.DeliveryDetail{}, api.DeliveryFilter{}, api.Error{}, api.Event{},
-		api.EventDetail{}, api.EventType{}, api.EventTypeRequest{}, api.Filter{}, api.Health{}, api.Key{}, api.KeyRequest{},
-		api.NewEvent{}, api.NewSecret{}, api.Published{}, api.ReplayRequest{}, api.Secret{}, api.SecretRequest{},
-		api.SendRequest{}, api.Sent{}, api.SkipRequest{}, api.Skipped{}, api.Source{}, api.SourceRequest{},
-		api.TestRequest{}, api.TestResult{}, api.Token{}, api.TokenRequest{}, api.Wait{}, api.Webhook{},
-		api.WebhookRequest{}, api.WebhookStatus{},
+		new(api.Account), new(api.AccountRequest), new(api.Alert), new(api.Attempt), new(api.ChannelResult), new(api.Count),
+		new(api.Credentials), new(api.Delivery), new(api.DeliveryDetail), new(api.DeliveryFilter), new(api.Error), new(api.Event),
+		new(api.EventDetail), new(api.EventType), new(api.EventTypeRequest), new(api.Filter), new(api.Health), new(api.Key), new(api.KeyRequest),
+		new(api.NewEvent), new(api.NewSecret), new(api.Published), new(api.ReplayRequest), new(api.Secret), new(api.SecretRequest),
+		new(api.SendRequest), new(api.Sent), new(api.SkipRequest), new(api.Skipped), new(api.Source), new(api.SourceRequest),
+		new(api.TestRequest), new(api.TestResult), new(api.Token), new(api.TokenRequest), new(api.Wait), new(api.Webhook),
+		new(api.WebhookRequest), new(api.WebhookStatus),
 	} {
-		kind := reflect.TypeOf(value)
+		kind := reflect.TypeOf(value).Elem()
 		schema := schemas[kind.Name()]
 		if schema == nil {
 			t.Errorf("%s has no schema", kind)
