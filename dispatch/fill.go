@@ -20,6 +20,8 @@ type parcel struct {
 	erasures int64
 	cost     int
 	probe    bool
+	// cut is set on one that comes straight from a cut.
+	cut *openCut
 }
 
 // fill finds deliveries for the free slots, and some ahead: first those that are due, then new ones.

@@ -45,8 +45,7 @@ func (l *lane) finish(to *target, p *parcel, a answer) {
 	if v.givenUp {
 		v.Alert = new(to.alert(p, api.AlertDeliveryFailed, a.failure))
 	}
-	out := l.out()
-	out.Results = append(out.Results, v.Result)
+	l.out().addResult(p, v.Result)
 	switch {
 	case a.delivered():
 		l.succeeded(p, a)

@@ -24,8 +24,25 @@ func (w *write) holdsBack() bool { return w != nil && w.barrier }
 func (w *write) addCut(f *feed, to int64, parcels []*parcel) {
 	w.feed, w.parcels = f, parcels
 	w.Cut = &models.Cut{Feed: f.Feed, To: to, Deliveries: make([]models.Delivery, len(parcels))}
+	open := &openCut{left: len(parcels)}
 	for i, p := range parcels {
-		w.Cut.Deliveries[i] = p.Delivery
+		w.Cut.Deliveries[i], p.cut, open.first = p.Delivery, open, parcels[0].ID
+	}
+}
+
+// openCut counts the deliveries of a cut that have not succeeded yet. If one
+// fails or is dropped, the store unpacks the cut instead.
+type openCut struct {
+	first models.ID
+	left  int
+}
+
+func (w *write) addResult(p *parcel, r models.Result) {
+	w.Results = append(w.Results, r)
+	if p.cut != nil && r.Delivery.State == models.Delivered {
+		if p.cut.left--; p.cut.left == 0 {
+			w.Spent = append(w.Spent, p.cut.first)
+		}
 	}
 }
 

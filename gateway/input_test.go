@@ -16,8 +16,7 @@ func TestSearchFindsTextHoweverItIsSpelt(t *testing.T) {
 		"10001": true, "müller & söhne": true, "köln": true, "shop.example/10001": true, `say "hi"`: true, `"total":23.80`: true, "ö": true,
 		"10002": false, "muller": false, "23.8,": false, "%": false, "_": false,
 	} {
-		s := newSearch(text)
-		if got := bytes.Contains([]byte(data), s.Literal()) && s.Match([]byte(data)); got != want {
+		if got := newSearch(text).match([]byte(data)); got != want {
 			t.Errorf("%q: found is %v", text, got)
 		}
 	}

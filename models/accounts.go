@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -79,7 +80,7 @@ func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
 				return err
 			}
 		}
-		if err := ofAccount(t.db, "id", account).Delete(&Lane{}).Error; err != nil {
+		if err := errors.Join(ofAccount(t.db, "id", account).Delete(&Lane{}).Error, lanesOf(account).cuts(t.db).Delete(&cutRow{}).Error); err != nil {
 			return err
 		}
 		return t.db.Delete(&Account{ID: account}).Error

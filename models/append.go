@@ -62,7 +62,6 @@ func (t *txn) append(log *Log, events []NewEvent) (Appended, error) {
 		log.Head++
 		event := Event{Seq: log.Head, CreatedAt: t.touch(log), Name: e.Name, Module: e.Module, Size: len(e.Data), Data: e.Data}
 		change.Events = append(change.Events, event)
-		t.rows.events.add(log.AccountID, event.Seq, int64(event.CreatedAt), event.Name, event.Module, int64(event.Size), event.Data)
 		t.count(log.AccountID, event, 1)
 
 		appended.IDs[i] = event.ID(log.AccountID)
@@ -70,6 +69,17 @@ func (t *txn) append(log *Log, events []NewEvent) (Appended, error) {
 		t.addReceipt(log.AccountID, e.Idempotency, appended.IDs[i])
 	}
 	return appended, nil
+}
+
+// eventRows packs the events that were appended. Only the writer appends, so they can use its buffers.
+func (t *txn) eventRows() *bulk {
+	rows := into("INSERT", "events", chunkColumns)
+	for account, change := range t.changes {
+		for _, c := range chunksOf(change.Events) {
+			rows.add(t.store.writer.packer.row(account, c)...)
+		}
+	}
+	return &rows
 }
 
 // checkKeys finds a key that stands for two contents, before anything is changed.

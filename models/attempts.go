@@ -30,9 +30,18 @@ func attemptsOf(db *gorm.DB, account int64, deliveries ...ID) *gorm.DB {
 	return db.Table("attempts").Where("account_id = ? AND delivery_id IN ?", account, deliveries)
 }
 
-// Attempts returns a delivery's attempts, oldest first.
+// Attempts returns a delivery's attempts, oldest first. A first one that succeeded is in the delivery's own row.
 func (s *Store) Attempts(ctx context.Context, account int64, delivery ID) ([]Attempt, error) {
-	return all[Attempt](ctx, s.read, func(db *gorm.DB) *gorm.DB { return attemptsOf(db, account, delivery).Order("number") })
+	first, err := all[Attempt](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return withIDs(db, account, delivery).Where("status > 0").Select("1 AS number, started_at, status, duration_ms, response")
+	})
+	if err != nil {
+		return nil, err
+	}
+	others, err := all[Attempt](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return attemptsOf(db, account, delivery).Where("number > ?", len(first)).Order("number")
+	})
+	return append(first, others...), err
 }
 
 func (t *txn) insertAttempt(account int64, delivery *ID, a Attempt) error {

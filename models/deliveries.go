@@ -3,8 +3,7 @@ package models
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
-	"errors"
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -50,7 +49,7 @@ type Delivery struct {
 }
 
 const (
-	newDeliveryColumns = "account_id, id, lane_id, due_at, size, reach, seqs"
+	newDeliveryColumns = "account_id, id, lane_id, size, reach, seqs, due_at"
 	deliveryColumns    = "id, lane_id, state, COALESCE(due_at, 0), scheduled_at, step, attempts, attempted_at, doubtful, closed, size, seqs"
 )
 
@@ -59,16 +58,13 @@ func NewDelivery(id ID, lane LaneID, seqs []int64, size int) Delivery {
 	return Delivery{ID: id, LaneID: lane, DueAt: id.CreatedAt(), ScheduledAt: 1, Size: size, Seqs: seqs}
 }
 
-func (t *txn) insertDelivery(d *Delivery) {
-	var seqs []byte
-	var reach, previous int64
-	for _, seq := range d.Seqs {
-		seqs, previous = binary.AppendVarint(seqs, seq-previous), seq
+// values returns those of newDeliveryColumns.
+func (d *Delivery) values() []any {
+	var reach int64
+	if n := len(d.Seqs); n > 0 {
+		reach = reachOf(levelOf(d.Seqs[n-1]-d.Seqs[0]), d.Seqs[n-1])
 	}
-	if len(d.Seqs) > 0 {
-		reach = reachOf(levelOf(previous-d.Seqs[0]), previous)
-	}
-	t.rows.deliveries.add(d.LaneID.Account(), d.ID[:], int64(d.LaneID), d.DueAt.orNull(), int64(d.Size), reach, seqs)
+	return append(make([]any, 0, 16), d.LaneID.Account(), d.ID[:], int64(d.LaneID), int64(d.Size), reach, appendSeqs(nil, d.Seqs), d.DueAt.orNull())
 }
 
 func readDeliveries(query *gorm.DB) ([]Delivery, error) {
@@ -78,13 +74,9 @@ func readDeliveries(query *gorm.DB) ([]Delivery, error) {
 		var seqs sql.RawBytes
 		err := rows.Scan(&d.ID, (*int64)(&d.LaneID), (*int)(&d.State), (*int64)(&d.DueAt), (*int64)(&d.ScheduledAt),
 			&d.Step, &d.Attempts, (*int64)(&d.AttemptedAt), &d.Doubtful, &d.Closed, &d.Size, &seqs)
-		for seq := int64(0); len(seqs) > 0; {
-			delta, n := binary.Varint(seqs)
-			if n <= 0 {
-				return errors.New("a delivery's list of events is damaged")
-			}
-			seq, seqs = seq+delta, seqs[n:]
-			d.Seqs = append(d.Seqs, seq)
+		list := reader{rest: seqs}
+		if d.Seqs = list.seqs(); list.damaged {
+			return fmt.Errorf("the delivery %s has a damaged list of events", d.ID)
 		}
 		deliveries = append(deliveries, d)
 		return err
@@ -107,6 +99,9 @@ func withIDs(db *gorm.DB, account int64, ids ...ID) *gorm.DB {
 
 // Delivery returns one delivery of an account.
 func (s *Store) Delivery(ctx context.Context, account int64, id ID) (Delivery, error) {
+	if err := s.unpacked(ctx, lanesOf(account)); err != nil {
+		return Delivery{}, err
+	}
 	found, err := s.deliveries(ctx, func(db *gorm.DB) *gorm.DB { return withIDs(db, account, id) })
 	if err != nil {
 		return Delivery{}, err
@@ -142,6 +137,11 @@ func (s *Store) queueOf(db *gorm.DB, lane LaneID) *gorm.DB {
 
 // Queue returns the first of a lane's pending deliveries.
 func (s *Store) Queue(ctx context.Context, q QueueQuery) ([]Delivery, error) {
+	if !q.Lane.Direct() {
+		if err := s.unpacked(ctx, q.Lane.alone()); err != nil {
+			return nil, err
+		}
+	}
 	order := "due_at, id"
 	if q.ByAge {
 		order = "id"
@@ -162,6 +162,9 @@ func (s *Store) QueueLengths(ctx context.Context, lanes []LaneState) (map[LaneID
 	lengths := map[LaneID]int64{}
 	if len(busy) == 0 {
 		return lengths, nil
+	}
+	if err := s.unpacked(ctx, spanOf(busy[0].Account(), busy)); err != nil {
+		return nil, err
 	}
 	return lengths, use(ctx, s.read, func(db *gorm.DB) error {
 		query := s.dialect.indexed(db, "deliveries_by_due").Where("lane_id IN ? AND due_at > 0", busy).Select("lane_id, COUNT(*)").Group("lane_id")
@@ -205,6 +208,9 @@ func (s *Store) naming(db *gorm.DB, account int64, part stretch) ([]Delivery, er
 
 // DeliveriesOf returns the deliveries that name an event, newest first.
 func (s *Store) DeliveriesOf(ctx context.Context, account, seq int64) (deliveries []Delivery, err error) {
+	if err := s.unpacked(ctx, lanesOf(account)); err != nil {
+		return nil, err
+	}
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		deliveries, err = s.naming(db, account, stretch{seq - 1, seq})
 		return err

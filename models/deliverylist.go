@@ -27,6 +27,9 @@ type DeliveryQuery struct {
 
 // Deliveries returns the newest deliveries that a query picks.
 func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) ([]Delivery, error) {
+	if err := s.unpacked(ctx, spanOf(q.Account, q.Lanes)); err != nil {
+		return nil, err
+	}
 	var found []Delivery
 	for _, part := range s.listParts(q) {
 		deliveries, err := s.deliveries(ctx, part)

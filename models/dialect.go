@@ -43,5 +43,18 @@ func (d dialect) accumulate(key string, sums, peaks []string) string {
 	for _, column := range peaks {
 		assignments = append(assignments, fmt.Sprintf("%[1]s = CASE WHEN %[2]s > %[1]s THEN %[2]s ELSE %[1]s END", column, fmt.Sprintf(d.incoming, column)))
 	}
+	return d.upsert(key, assignments...)
+}
+
+// overwrite ends an INSERT that sets some columns of a row that exists.
+func (d dialect) overwrite(key, columns string) string {
+	var assignments []string
+	for column := range strings.SplitSeq(columns, ", ") {
+		assignments = append(assignments, column+" = "+fmt.Sprintf(d.incoming, column))
+	}
+	return d.upsert(key, assignments...)
+}
+
+func (d dialect) upsert(key string, assignments ...string) string {
 	return " " + d.onConflict(key) + " " + strings.Join(assignments, ", ")
 }

@@ -3,6 +3,8 @@ package models
 import (
 	"context"
 	"slices"
+
+	"gorm.io/gorm"
 )
 
 // EraseEvent removes an event's Data, and the answers to the requests that carried it.
@@ -13,7 +15,12 @@ func (s *Store) EraseEvent(ctx context.Context, account int64, id ID) error {
 			return err
 		}
 		place := stretch{event.Seq - 1, event.Seq}
-		if err := place.of(t.db, account).Updates(map[string]any{"size": 0, "data": nil}).Error; err != nil {
+		err = t.rewrite(account, place, func(events []Event) []Event {
+			erased := &place.trim(events)[0]
+			erased.Size, erased.Data = 0, nil
+			return events
+		})
+		if err != nil {
 			return err
 		}
 		t.count(account, event, -1)
@@ -46,8 +53,10 @@ func (t *txn) eraseResponses(log *Log, deliveries []ID) error {
 	t.touch(log)
 	log.Erasures++
 	for ids := range slices.Chunk(deliveries, maxStatementTuples) {
-		if err := attemptsOf(t.db, log.AccountID, ids...).Update("response", "").Error; err != nil {
-			return err
+		for _, rows := range []*gorm.DB{attemptsOf(t.db, log.AccountID, ids...), withIDs(t.db, log.AccountID, ids...)} {
+			if err := rows.Update("response", "").Error; err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -2,10 +2,8 @@ package models
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
-	"unique"
 
 	"gorm.io/gorm"
 )
@@ -21,46 +19,43 @@ type Event struct {
 	Data []byte
 }
 
-const eventColumns = "account_id, seq, created_at, name, module, size, data"
-
-// What readEvents reads in the place of Data.
-const (
-	withData    = "data"
-	withoutData = "NULL"
-)
-
 // ID returns the event's public id.
 func (e *Event) ID(account int64) ID { return eventID(account, e.Seq, e.CreatedAt) }
 
 // Erased reports whether the event's Data is gone.
 func (e *Event) Erased() bool { return e.Size == 0 }
 
-func readEvents(query *gorm.DB, data string) ([]Event, error) {
+// readEvents returns the events of an account in a stretch, oldest first.
+func readEvents(db *gorm.DB, account int64, part stretch, data string) ([]Event, error) {
 	events := []Event{}
-	err := scanEvents(query, data, func(e Event) { events = append(events, e) })
+	err := scanChunks(part.inOrder(db, account), data, func(c chunk) { events = append(events, part.trim(c.events)...) })
 	return events, err
-}
-
-func scanEvents(query *gorm.DB, data string, visit func(Event)) error {
-	var e Event
-	return scan(query.Select("seq, created_at, name, module, size, "+data), func(rows *sql.Rows) error {
-		if err := rows.Scan(&e.Seq, (*int64)(&e.CreatedAt), &e.Name, &e.Module, &e.Size, &e.Data); err != nil {
-			return err
-		}
-		e.Name, e.Module = unique.Make(e.Name).Value(), unique.Make(e.Module).Value()
-		visit(e)
-		return nil
-	})
 }
 
 // eventsAt returns those of the events at some positions that are retained, by position.
 func eventsAt(db *gorm.DB, account int64, seqs []int64, data string) (map[int64]Event, error) {
 	events := make(map[int64]Event, len(seqs))
-	for chunk := range slices.Chunk(seqs, maxStatementTuples) {
-		query := db.Table("events").Where("account_id = ? AND seq IN ?", account, chunk)
-		if err := scanEvents(query, data, func(e Event) { events[e.Seq] = e }); err != nil {
+	for rest := slices.Compact(slices.Sorted(slices.Values(seqs))); len(rest) > 0; {
+		run := stretch{rest[0] - 1, rest[0]}
+		for n := 1; n < len(rest) && rest[n] == run.upTo+1; n++ {
+			run.upTo++
+		}
+		// The run's last chunk may have more of them.
+		err := scanChunks(run.inOrder(db, account), data, func(c chunk) {
+			for _, e := range c.events {
+				if _, wanted := slices.BinarySearch(rest, e.Seq); wanted {
+					// The copy lets go of the rest of the chunk.
+					e.Data = slices.Clone(e.Data)
+					events[e.Seq] = e
+				}
+			}
+			run.upTo = max(run.upTo, c.last)
+		})
+		if err != nil {
 			return nil, err
 		}
+		done, _ := slices.BinarySearch(rest, run.upTo+1)
+		rest = rest[done:]
 	}
 	return events, nil
 }
@@ -93,7 +88,7 @@ func (s *Store) OldestEventAt(ctx context.Context, account int64) (Millis, error
 }
 
 func oldestEventAt(db *gorm.DB, account int64) *gorm.DB {
-	return stretch{0, Endless}.of(db, account).Select("created_at").Order("seq").Limit(1)
+	return db.Table("events").Where("account_id = ?", account).Select("created_at").Order("last_seq").Limit(1)
 }
 
 // seqAt returns a position up to which all events were published by a time, and after which none was.
@@ -104,15 +99,19 @@ func seqAt(db *gorm.DB, log Log, at Millis) (int64, error) {
 	low, high := int64(0), log.Head
 	// Looking at the oldest event first settles the common case of retention at once.
 	for middle := low; low < high; middle = low + (high-low)/2 {
-		var next Event
-		err := stretch{middle, high}.of(db, log.AccountID).Select("seq, created_at").Order("seq").Take(&next).Error
+		var next struct {
+			LastSeq   int64
+			CreatedAt Millis
+		}
+		err := db.Table("events").Where("account_id = ? AND last_seq > ? AND last_seq <= ?", log.AccountID, middle, high).
+			Select("last_seq, created_at").Order("last_seq").Take(&next).Error
 		switch {
 		case errors.Is(err, gorm.ErrRecordNotFound), err == nil && next.CreatedAt > at:
 			high = middle
 		case err != nil:
 			return 0, err
 		default:
-			low = next.Seq
+			low = next.LastSeq
 		}
 	}
 	return low, nil

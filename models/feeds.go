@@ -103,7 +103,7 @@ func countBacklogs(db *gorm.DB, account int64, feeds []Feed) ([]Backlog, error) 
 				continue
 			}
 			if events == nil {
-				if events, err = readEvents(b.within(over).of(db, account).Order("seq"), withoutData); err != nil {
+				if events, err = readEvents(db, account, b.within(over), withoutData); err != nil {
 					return nil, err
 				}
 			}
@@ -146,7 +146,11 @@ func (s *Store) NextPage(ctx context.Context, feed Feed, upTo, bytes int64) (Pag
 			part := b.within(over)
 			part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
 			page = Page{After: part.after, UpTo: part.upTo}
-			page.Events, err = readEvents(part.of(db, feed.LaneID.Account()).Order("seq"), withData)
+			// The page goes on to the end of its last chunk, so that the next need not read that again.
+			err = scanChunks(part.inOrder(db, feed.LaneID.Account()), withData, func(c chunk) {
+				page.UpTo = max(page.UpTo, min(c.last, over.upTo))
+				page.Events = append(page.Events, stretch{page.After, page.UpTo}.trim(c.events)...)
+			})
 			break
 		}
 		return err

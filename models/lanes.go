@@ -121,7 +121,7 @@ type LaneState struct {
 	// Webhook is nil for direct sends.
 	Webhook *Webhook
 	Replays []Feed
-	// DueAt is when the earliest pending delivery is due, and 0 if there is none.
+	// DueAt is no later than the earliest pending delivery is due, and 0 if there is none.
 	DueAt Millis
 }
 
@@ -158,6 +158,16 @@ func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, er
 		if err := s.addWebhooks(db, byID, where(inRange, first, last)); err != nil {
 			return nil, err
 		}
+		// Cuts come before the queue, into which they may be unpacked meanwhile.
+		var cuts []cutRow
+		if err := (laneRange{first, last}).cuts(db).Select("id").Find(&cuts).Error; err != nil {
+			return nil, fmt.Errorf("read cuts: %w", err)
+		}
+		for _, cut := range cuts {
+			if state := byID[cut.lane()]; state != nil {
+				state.DueAt = 1
+			}
+		}
 	}
 	due := s.queueOf(db, first).Select("lane_id, due_at").Order("due_at").Limit(1)
 	if first != last {
@@ -167,7 +177,7 @@ func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, er
 		var id LaneID
 		var at Millis
 		err := rows.Scan(&id, &at)
-		if state := byID[id]; state != nil {
+		if state := byID[id]; state != nil && state.DueAt == 0 {
 			state.DueAt = at
 		}
 		return err

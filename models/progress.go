@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Progress is what a lane has done since its last write. It is stored as a whole.
@@ -13,9 +14,11 @@ type Progress struct {
 	Epoch   int64
 	Cut     *Cut
 	Results []Result
-	Health  *Health
-	Alerts  []Alert
-	Pause   bool
+	// Spent names, by their first deliveries, the cuts of which all are delivered with these Results.
+	Spent  []ID
+	Health *Health
+	Alerts []Alert
+	Pause  bool
 	// ReviveSince ends an outage that began then: its deliveries become due at once.
 	ReviveSince Millis
 	// Leaving is set once the lane is another node's, which is told to reload.
@@ -23,14 +26,6 @@ type Progress struct {
 	Leaving       bool
 	InFlight      []ID
 	InFlightUntil Millis
-}
-
-// Cut moves a feed's cursor, and stores the deliveries for the events it passes.
-type Cut struct {
-	// Feed has the cursor that the cut starts from.
-	Feed       Feed
-	To         int64
-	Deliveries []Delivery
 }
 
 // Result is a finished attempt.
@@ -82,6 +77,15 @@ func (t *txn) record(log *Log, p *Progress) error {
 	if p.Health != nil {
 		lane.Health = *p.Health
 	}
+	for _, first := range p.Spent {
+		t.rows.spentCuts.add(cutKey(lane.ID, first))
+	}
+	failed := func(r Result) bool { return r.Delivery.State != Delivered }
+	if !lane.ID.Direct() && (p.ReviveSince != 0 || p.Leaving || slices.ContainsFunc(p.Results, failed)) {
+		if err := t.unpack(lane.ID.alone()); err != nil {
+			return fmt.Errorf("unpack cuts: %w", err)
+		}
+	}
 	held, err := t.recordResults(log, p)
 	if err != nil {
 		return fmt.Errorf("store attempts: %w", err)
@@ -107,30 +111,6 @@ func (t *txn) record(log *Log, p *Progress) error {
 	return nil
 }
 
-// cut is the compare-and-set by which no event is cut twice, whoever tries.
-func (t *txn) cut(lane *Lane, c *Cut) (bool, error) {
-	if c.Feed.ID == (ID{}) {
-		if lane.Cursor != c.Feed.Cursor {
-			return false, nil
-		}
-		lane.Cursor = c.To
-	} else {
-		replay := t.db.Model(&Feed{}).Where("lane_id = ? AND id = ? AND cursor_seq = ?", lane.ID, c.Feed.ID, c.Feed.Cursor)
-		if c.To < c.Feed.Last {
-			replay = replay.Update("cursor_seq", c.To)
-		} else {
-			replay = replay.Delete(&Feed{})
-		}
-		if replay.RowsAffected == 0 {
-			return false, replay.Error
-		}
-	}
-	for i := range c.Deliveries {
-		t.insertDelivery(&c.Deliveries[i])
-	}
-	return true, nil
-}
-
 // recordResults reports whether every result held as the lane saw it.
 func (t *txn) recordResults(log *Log, p *Progress) (held bool, err error) {
 	var failures []*Result
@@ -140,8 +120,7 @@ func (t *txn) recordResults(log *Log, p *Progress) (held bool, err error) {
 			failures = append(failures, r)
 			continue
 		}
-		t.markDelivered(log.AccountID, &r.Delivery)
-		if err := t.logAttempt(log, r); err != nil {
+		if err := t.recordSuccess(log, r); err != nil {
 			return false, err
 		}
 	}
@@ -152,28 +131,31 @@ func (t *txn) recordResults(log *Log, p *Progress) (held bool, err error) {
 	return held, t.raise(append(alerts, p.Alerts...))
 }
 
-func (t *txn) logAttempt(log *Log, r *Result) error {
+// logged returns the result's attempt as it may be stored.
+func (r *Result) logged(log *Log) Attempt {
 	attempt := r.Attempt
 	if r.Erasures != log.Erasures {
 		// The answer may quote what was erased while the request was under way.
 		attempt.Response = ""
 	}
-	return t.insertAttempt(log.AccountID, &r.Delivery.ID, attempt)
+	return attempt
 }
 
-type deliveredKey struct {
-	account  int64
-	attempts int
-}
+const (
+	successColumns   = "due_at, state, scheduled_at, doubtful, attempts, attempted_at, started_at, status, duration_ms, response"
+	succeededColumns = "account_id, id, lane_id, size, reach, seqs, " + successColumns
+)
 
-// markDelivered needs no look at the row: a success holds whatever else happened.
-func (t *txn) markDelivered(account int64, d *Delivery) {
-	key := deliveredKey{account, d.Attempts}
-	if t.delivered[key] == nil {
-		t.delivered[key] = new(among("UPDATE deliveries SET state = 1, due_at = NULL, scheduled_at = 0, doubtful = 1, attempts = ?, attempted_at = ? "+
-			"WHERE account_id = ? AND id IN (…)", int64(d.Attempts), int64(t.now), account))
+// recordSuccess needs no look at the row, which may not exist yet: a success holds whatever else happened.
+func (t *txn) recordSuccess(log *Log, r *Result) error {
+	d, a := &r.Delivery, r.logged(log)
+	if d.Attempts == 1 {
+		t.rows.succeeded.add(append(d.values(), int64(Delivered), int64(0), true, int64(1), int64(t.now), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Response)...)
+		return nil
 	}
-	t.delivered[key].add(d.ID[:])
+	delivered := *d
+	delivered.Doubtful, delivered.ScheduledAt = true, 0
+	return errors.Join(t.saveAttempted(log.AccountID, delivered), t.insertAttempt(log.AccountID, &d.ID, a))
 }
 
 func (t *txn) recordFailures(log *Log, failures []*Result) (alerts []Alert, held bool, err error) {
@@ -210,22 +192,22 @@ func (t *txn) recordFailures(log *Log, failures []*Result) (alerts []Alert, held
 			d.State, d.DueAt, asSeen = Pending, was.DueAt, false
 		default:
 			for i := range r.Halves {
-				t.insertDelivery(&r.Halves[i])
+				t.rows.deliveries.add(r.Halves[i].values()...)
 			}
 		}
 		if r.Alert != nil && was.State == Pending {
 			alerts = append(alerts, *r.Alert)
 		}
 		held = held && asSeen
-		if err := errors.Join(t.saveFailure(log.AccountID, d), t.logAttempt(log, r)); err != nil {
+		if err := errors.Join(t.saveAttempted(log.AccountID, d), t.insertAttempt(log.AccountID, &r.Delivery.ID, r.logged(log))); err != nil {
 			return nil, false, err
 		}
 	}
 	return alerts, held, nil
 }
 
-func (t *txn) saveFailure(account int64, d Delivery) error {
-	update := among("UPDATE deliveries SET state = ?, due_at = ?, scheduled_at = ?, step = ?, attempts = ?, attempted_at = ?, doubtful = ?, closed = ? "+
+func (t *txn) saveAttempted(account int64, d Delivery) error {
+	update := among("UPDATE deliveries SET state = ?, due_at = ?, scheduled_at = ?, step = ?, attempts = ?, attempted_at = ?, doubtful = ?, closed = (closed OR ?) "+
 		"WHERE account_id = ? AND id = …", int64(d.State), d.DueAt.orNull(), int64(d.ScheduledAt), d.Step, d.Attempts, int64(t.now), d.Doubtful, d.Closed, account)
 	update.add(d.ID[:])
 	return t.exec(&update)

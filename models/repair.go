@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"gorm.io/gorm"
@@ -120,7 +121,7 @@ func madeBy(db *gorm.DB, until Millis) *gorm.DB {
 
 // abandon ends a lane's replays and pending deliveries: all, or those made until a time.
 func (t *txn) abandon(lane LaneID, until Millis) (cancelled int64, err error) {
-	if err := madeBy(t.db.Where("lane_id = ?", lane), until).Delete(&Feed{}).Error; err != nil {
+	if err := errors.Join(t.unpack(lane.alone()), madeBy(t.db.Where("lane_id = ?", lane), until).Delete(&Feed{}).Error); err != nil {
 		return 0, err
 	}
 	result := madeBy(t.store.queueOf(t.db, lane), until).Updates(becoming(Cancelled, 0))

@@ -23,6 +23,10 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 	if log.Deleted {
 		return s.purgeAccount(ctx, log.AccountID)
 	}
+	// A cut that still listed a removed delivery would bring it back.
+	if err := s.unpacked(ctx, lanesOf(log.AccountID)); err != nil {
+		return err
+	}
 	// Deliveries go first, since they hold their events.
 	if err := s.purgeDeliveries(ctx, log.AccountID, before); err != nil {
 		return fmt.Errorf("remove old deliveries: %w", err)
@@ -136,7 +140,7 @@ func (s *Store) purgeNotes(ctx context.Context, account int64, before Millis) er
 // purgeAccount removes what is left of a deleted account. Nothing else writes there any more.
 func (s *Store) purgeAccount(ctx context.Context, account int64) error {
 	for table, column := range map[string]string{
-		"events": "seq", "tallies": "block", "receipts": "name", "deliveries": "id", "attempts": "delivery_id", "payloads": "delivery_id", "stats": "holder",
+		"events": "last_seq", "tallies": "block", "receipts": "name", "deliveries": "id", "attempts": "delivery_id", "payloads": "delivery_id", "stats": "holder",
 	} {
 		// MySQL takes a LIMIT in a subquery only inside a derived table.
 		statement := fmt.Sprintf("DELETE FROM %[1]s WHERE account_id = ? AND %[2]s <= "+

@@ -29,6 +29,9 @@ func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 	if err != nil {
 		return err
 	}
+	if err := s.unpacked(ctx, lanesOf(log.AccountID)); err != nil {
+		return err
+	}
 	var feeds []Feed
 	for _, lane := range lanes {
 		feeds = append(feeds, lane.Feeds()...)
@@ -47,18 +50,21 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, f
 	}
 	var events []Event
 	err := use(ctx, s.read, func(db *gorm.DB) (err error) {
-		events, err = readEvents(old.of(db, log.AccountID).Order("seq"), withoutData)
+		events, err = readEvents(db, log.AccountID, old, withoutData)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	events = slices.DeleteFunc(events, func(e Event) bool {
-		return slices.ContainsFunc(feeds, func(f Feed) bool { return f.Wants(&e) })
-	})
 	// With many webhooks, each event may be named by as many deliveries.
 	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(10*purgeStep/max(len(feeds), 1), 1))
 	for step := range slices.Chunk(events, rows) {
+		step = slices.DeleteFunc(step, func(e Event) bool {
+			return slices.ContainsFunc(feeds, func(f Feed) bool { return f.Wants(&e) })
+		})
+		if len(step) == 0 {
+			continue
+		}
 		if step, err = s.unnamed(ctx, log.AccountID, step); err == nil && len(step) > 0 {
 			err = s.removeEvents(ctx, log, step)
 		}
@@ -106,20 +112,22 @@ func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) erro
 			return ErrStale
 		}
 		// They are read again, since an erasure or another node may have taken some out of their tallies.
-		stored, err := eventsAt(t.db, log.AccountID, seqs, withoutData)
+		err := t.rewrite(log.AccountID, stretch{seqs[0] - 1, seqs[len(seqs)-1]}, func(stored []Event) []Event {
+			return slices.DeleteFunc(stored, func(e Event) bool {
+				_, goes := slices.BinarySearch(seqs, e.Seq)
+				if goes && !e.Erased() {
+					t.count(log.AccountID, e, -1)
+				}
+				return goes
+			})
+		})
 		if err != nil {
 			return err
 		}
-		for _, e := range stored {
-			if !e.Erased() {
-				t.count(log.AccountID, e, -1)
-			}
-		}
-		if err := remove(t, "DELETE FROM events WHERE account_id = ? AND seq IN (…)", log.AccountID, seqs); err != nil {
-			return err
-		}
-		var left []int64
-		if err := blockStretch(blockOf(seqs[0])).of(t.db, log.AccountID).Limit(1).Pluck("seq", &left).Error; err != nil || len(left) > 0 {
+		// A chunk that reaches in from a neighbouring block may have nothing of this one.
+		whole, left := blockStretch(blockOf(seqs[0])), 0
+		err = scanChunks(whole.inOrder(t.db, log.AccountID).Limit(2), withoutData, func(c chunk) { left += len(whole.trim(c.events)) })
+		if err != nil || left > 0 {
 			return err
 		}
 		clear(t.tallies)

@@ -25,17 +25,10 @@ type EventQuery struct {
 	// Pattern is a filter for the events' names.
 	Pattern string
 	// Text, where set, must accept an event's Data.
-	Text TextMatcher
+	Text func(data []byte) bool
 	// Before, where set, is the position at which the previous page ended.
 	Before int64
 	Limit  int
-}
-
-// TextMatcher finds text in an event's Data.
-type TextMatcher interface {
-	// Literal returns bytes that every match holds, or none.
-	Literal() []byte
-	Match(data []byte) bool
 }
 
 // Events returns a page of events, and the Before of the next page or 0.
@@ -52,8 +45,10 @@ func (s *Store) Events(ctx context.Context, account int64, q EventQuery) (events
 		if q.Before > 0 {
 			over.upTo = min(over.upTo, q.Before-1)
 		}
-		search := eventSearch{EventQuery: q, db: db, account: account, deadline: time.Now().Add(searchBudget)}
-		err = search.run(over)
+		search := eventSearch{EventQuery: q, db: db, account: account, step: int64(q.Limit) + 1, deadline: time.Now().Add(searchBudget)}
+		if err = search.run(over); err == nil && q.Text == nil {
+			err = search.addData()
+		}
 		events, next = search.found, search.next
 		return err
 	})
@@ -65,6 +60,8 @@ type eventSearch struct {
 	db       *gorm.DB
 	account  int64
 	deadline time.Time
+	// step is how many positions the next query covers. It grows while the page does not fill.
+	step int64
 
 	found []Event
 	bytes int
@@ -101,30 +98,50 @@ func (s *eventSearch) searchBlock(b block, over stretch) error {
 			s.next = upTo + 1
 			break
 		}
-		step := stretch{max(over.after, upTo-b.pageRows(searchStepBytes)), upTo}
-		query := step.of(s.db, s.account).Order("seq DESC")
-		if len(names) < len(b.tallies) {
-			query = query.Where("name IN ?", names)
+		part := stretch{max(over.after, upTo-min(s.step, b.pageRows(searchStepBytes))), upTo}
+		query, data := part.chunks(s.db, s.account).Order("last_seq DESC"), withoutData
+		if len(names) == 1 && len(b.tallies) > 1 {
+			query = query.Where("INSTR(heads, ?) > 0", []byte(names[0]))
 		}
-		if s.Text == nil {
-			query = query.Limit(s.Limit + 1 - len(s.found))
-		} else if literal := s.Text.Literal(); len(literal) > 0 {
-			query = query.Where("INSTR(data, ?) > 0", literal)
+		if s.Text != nil {
+			data = withData
 		}
-		if err := scanEvents(query, withData, s.consider); err != nil {
+		err := scanChunks(query, data, func(c chunk) {
+			for _, e := range slices.Backward(part.trim(c.events)) {
+				s.consider(e)
+			}
+		})
+		if err != nil {
 			return err
 		}
-		upTo = step.after
+		upTo, s.step = part.after, min(4*s.step, blockSize)
 	}
 	return nil
 }
 
 func (s *eventSearch) consider(e Event) {
 	switch {
-	case s.next != 0, s.Text != nil && !s.Text.Match(e.Data):
+	case s.next != 0, !filter.Match(s.Pattern, e.Name), s.Text != nil && !s.Text(e.Data):
 	case len(s.found) == s.Limit, s.bytes > maxListBytes:
 		s.next = e.Seq + 1
 	default:
+		e.Data = slices.Clone(e.Data)
 		s.found, s.bytes = append(s.found, e), s.bytes+e.Size
 	}
+}
+
+// addData reads the Data of the events that were found by name alone. One that has gone meanwhile is left out.
+func (s *eventSearch) addData() error {
+	seqs := make([]int64, len(s.found))
+	for i, e := range s.found {
+		seqs[i] = e.Seq
+	}
+	stored, err := eventsAt(s.db, s.account, seqs, withData)
+	s.found = s.found[:0]
+	for _, seq := range seqs {
+		if e, found := stored[seq]; found {
+			s.found = append(s.found, e)
+		}
+	}
+	return err
 }

@@ -34,11 +34,6 @@ func (s stretch) within(other stretch) stretch {
 	return stretch{max(s.after, other.after), min(s.upTo, other.upTo)}
 }
 
-// of queries the events of an account in the stretch.
-func (s stretch) of(db *gorm.DB, account int64) *gorm.DB {
-	return db.Table("events").Where("account_id = ? AND seq > ? AND seq <= ?", account, s.after, s.upTo)
-}
-
 // count adds an event to its tally, or with -1 takes it out.
 func (t *txn) count(account int64, event Event, n int64) {
 	key := tallyKey{account, blockOf(event.Seq), event.Name}

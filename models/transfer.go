@@ -28,7 +28,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(table s
 	}
 	for _, table := range []string{
 		"settings", "event_types", "api_keys", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "receipts",
-		"lanes", "webhooks", "replays", "deliveries", "attempts", "payloads", "alerts", "stats", "accounts",
+		"lanes", "webhooks", "replays", "cuts", "deliveries", "attempts", "payloads", "alerts", "stats", "accounts",
 	} {
 		rows, err := s.copyTable(ctx, target, table)
 		if err != nil {

@@ -33,14 +33,13 @@ type txn struct {
 	lanes      map[LaneID]*Lane
 	receipts   map[receiptKey]receipt
 	tallies    map[tallyKey]*tally
-	delivered  map[deliveredKey]*bulk
 	rows       newRows
 	unprepared []string
 }
 
-// newRows are the rows that a transaction will insert.
+// newRows are the rows that a transaction will write at its end.
 type newRows struct {
-	events, receipts, deliveries, payloads, attempts bulk
+	receipts, cuts, spentCuts, deliveries, succeeded, payloads, attempts bulk
 }
 
 // update runs one change to an account in a transaction of its own.
@@ -80,9 +79,11 @@ func (s *Store) newTxn(ctx context.Context) *txn {
 	return &txn{
 		store: s, ctx: ctx,
 		changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{},
-		receipts: map[receiptKey]receipt{}, tallies: map[tallyKey]*tally{}, delivered: map[deliveredKey]*bulk{},
+		receipts: map[receiptKey]receipt{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
-			events:     into("INSERT", "events", eventColumns),
+			cuts:       into("INSERT", "cuts", "id, deliveries"),
+			spentCuts:  among("DELETE FROM cuts WHERE id IN (…)"),
+			succeeded:  into("INSERT", "deliveries", succeededColumns),
 			receipts:   into("INSERT", "receipts", receiptColumns),
 			deliveries: into("INSERT", "deliveries", newDeliveryColumns),
 			payloads:   into("INSERT", "payloads", payloadColumns),
@@ -144,8 +145,11 @@ func (t *txn) flush() error {
 		lanes.add(t.lanes[id].values()...)
 	}
 	r := &t.rows
-	writes := []*bulk{&r.events, t.tallyRows(), &r.receipts, &r.deliveries, &r.payloads, &r.attempts, &lanes, &logs}
-	for _, rows := range slices.AppendSeq(writes, maps.Values(t.delivered)) {
+	if len(r.succeeded.values) > 0 {
+		r.succeeded.after = t.store.dialect.overwrite("account_id, id", successColumns)
+	}
+	writes := []*bulk{t.eventRows(), t.tallyRows(), &r.receipts, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &logs}
+	for _, rows := range writes {
 		if err := t.exec(rows); err != nil {
 			return err
 		}

@@ -52,13 +52,12 @@ CREATE TABLE IF NOT EXISTS logs (
 
 CREATE TABLE IF NOT EXISTS events (
   account_id INT NOT NULL,
-  seq        BIGINT NOT NULL,
+  last_seq   BIGINT NOT NULL,
+  first_seq  BIGINT NOT NULL,
   created_at BIGINT NOT NULL,
-  name       VARBINARY(255) NOT NULL,
-  module     VARBINARY(255) NOT NULL,
-  size       INT NOT NULL,
-  data       MEDIUMBLOB,
-  PRIMARY KEY (account_id, seq)
+  heads      MEDIUMBLOB NOT NULL,
+  data       MEDIUMBLOB NOT NULL,
+  PRIMARY KEY (account_id, last_seq)
 ) ENGINE=InnoDB;
 
 CREATE TABLE IF NOT EXISTS tallies (
@@ -121,6 +120,11 @@ CREATE TABLE IF NOT EXISTS replays (
   PRIMARY KEY (lane_id, id)
 ) ENGINE=InnoDB;
 
+CREATE TABLE IF NOT EXISTS cuts (
+  id         BINARY(24) NOT NULL PRIMARY KEY,
+  deliveries MEDIUMBLOB NOT NULL
+) ENGINE=InnoDB;
+
 CREATE TABLE IF NOT EXISTS deliveries (
   account_id   INT NOT NULL,
   id           BINARY(16) NOT NULL,
@@ -136,6 +140,11 @@ CREATE TABLE IF NOT EXISTS deliveries (
   size         INT NOT NULL,
   reach        BIGINT NOT NULL,
   seqs         BLOB,
+  -- A first attempt that succeeded is here, and not in attempts.
+  started_at   BIGINT NOT NULL DEFAULT 0,
+  status       SMALLINT NOT NULL DEFAULT 0,
+  duration_ms  BIGINT NOT NULL DEFAULT 0,
+  response     BLOB,
   PRIMARY KEY (account_id, id),
   INDEX deliveries_by_lane (lane_id, id),
   INDEX deliveries_by_reach (account_id, reach),

@@ -47,16 +47,15 @@ CREATE TABLE logs (
   deleted    INTEGER NOT NULL
 );
 
--- With a rowid, since rows of a kilobyte would overflow the pages of an index.
+-- With a rowid, since large rows would overflow the pages of an index.
 CREATE TABLE events (
   account_id INTEGER NOT NULL,
-  seq        INTEGER NOT NULL,
+  last_seq   INTEGER NOT NULL,
+  first_seq  INTEGER NOT NULL,
   created_at INTEGER NOT NULL,
-  name       TEXT NOT NULL,
-  module     TEXT NOT NULL,
-  size       INTEGER NOT NULL,
-  data       BLOB,
-  PRIMARY KEY (account_id, seq)
+  heads      BLOB NOT NULL,
+  data       BLOB NOT NULL,
+  PRIMARY KEY (account_id, last_seq)
 );
 
 CREATE TABLE tallies (
@@ -119,6 +118,11 @@ CREATE TABLE replays (
   PRIMARY KEY (lane_id, id)
 );
 
+CREATE TABLE cuts (
+  id         BLOB NOT NULL PRIMARY KEY,
+  deliveries BLOB NOT NULL
+) WITHOUT ROWID;
+
 CREATE TABLE deliveries (
   account_id   INTEGER NOT NULL,
   id           BLOB NOT NULL,
@@ -134,6 +138,11 @@ CREATE TABLE deliveries (
   size         INTEGER NOT NULL,
   reach        INTEGER NOT NULL,
   seqs         BLOB,
+  -- A first attempt that succeeded is here, and not in attempts.
+  started_at   INTEGER NOT NULL DEFAULT 0,
+  status       INTEGER NOT NULL DEFAULT 0,
+  duration_ms  INTEGER NOT NULL DEFAULT 0,
+  response     TEXT,
   PRIMARY KEY (account_id, id)
 ) WITHOUT ROWID;
 CREATE INDEX deliveries_by_lane ON deliveries (lane_id, id);
