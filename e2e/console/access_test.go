@@ -70,7 +70,7 @@ func TestEveryPostFromAnotherSiteIsRefused(t *testing.T) {
 }
 
 func TestAHolderSeesOnlyItsOwn(t *testing.T) {
-	s := newShop(t)
+	s := newShopOnEachDatabase(t)
 	w := s.webhook(api.WebhookRequest{Description: "The owner's webhook"})
 	s.publish(`{}`)
 	delivery := s.deliveries(api.Delivered, 1)[0]

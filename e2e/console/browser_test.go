@@ -116,7 +116,7 @@ func (b *browser) fill(field, text string) {
 
 func (b *browser) script(format string, args ...any) string {
 	b.t.Helper()
-	return run(b, chromedp.Evaluate[string]("String("+fmt.Sprintf(format, args...)+")", chromedp.EvalAwaitPromise))
+	return run(b, chromedp.Evaluate[string]("(async () => String("+fmt.Sprintf(format, args...)+"))()", chromedp.EvalAwaitPromise))
 }
 
 func (b *browser) text(selector string) string {

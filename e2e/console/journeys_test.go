@@ -118,13 +118,31 @@ func TestFindAFailedOrderAndRetryIt(t *testing.T) {
 	equal(t, "the id of the retry", requests[len(requests)-1].Header.Get("Idempotency-Key"), failed.ID)
 }
 
+func TestAPageDoesNotActOnAnotherTabsAccount(t *testing.T) {
+	s, b := newBrowser(t, "en", api.ScopeAdmin)
+	other := s.node.NewAccount()
+	b.enter(s)
+	b.open("/sources")
+	b.script(`await fetch("/console/accounts/%s/visit", {method: "POST"})`, other.Username)
+	b.fill("Name", "billbee"+kb.Tab+"secret")
+	b.follow("#save")
+	holds(t, b.text("#problem"), "Another tab has changed to the account "+other.Username)
+	sources, err := other.Sources(t.Context())
+	rig.Check(t, err)
+	equal(t, "the number of sources there", len(sources), 0)
+
+	// A live page loads anew, so that its frame and its rows are of one account.
+	b.open("/deliveries")
+	b.load(chromedp.Evaluate[chromedp.Void](`void fetch("/console/leave", {method: "POST"})`))
+	holds(t, b.text(".who"), s.Username)
+}
+
 func TestALongSearchShowsThatItRunsAndGoesOn(t *testing.T) {
 	s, b := newBrowser(t, "en")
 	// The gateway ends a page early after 4 MiB, as it does when its time is up.
-	for n := range 7 {
-		s.publish(fmt.Sprintf(`{"OrderNumber":"A-%d","Scan":"%s"}`, n, strings.Repeat("x", 900<<10)))
+	for n, size := range []int{0, 0, 820, 820, 820, 820, 820} {
+		s.publish(fmt.Sprintf(`{"OrderNumber":"A-%d","Scan":"%s"}`, n, strings.Repeat("x", size<<10)))
 	}
-	holds(t, s.visitor().get("/events?Search=A-").body, "Searching older events…")
 	b.enter(s)
 	b.open("/events")
 	b.fill("Search", "A-")
@@ -133,6 +151,7 @@ func TestALongSearchShowsThatItRunsAndGoesOn(t *testing.T) {
 	equal(t, "whether the search showed that it ran", b.script("sessionStorage.running"), "true")
 	b.await("#events", "There are no older events that match.")
 	equal(t, "the matches", b.script("[...document.querySelectorAll('mark')].map(m => m.textContent)"), "A-6,A-5,A-4,A-3,A-2,A-1,A-0")
+	holds(t, b.script("performance.getEntriesByType('resource').map(e => e.name)"), "Found=")
 }
 
 func TestAGermanCustomerFollowsALinkFromAnotherSite(t *testing.T) {

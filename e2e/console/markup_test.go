@@ -14,11 +14,10 @@ import (
 // markup would leave an element with the class "injected" in any context that it broke out of.
 const markup = `"'></textarea></title></pre><img class=injected src=x onerror=alert(1)><script class=injected>alert(2)</script>`
 
-func TestEveryPageShowsMarkupAsTextAndFitsAPhone(t *testing.T) {
+func TestEveryPageShowsMarkupAsTextAndFitsTheScreen(t *testing.T) {
 	s, b := newBrowser(t, "de", api.ScopeAdmin)
 	pages := s.everyPage(markup, strconv.Quote(markup))
 	b.enter(s)
-	run(b, chromedp.EmulateViewport(360, 740))
 	for path, hasText := range pages {
 		b.open(path)
 		equal(t, "the problem on "+path, b.text("#problem"), "undefined")
@@ -27,7 +26,12 @@ func TestEveryPageShowsMarkupAsTextAndFitsAPhone(t *testing.T) {
 			holds(t, b.text("main"), markup)
 		}
 		equal(t, "the inline script or style on "+path, b.script("document.querySelector('script:not([src]), style, [style]')?.outerHTML"), "undefined")
-		equal(t, "how far "+path+" sticks out", b.script("document.documentElement.scrollWidth - document.documentElement.clientWidth"), "0")
+		// A phone, and the narrowest window with two columns.
+		for _, width := range []int64{360, 1250} {
+			run(b, chromedp.EmulateViewport(width, 740))
+			equal(t, "what sticks out or is cut off on "+path,
+				b.script("[...document.querySelectorAll('html, .card')].find(e => e.scrollWidth > e.clientWidth)?.innerText"), "undefined")
+		}
 		equal(t, "the field without a label on "+path,
 			b.script("[...document.querySelectorAll('input:not([type=hidden]), select, textarea')].find(e => !e.labels.length && !e.ariaLabel)?.name"), "undefined")
 	}

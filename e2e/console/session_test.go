@@ -16,7 +16,7 @@ func (s shop) accepts(token string) bool {
 }
 
 func TestBadTokensInTheCookieAreRefused(t *testing.T) {
-	s := newShop(t)
+	s := newShopOnEachDatabase(t)
 	good := s.token(api.TokenRequest{Scopes: api.List{api.ScopeWebhooks}})
 	parts, encode := strings.Split(good.Token, "."), base64.RawURLEncoding.EncodeToString
 	claims, err := base64.RawURLEncoding.DecodeString(parts[1])
@@ -79,7 +79,7 @@ func TestTheCookieIsSecureBehindHTTPS(t *testing.T) {
 }
 
 func TestALinkSignsInOnce(t *testing.T) {
-	s := newShop(t)
+	s := newShopOnEachDatabase(t)
 	link := s.token(api.TokenRequest{}).ConsoleURL
 
 	// None of these is a person.

@@ -18,7 +18,14 @@ type shop struct {
 	receiver *rig.Receiver
 }
 
+// newShop is for a test to which the database makes no difference.
 func newShop(t *testing.T, scopes ...string) shop {
+	t.Helper()
+	rig.SQLiteOnly(t)
+	return newShopOnEachDatabase(t, scopes...)
+}
+
+func newShopOnEachDatabase(t *testing.T, scopes ...string) shop {
 	t.Helper()
 	t.Parallel()
 	node := rig.Start(t, "--retry-schedule", "50ms")

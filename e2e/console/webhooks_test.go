@@ -92,7 +92,7 @@ func TestActingOnManyDeliveries(t *testing.T) {
 }
 
 func TestLongListsHavePages(t *testing.T) {
-	s := newShop(t)
+	s := newShopOnEachDatabase(t)
 	const count = api.DefaultPageSize + 3
 	for n := range count {
 		s.webhook(api.WebhookRequest{Format: wire.BpNexT, Description: fmt.Sprintf("Branch %d.", n), Filters: api.List{"order.created"}})

@@ -85,7 +85,10 @@ func (r *request) admit() error {
 	if err := gateway.Require(r.who, r.route.Scopes); err != nil {
 		return err
 	}
-	return r.readForm(api.MaxBodyBytes)
+	if err := r.readForm(api.MaxBodyBytes); err != nil {
+		return err
+	}
+	return r.checkShownAccount()
 }
 
 // readForm adds what was posted to the query.

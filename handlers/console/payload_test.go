@@ -14,9 +14,10 @@ func anyJSON(t *rapid.T, depth int) string {
 		return rapid.SampledFrom([]string{`""`, `"a"`, `"M\u00fcller"`, `"ü <b>&"`, `"\"}: [\\"`, `"\/"`}).Draw(t, "string")
 	}
 	kind := rapid.IntRange(0, min(depth+1, 3)).Draw(t, "kind")
-	if kind == 0 {
+	switch kind {
+	case 0:
 		return text()
-	} else if kind == 1 {
+	case 1:
 		return rapid.SampledFrom([]string{"23.80", "12345678901234567890123", "-0", "1E+2", "true", "null"}).Draw(t, "literal")
 	}
 	parts := make([]string, rapid.IntRange(0, 4).Draw(t, "length"))

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -72,6 +73,7 @@ func (v *views) functions(r reader) template.FuncMap {
 		"number":    func(n reflect.Value) string { return r.printer.Sprint(n.Int()) },
 		"described": r.translation,
 		"language":  r.language.String,
+		"now":       time.Now,
 		"time":      r.timeElement,
 		"relative":  r.relativeElement,
 		"asset":     v.assetURL,

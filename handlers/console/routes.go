@@ -45,7 +45,7 @@ func Routes() []Route {
 		public(page("/sign-in", anyScope, showSignIn)),
 		public(action("/sign-in", anyScope, signIn, showSignIn)),
 		public(query(strings.TrimPrefix(gateway.SignInPath, Path), anyScope, enter, showSignIn)),
-		action("/sign-out", anyScope, signOut, nil),
+		action(signOutPath, anyScope, signOut, nil),
 		page("/", anyScope, showStart),
 
 		page("/webhooks", webhooks, listWebhooks),

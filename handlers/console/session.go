@@ -14,6 +14,8 @@ import (
 // sessionLasts is a working day.
 const sessionLasts = 12 * time.Hour
 
+const signOutPath = "/sign-out"
+
 func (r *request) authenticate() error {
 	who, err := r.auth.Bearer(r.ctx, r.cookie(sessionCookie))
 	if err != nil {
@@ -32,6 +34,15 @@ func (r *request) authenticate() error {
 		r.dropCookie(accountCookie)
 	}
 	return err
+}
+
+// checkShownAccount keeps a page that was left open from acting on an account to which another tab has changed.
+func (r *request) checkShownAccount() error {
+	if shown := r.form.Get("ShownAccount"); shown == "" || shown == r.who.Account || r.route.Path == Path+signOutPath {
+		return nil
+	}
+	r.exchange.Header("HX-Refresh", "true")
+	return objection{gateway.Conflict, "", r.T("Another tab has changed to the account %s, so nothing was done.", r.who.Account)}
 }
 
 func (r *request) askToSignIn() {

@@ -80,11 +80,11 @@ func TestTemplatesHaveNoBareText(t *testing.T) {
 	universal := []string{"waggle", "URL", "ID", "HTTP", "webhook.test"}
 	for name, source := range sourcesOf(t, "templates/*/*.html") {
 		markup := code.ReplaceAllString(actions.ReplaceAllString(source, " "), " ")
-		text := tags.ReplaceAllString(markup, " ")
+		texts := []string{tags.ReplaceAllString(markup, " ")}
 		for _, label := range labels.FindAllStringSubmatch(markup, -1) {
-			text += " " + label[1]
+			texts = append(texts, label[1])
 		}
-		for _, word := range regexp.MustCompile(`\pL[\pL.]*`).FindAllString(text, -1) {
+		for _, word := range regexp.MustCompile(`\pL[\pL.]*`).FindAllString(strings.Join(texts, " "), -1) {
 			if !slices.Contains(universal, word) {
 				t.Errorf("%s has %q outside a translation", name, word)
 			}

@@ -56,6 +56,14 @@ addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
 
+// Tabs share one session, so a page says which account it shows, in case another tab has changed that.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (target.method === "post") formData.set("ShownAccount", document.body.dataset.account);
+});
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.parameters.ShownAccount = document.body.dataset.account;
+});
+
 // A live region holds still while someone works in it.
 function holdStill(event) {
   const region = event.detail.target;
