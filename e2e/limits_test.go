@@ -102,6 +102,7 @@ func TestAnAccountHasAThousandWebhooks(t *testing.T) {
 	equal(t, "webhooks stored", stored.Load(), 1000)
 	shop.post("/webhooks", body).is(409, "1000")
 	shop.delete("/webhooks").is(200)
+	equal(t, "webhooks left", len(fetch[[]api.Webhook](shop, "/webhooks")), 0)
 	shop.post("/webhooks", body).is(200)
 }
 

@@ -187,8 +187,25 @@ func (t *txn) saveWebhook(w *Webhook) error {
 	return t.db.Select("*").Omit("lane_id").Updates(w).Error
 }
 
+// deleteStep is how many webhooks one transaction deletes. Each takes several
+// statements, so a whole account's would outlast the patience with a distant database.
+const deleteStep = 25
+
 // DeleteWebhooks deletes webhooks and cancels their pending deliveries. Their log stays until it is too old.
 func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) error {
+	lanes, err := s.WebhookLanes(ctx, q)
+	if err != nil {
+		return err
+	}
+	for q.Lanes = range slices.Chunk(lanes, deleteStep) {
+		if err := s.deleteWebhooks(ctx, q); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) deleteWebhooks(ctx context.Context, q WebhookQuery) error {
 	return s.update(ctx, q.Account, func(t *txn, log *Log) error {
 		webhooks, err := s.readWebhooks(q.on(t.db))
 		if err != nil {
