@@ -12,16 +12,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/waggle/waggle/api"
-)
-
-// verbatim lets users' JSON pass as it is, but for white space between tokens.
-var verbatim = json.JoinOptions(
-	jsontext.PreserveRawStrings(true),
-	jsontext.AllowDuplicateNames(true),
-	jsontext.AllowInvalidUTF8(true),
 )
 
 // request is a call that is ready to be made, any number of times.
@@ -49,7 +41,7 @@ func route(method string, segments ...string) request {
 
 func (r request) with(body any) request {
 	if r.err == nil {
-		r.body, r.err = json.Marshal(body, verbatim)
+		r.body, r.err = json.Marshal(body, api.Verbatim())
 	}
 	return r
 }
@@ -73,7 +65,7 @@ func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	if err != nil {
 		return answer, err
 	}
-	if err := json.Unmarshal(body, &answer, verbatim); err != nil {
+	if err := json.Unmarshal(body, &answer, api.Verbatim()); err != nil {
 		return answer, fmt.Errorf("%s does not answer as waggle does: %w", c.cfg.URL, err)
 	}
 	return answer, nil

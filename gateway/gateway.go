@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	"github.com/waggle/waggle/alerts"
@@ -44,7 +45,8 @@ type Gateway struct {
 	Directory
 	parts Config
 
-	types catalog
+	types       catalog
+	secretsSeen *lru.Cache[secretName, time.Time]
 	// callouts has a *rate.Limiter for each account.
 	callouts sync.Map
 	health   health
@@ -52,7 +54,8 @@ type Gateway struct {
 
 // New returns a Gateway.
 func New(config Config) *Gateway {
-	return &Gateway{Directory: Directory{store: config.Store, changed: config.Auth.Changed}, parts: config}
+	secretsSeen, _ := lru.New[secretName, time.Time](maxSecretsSeen) // The size is positive.
+	return &Gateway{Directory: Directory{store: config.Store, changed: config.Auth.Changed}, parts: config, secretsSeen: secretsSeen}
 }
 
 // Calls that make waggle call out at once, for one account.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -12,7 +13,12 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-const maxSecretBytes = 4096
+const (
+	maxSecretBytes = 4096
+	// secretsFor is how long a named secret is taken to exist, and maxSecretsSeen how many are.
+	secretsFor     = 2 * time.Second
+	maxSecretsSeen = 10000
+)
 
 // Send stores a direct send, and returns once it is on disk.
 func (g *Gateway) Send(ctx context.Context, p auth.Principal, request api.SendRequest) (api.Sent, error) {
@@ -43,11 +49,27 @@ func (g *Gateway) checkSend(ctx context.Context, p auth.Principal, request api.S
 	if err != nil || payload.SecretName == "" {
 		return payload, err
 	}
-	if _, err = g.store.SecretValue(ctx, p.AccountID, payload.SecretName, payload.Module); errors.Is(err, models.ErrNotFound) {
-		err = invalid("SigningSecretName: there is no secret %.110q for the module %q or for all: store it with PUT %s/secrets/{name}",
-			payload.SecretName, payload.Module, api.Prefix)
+	return payload, g.checkSecretName(ctx, secretName{p.AccountID, payload.SecretName, payload.Module})
+}
+
+type secretName struct {
+	account      int64
+	name, module string
+}
+
+// checkSecretName spares the database a look for each send. One whose secret has just gone fails at its attempt.
+func (g *Gateway) checkSecretName(ctx context.Context, s secretName) error {
+	if seenAt, _ := g.secretsSeen.Get(s); time.Since(seenAt) < secretsFor {
+		return nil
 	}
-	return payload, err
+	_, err := g.store.SecretValue(ctx, s.account, s.name, s.module)
+	switch {
+	case err == nil:
+		g.secretsSeen.Add(s, time.Now())
+	case errors.Is(err, models.ErrNotFound):
+		err = invalid("SigningSecretName: there is no secret %.110q for the module %q or for all: store it with PUT %s/secrets/{name}", s.name, s.module, api.Prefix)
+	}
+	return err
 }
 
 // PutSecret stores a named secret. Pending sends are signed with it from their next attempt.
@@ -74,6 +96,7 @@ func (g *Gateway) Secrets(ctx context.Context, p auth.Principal) (api.Page[api.S
 
 // DeleteSecret removes a named secret. Sends that name it fail until it is back; they never go out unsigned.
 func (g *Gateway) DeleteSecret(ctx context.Context, p auth.Principal, name, module string) error {
+	defer g.secretsSeen.Purge()
 	return notFound(g.store.DeleteSecret(ctx, p.AccountID, filter.Normal(name), module), "secret for that Module named", name)
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
+
+	"github.com/waggle/waggle/api"
 )
 
 // jsonFlag is embedded in each command that prints data.
@@ -115,8 +117,7 @@ func (v view) align(text *strings.Builder) {
 
 // json prints a value, on one line unless opts say otherwise. Users' JSON keeps its spelling.
 func (o *output) json(value any, opts ...json.Options) error {
-	text, err := json.Marshal(value, append(opts, json.Deterministic(true),
-		jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))...)
+	text, err := json.Marshal(value, append(opts, api.Verbatim())...)
 	if err != nil {
 		return err
 	}
