@@ -91,7 +91,7 @@ func (r *run) requirePacing() {
 	r.publishInTurn(account, events)
 	rig.Eventually(r.t, "all requests that MaxConcurrency allows", func() bool { return inFlight.add(0) >= concurrency })
 	allPublished()
-	r.awaitFlow(r.nodes()[0], ordered, narrow, paced)
+	r.awaitIdle()
 	if one, few := inOrder.add(0), inFlight.add(0); one != 1 || few != concurrency {
 		r.t.Errorf("Ordered allowed %d requests at once, and a MaxConcurrency of %d allowed %d", one, concurrency, few)
 	}
@@ -101,9 +101,10 @@ func (r *run) requirePacing() {
 	for _, n := range r.nodes() {
 		r.publishOn(n, account, slices.Repeat([]string{"order.created"}, events/6)...)
 	}
-	r.awaitFlow(r.nodes()[0], paced)
-	if sent, took := len(paced.arrivals())-before, time.Since(began); float64(sent) > perSecond*(took.Seconds()+1) {
-		r.t.Errorf("a MaxPerSecond of %v allowed %d requests in %v", perSecond, sent, took)
+	r.awaitIdle()
+	burst := paced.arrivals()[before:]
+	if took := burst[len(burst)-1].at.Sub(began); float64(len(burst)) > perSecond*(took.Seconds()+1) {
+		r.t.Errorf("a MaxPerSecond of %v allowed %d requests in %v", perSecond, len(burst), took)
 	}
 }
 

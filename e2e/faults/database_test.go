@@ -77,7 +77,7 @@ func TestCommitArrivesLate(t *testing.T) {
 	r.populate()
 	for range scale(r.settings, 2, 10) {
 		r.awaitFlow(n)
-		rig.Eventually(t, "all results to be stored", func() bool { return r.unfinished() == nil })
+		r.awaitIdle()
 		// The next commit is the event's, and the one after it has cuts.
 		before := n.link.delayed.hits.Load()
 		n.link.committed.armed.Store(new(func() { n.link.delayCommits(1) }))

@@ -28,7 +28,7 @@ func TestKilledAgainAndAgain(t *testing.T) {
 		began := time.Now()
 		n.start()
 		r.awaitFlow(n)
-		r.within(promised, "from the restart until all receivers have a new event", time.Since(began))
+		r.within(promised, "from the restart until all receivers are sent to", time.Since(began))
 	}
 	for range rounds {
 		r.arrived.strike(t, "a request", n.kill)

@@ -58,7 +58,7 @@ func TestOverloadIsRefused(t *testing.T) {
 		// Slow clients keep nobody else out.
 		f.startSlowClients(200)
 		began := time.Now()
-		r.awaitFlow(n)
+		r.publishOn(n, r.accounts[0], "order.created")
 		rig.Eventually(t, "a large call to be taken", func() bool { return f.post(large, 10) })
 		r.within(slowClientsCutOff, "a large call beside slow clients", time.Since(began))
 

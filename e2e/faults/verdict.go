@@ -17,8 +17,9 @@ import (
 // maxReported is how many violations of one rule a failure shows.
 const maxReported = 5
 
-// awaitFlow publishes through a node what each of these receivers wants, by
-// default all of them, and waits until each has processed it.
+// awaitFlow shows that all these receivers, by default all there are, are being
+// sent to. It publishes through a node what each wants, and waits until each has
+// processed that or, since it may be behind, anything later.
 func (r *run) awaitFlow(through *node, receivers ...*receiver) {
 	r.t.Helper()
 	if len(receivers) == 0 {
@@ -36,11 +37,18 @@ func (r *run) awaitFlow(through *node, receivers ...*receiver) {
 		}
 		awaited[rc] = keys[way]
 	}
+	published := time.Now()
 	for rc, key := range awaited {
-		rig.Eventually(r.t, key+" to reach "+rc.name, func() bool {
-			return slices.ContainsFunc(rc.arrivals(), func(a arrival) bool { return a.processed && a.carries(key) })
+		rig.Eventually(r.t, "a request to "+rc.name, func() bool {
+			return slices.ContainsFunc(rc.arrivals(), func(a arrival) bool { return a.processed && (a.at.After(published) || a.carries(key)) })
 		})
 	}
+}
+
+// awaitIdle waits until the gateway has sent all that it has, and stored the results.
+func (r *run) awaitIdle() {
+	r.t.Helper()
+	rig.Eventually(r.t, "the gateway to finish its work", func() bool { return r.unfinished() == nil })
 }
 
 // publishOn repeats a new call on one node until it is acknowledged.
