@@ -55,6 +55,16 @@ func (g *Gateway) Webhooks(ctx context.Context, p auth.Principal) ([]api.Webhook
 	return page.Items, err
 }
 
+// Descriptions returns the description of each webhook that the caller sees, by its id. It costs a fraction of Webhooks.
+func (g *Gateway) Descriptions(ctx context.Context, p auth.Principal) (map[string]string, error) {
+	webhooks, err := g.store.WebhookDescriptions(ctx, visible(p))
+	byID := make(map[string]string, len(webhooks))
+	for _, w := range webhooks {
+		byID[w.ID] = strings.TrimSpace(w.Description)
+	}
+	return byID, err
+}
+
 // DeleteWebhook deletes a webhook and cancels what it has pending.
 func (g *Gateway) DeleteWebhook(ctx context.Context, p auth.Principal, id string) error {
 	w, err := g.webhook(ctx, p, id)

@@ -118,6 +118,11 @@ func (s *Store) WebhookLanes(ctx context.Context, q WebhookQuery) ([]LaneID, err
 	return all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB { return q.on(db).Select("lane_id") })
 }
 
+// WebhookDescriptions returns webhooks with only their ID and Description.
+func (s *Store) WebhookDescriptions(ctx context.Context, q WebhookQuery) ([]Webhook, error) {
+	return all[Webhook](ctx, s.read, func(db *gorm.DB) *gorm.DB { return q.on(db).Select("id", "description") })
+}
+
 // CountWebhooks returns how many webhooks an account has.
 func (s *Store) CountWebhooks(ctx context.Context, account int64) (count int64, err error) {
 	err = use(ctx, s.read, func(db *gorm.DB) error { return liveWebhooks(db, account).Count(&count).Error })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -17,14 +16,6 @@ type deliveryRow struct {
 	Description string
 	// ByID is set on a webhook's own page, where the receiver goes without saying.
 	ByID bool
-}
-
-func descriptions(webhooks []api.Webhook) map[string]string {
-	byID := make(map[string]string, len(webhooks))
-	for _, w := range webhooks {
-		byID[w.ID] = strings.TrimSpace(w.Description)
-	}
-	return byID
 }
 
 // deliveryRows takes nil for the deliveries of one webhook.
@@ -56,14 +47,16 @@ func (r *request) deliveryFilter() (api.DeliveryFilter, error) {
 }
 
 func listDeliveries(r *request) error {
-	webhooks, err := r.gateway.Webhooks(r.ctx, r.who)
+	described, err := r.gateway.Descriptions(r.ctx, r.who)
 	if err != nil {
 		return err
 	}
 	page := deliveriesPage{Filter: r.deliveryQuery()}
 	// A refresh takes only the table from the page.
 	if !r.inBackground() {
-		page.Choices = webhookChoices(webhooks)
+		if page.Choices, err = r.webhookChoices(); err != nil {
+			return err
+		}
 	}
 	stateTab := func(state api.DeliveryState, text string) tab {
 		return r.tab("/deliveries", page.Filter, "State", string(state), text)
@@ -80,17 +73,18 @@ func listDeliveries(r *request) error {
 		return err
 	}
 	found, err := r.gateway.Deliveries(r.ctx, r.who, filter, r.paging())
-	page.Rows, page.Pager = deliveryRows(found.Items, descriptions(webhooks)), r.pager("/deliveries", page.Filter, found.Next)
+	page.Rows, page.Pager = deliveryRows(found.Items, described), r.pager("/deliveries", page.Filter, found.Next)
 	return r.show(err, "deliveries", page)
 }
 
-func webhookChoices(webhooks []api.Webhook) []webhookChoice {
+func (r *request) webhookChoices() ([]webhookChoice, error) {
+	webhooks, err := r.gateway.Webhooks(r.ctx, r.who)
 	offered := make([]webhookChoice, len(webhooks))
 	for i, w := range webhooks {
 		offered[i] = webhookChoice{w.ID, shorten(webhookName(w))}
 	}
 	slices.SortFunc(offered, func(a, b webhookChoice) int { return cmp.Compare(a.Name, b.Name) })
-	return offered
+	return offered, err
 }
 
 func retryDeliveries(r *request) error {

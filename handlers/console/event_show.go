@@ -26,8 +26,7 @@ func showEvent(r *request) error {
 	if err != nil {
 		return err
 	}
-	webhooks, err := r.gateway.Webhooks(r.ctx, r.who)
-	described := descriptions(webhooks)
+	described, err := r.gateway.Descriptions(r.ctx, r.who)
 
 	// What has not arrived is what people come for.
 	order := []api.DeliveryState{api.Failed, api.Pending, api.Cancelled, api.Delivered}
