@@ -42,7 +42,9 @@ type Principal struct {
 	// Token is set for a caller that showed one.
 	Token *Claims
 
-	key models.ID
+	// Key is the one shown, or the one that the token was made with.
+	Key models.ID
+
 	// passwords has the hashes whose change ends a token: the key's account's, and the one acted for.
 	passwords [2]string
 }
@@ -147,7 +149,7 @@ func principalOf(login models.Login) (Principal, error) {
 	scopes, err := ParseScopes(login.Scopes)
 	return Principal{
 		AccountID: login.AccountID, Account: login.AccountName, Holder: login.Holder, Scopes: scopes,
-		key: login.ID, passwords: [2]string{login.PasswordHash},
+		Key: login.ID, passwords: [2]string{login.PasswordHash},
 	}, err
 }
 

@@ -44,7 +44,7 @@ func (a *Authenticator) Ticket(p Principal, scopes Scopes, expires time.Time) (s
 func (a *Authenticator) sign(p Principal, scopes Scopes, expires time.Time, audience string) (string, error) {
 	claims := Claims{
 		RegisteredClaims: jwt.RegisteredClaims{
-			ID: rand.Text(), Subject: p.key.String(), Audience: jwt.ClaimStrings{audience}, ExpiresAt: jwt.NewNumericDate(expires),
+			ID: rand.Text(), Subject: p.Key.String(), Audience: jwt.ClaimStrings{audience}, ExpiresAt: jwt.NewNumericDate(expires),
 		},
 		Scopes: scopes.Names(), Passwords: a.fingerprint(p),
 	}

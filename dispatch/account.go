@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"context"
 	"math"
 	"slices"
 	"sync"
@@ -132,53 +131,4 @@ func (a *account) stopLanes(pick func(models.LaneID) bool, handOver bool, releas
 			l.stop(handOver, released)
 		}
 	}
-}
-
-// adopt starts the lanes of some slots. They are owned from before they are
-// read, so a change is either in what is read or reaches revise.
-func (d *Dispatcher) adopt(ctx context.Context, slots []int) error {
-	for _, slot := range slots {
-		d.owned[slot].Store(true)
-	}
-	states, err := d.Store.LaneStates(ctx, 0, math.MaxInt64)
-	if err != nil {
-		return err
-	}
-	for _, state := range states {
-		if !slices.Contains(slots, state.ID.Slot()) || state.ID.Direct() && state.DueAt == 0 {
-			continue
-		}
-		a := d.account(state.ID.Account())
-		a.mu.Lock()
-		if a.lanes[state.ID] == nil {
-			l := d.newLane(a, state.ID)
-			l.post(func() { l.load(state) })
-		}
-		a.mu.Unlock()
-	}
-	return nil
-}
-
-// release stops the lanes of some slots. With handOver, it waits until the
-// database shows what they have in flight, so that the next node does not repeat it.
-func (d *Dispatcher) release(slots []int, handOver bool) {
-	for _, slot := range slots {
-		d.owned[slot].Store(false)
-	}
-	var released sync.WaitGroup
-	for _, a := range d.allAccounts() {
-		a.stopLanes(func(id models.LaneID) bool { return !d.owned[id.Slot()].Load() }, handOver, &released)
-	}
-	if handOver {
-		waitFor(&released, handOverFor)
-	}
-}
-
-func (d *Dispatcher) ownedSlots() (slots []int) {
-	for slot := range d.owned {
-		if d.owned[slot].Load() {
-			slots = append(slots, slot)
-		}
-	}
-	return slots
 }

@@ -97,7 +97,7 @@ func (c *cutter) run() error {
 		}
 		events := page.Events[sort.Search(len(page.Events), func(i int) bool { return page.Events[i].Seq > f.scanned }):]
 		for i := range events {
-			if f.Wants(&events[i]) && !c.add(&events[i]) {
+			if f.Wants(&events[i]) && !c.add(events[i], page.Packed) {
 				f.scanned = min(events[i].Seq-1, f.Last)
 				return nil
 			}
@@ -111,12 +111,15 @@ func (c *cutter) run() error {
 }
 
 // add puts an event into the open batch, after closing that if it is full. It reports whether there was room.
-func (c *cutter) add(e *models.Event) bool {
-	f, size := c.feed, c.target.sizeOf(e)
+func (c *cutter) add(e models.Event, packed bool) bool {
+	f, size := c.feed, c.target.sizeOf(&e)
 	if len(f.open) > 0 && c.full(size) && !c.closeBatch() || len(c.parcels) == c.total {
 		return false
 	}
-	f.open, f.openBytes = append(f.open, *e), f.openBytes+size
+	if packed {
+		e.Data = slices.Clone(e.Data)
+	}
+	f.open, f.openBytes = append(f.open, e), f.openBytes+size
 	return true
 }
 

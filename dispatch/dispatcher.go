@@ -5,6 +5,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -106,7 +107,7 @@ func (d *Dispatcher) runAlone(ctx context.Context) {
 		slots[slot] = slot
 	}
 	d.leased.extend(time.Now().AddDate(100, 0, 0))
-	d.persist(ctx, "read the webhooks", func(ctx context.Context) error { return d.adopt(ctx, slots) })
+	d.persist(ctx, "read the webhooks", func(ctx context.Context) error { return d.adopt(ctx, slots, context.Context.Err) })
 	<-ctx.Done()
 	d.release(slots, false)
 }
@@ -118,7 +119,7 @@ func (d *Dispatcher) maySend(now time.Time) bool {
 
 // trouble logs a failure of the database, though not each of a flood.
 func (d *Dispatcher) trouble(doing string, err error) {
-	if err != nil {
+	if err != nil && !errors.Is(err, errExpired) {
 		d.troubles.Do(func() { d.Log.Error("the database failed; trying again", "doing", doing, "error", err) })
 	}
 }

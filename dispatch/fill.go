@@ -8,8 +8,12 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// budgetDelay is the pause after the budget had no room.
-const budgetDelay = 100 * time.Millisecond
+const (
+	// budgetDelay is the pause after the budget had no room.
+	budgetDelay = 100 * time.Millisecond
+	// maxLoadEvents bounds one read of due deliveries, each of whose events may take a query.
+	maxLoadEvents = 512
+)
 
 // parcel is a delivery in a lane's hands.
 type parcel struct {
@@ -74,20 +78,24 @@ func (l *lane) loadDue(now time.Time, limit int) error {
 		return err
 	}
 	var parcels []*parcel
+	events := 0
 	l.dueAt = 0
 	for _, d := range queue {
 		if _, held := l.held[d.ID]; held {
 			continue
 		}
 		var p *parcel
-		if d.DueAt <= models.At(now) && len(parcels) < limit {
+		if d.DueAt <= models.At(now) && len(parcels) < limit && events < maxLoadEvents {
 			p = l.hold(d, now)
 		}
 		if p == nil {
 			l.dueAt = d.DueAt
 			break
 		}
-		parcels = append(parcels, p)
+		parcels, events = append(parcels, p), events+len(d.Seqs)
+	}
+	if events >= maxLoadEvents {
+		l.post(nil)
 	}
 	return l.makeReady(parcels)
 }

@@ -49,8 +49,7 @@ func (m *member) pass(ctx context.Context) error {
 	}
 	rank := slices.Index(cluster.Nodes, m.node)
 	if rank < 0 {
-		m.expire()
-		return nil
+		return m.expire()
 	}
 	m.alone.Store(len(cluster.Nodes) == 1)
 	share := models.Slots / len(cluster.Nodes)
@@ -71,7 +70,7 @@ func (m *member) pass(ctx context.Context) error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	if err := m.adopt(ctx, fresh); err != nil {
+	if err := m.adopt(ctx, fresh, m.renew); err != nil {
 		return err
 	}
 	m.running = mine
@@ -79,35 +78,35 @@ func (m *member) pass(ctx context.Context) error {
 	return nil
 }
 
+// errExpired ends a pass. The next one joins again.
+var errExpired = errors.New("this node's lease ran out")
+
 // renew times the lease from before the database is asked, so it ends here first.
-func (m *member) renew(ctx context.Context) error {
-	asked := time.Now()
-	if m.node != (models.ID{}) {
-		if asked.Sub(m.renewedAt) < renewEvery {
-			return nil
-		}
-		if err := m.Store.Renew(ctx, m.node, leaseFor); errors.Is(err, models.ErrNotFound) {
-			m.expire()
-		} else if err != nil {
-			return err
-		}
+func (m *member) renew(ctx context.Context) (err error) {
+	asked, node := time.Now(), m.node
+	switch {
+	case node == models.ID{}:
+		node, err = m.Store.Join(ctx, leaseFor)
+	case asked.Sub(m.renewedAt) < renewEvery:
+		return nil
+	default:
+		err = m.Store.Renew(ctx, node, leaseFor)
 	}
-	if m.node == (models.ID{}) {
-		node, err := m.Store.Join(ctx, leaseFor)
-		if err != nil {
-			return err
-		}
-		m.node = node
+	if errors.Is(err, models.ErrNotFound) {
+		return m.expire()
 	}
-	m.renewedAt = asked
-	m.leased.extend(asked.Add(leaseFor - leaseMargin))
-	return nil
+	if err == nil {
+		m.node, m.renewedAt = node, asked
+		m.leased.extend(asked.Add(leaseFor - leaseMargin))
+	}
+	return err
 }
 
-func (m *member) expire() {
+func (m *member) expire() error {
 	m.Log.Warn("this node's lease ran out; joining again")
 	m.drop(m.ownedSlots(), false)
 	m.node = models.ID{}
+	return errExpired
 }
 
 func (m *member) drop(slots []int, handOver bool) {

@@ -144,7 +144,7 @@ func (n *node) webhook(format string, change func(*models.Webhook)) *models.Webh
 	if change != nil {
 		change(w)
 	}
-	n.check(n.store.CreateWebhook(n.Context(), account, w))
+	n.check(n.store.CreateWebhook(n.Context(), account, models.ID{}, w))
 	return w
 }
 

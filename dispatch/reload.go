@@ -48,7 +48,13 @@ func (l *lane) load(state models.LaneState) {
 		// From here on the lane knows its receiver's health better than the database does.
 		l.health, l.void = health{Health: state.Health}, true
 	}
+	// The node before may have been asked to wait after it handed the lane over.
+	l.health.HeldUntil = max(l.health.HeldUntil, state.HeldUntil)
 	if l.void || state.Epoch != l.epoch {
+		if l.writing != nil {
+			// The change may concern a delivery that is held until that write is done.
+			l.writing.barrier = true
+		}
 		l.dropReady()
 		l.void, l.epoch, l.erasures = false, state.Epoch, l.account.erasures.Load()
 		l.retarget(newTarget(state.Webhook))
@@ -67,7 +73,9 @@ func (l *lane) retarget(next *target) {
 		l.health.probeSoon(time.Now())
 	}
 	if previous != nil && previous.url != next.url {
-		l.health.HeldUntil = 0
+		// What the old URL answered is over. The write clears a hold that was stored late.
+		out := l.out()
+		l.health.HeldUntil, out.Pause = 0, false
 	}
 	if previous != nil && previous.url == next.url {
 		next.batchBytes = previous.batchBytes
@@ -90,8 +98,5 @@ func (l *lane) dropReady() {
 		l.budget.give(&l.share, p.cost)
 		delete(l.held, p.ID)
 	}
-	l.ready, l.dueAt, l.flow.recent = nil, longAgo, 0
+	l.ready, l.dueAt, l.flow.recent = nil, models.LongAgo, 0
 }
-
-// longAgo, as a lane's dueAt, has it look at its queue.
-const longAgo models.Millis = 1

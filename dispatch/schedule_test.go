@@ -11,6 +11,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/filter"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
@@ -155,4 +156,34 @@ func refusing(bad ...int) func(request) egress.Response {
 		}
 		return egress.Response{Status: http.StatusOK}
 	}
+}
+
+func TestAKeyHoldsAsLongAsItsEventAndNoLonger(t *testing.T) {
+	onFakeClock(t, func(n *node) {
+		n.webhook(wire.Billbee, func(w *models.Webhook) { w.Paused, w.Filters = true, filter.Set{"order.*"} })
+		repeated := func(name string) bool {
+			event := models.NewEvent{Name: name, Data: []byte("{}"), Idempotency: models.NewIdempotency("e", name, nil)}
+			appended, err := n.store.Append(n.Context(), account, []models.NewEvent{event})
+			n.check(err)
+			return appended.Repeated == 1
+		}
+		repeated("order.created")
+		repeated("article.created")
+		// A node that is down makes no passes of retention, of which there would be thousands.
+		away := func(d time.Duration) {
+			n.stop()
+			time.Sleep(d)
+			n.start()
+			n.after(10 * time.Minute)
+		}
+		if away(29 * 24 * time.Hour); !repeated("order.created") || !repeated("article.created") {
+			n.Error("a key went before its event")
+		}
+		if away(2 * 24 * time.Hour); !repeated("order.created") || repeated("article.created") {
+			n.Error("only the key of the event that is waited for should be left")
+		}
+		if len(n.mailed(api.AlertBacklogOld)) != 1 {
+			n.Errorf("mails: %+v", n.mails)
+		}
+	})
 }

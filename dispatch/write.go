@@ -63,8 +63,10 @@ func (l *lane) flush() {
 	case w == nil && l.outbox != nil:
 		w, l.writing, l.outbox = l.outbox, l.outbox, nil
 		w.Epoch, w.Leaving = l.epoch, l.leave != nil && l.Store.Shared()
-		if len(w.Results) > 0 {
+		if l.target != nil {
 			w.Health = new(l.health.Health)
+		}
+		if len(w.Results) > 0 {
 			l.stats.add(l.account.id, l.target.holder, w.Results)
 		}
 	default:
@@ -99,7 +101,11 @@ func (l *lane) written(w *write, err error) {
 		l.cutStored(w.feed, w.Cut.To)
 		l.ready = append(l.ready, w.parcels...)
 	}
+	if w.MoreToRevive {
+		l.holdBack()
+		l.out().ReviveSince = w.ReviveSince
+	}
 	if w.barrier || w.Cut != nil && len(w.parcels) < len(w.Cut.Deliveries) {
-		l.dueAt = longAgo
+		l.dueAt = models.LongAgo
 	}
 }

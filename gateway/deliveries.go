@@ -153,7 +153,10 @@ func (g *Gateway) presentDeliveries(ctx context.Context, p auth.Principal, deliv
 func presentDelivery(d models.Delivery, w *models.Webhook, payload *models.Payload) api.Delivery {
 	presented := api.Delivery{
 		ID: spellID(w, d.ID), State: stateNames()[d.State], EventCount: len(d.Seqs), AttemptCount: d.Attempts,
-		CreatedAt: d.ID.CreatedAt().Time(), NextAttemptAt: d.DueAt.Optional(),
+		CreatedAt: d.ID.CreatedAt().Time(),
+	}
+	if d.DueAt != 0 {
+		presented.NextAttemptAt = max(d.DueAt, d.ID.CreatedAt()).Optional()
 	}
 	if payload != nil {
 		presented.URL, presented.Label = payload.URL, payload.Label

@@ -87,7 +87,7 @@ func Explain(err error) *Error {
 		return &Error{Kind: TooMany, Message: locked.Error(), RetryAfter: locked.For}
 	}
 	switch {
-	case errors.Is(err, auth.ErrDenied):
+	case errors.Is(err, auth.ErrDenied), errors.Is(err, models.ErrRevoked):
 		return Refuse(Unauthorized, "the credentials are wrong or missing: send Basic Auth with the username and password, and the key in %s; or a bearer token", api.HeaderAPIKey)
 	case errors.Is(err, models.ErrNotFound):
 		return Refuse(NotFound, "it was deleted meanwhile")

@@ -57,7 +57,7 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 	if err := g.shakeHands(ctx, p, format, w.Target); err != nil {
 		return api.Webhook{}, err
 	}
-	if err = g.store.CreateWebhook(ctx, p.AccountID, &w); errors.Is(err, models.ErrFull) {
+	if err = g.store.CreateWebhook(ctx, p.AccountID, p.Key, &w); errors.Is(err, models.ErrFull) {
 		err = full
 	}
 	created := presentWebhook(w)
@@ -88,7 +88,7 @@ func (g *Gateway) UpdateWebhook(ctx context.Context, p auth.Principal, id string
 			return err
 		}
 	}
-	return g.store.UpdateWebhook(ctx, w.LaneID, apply)
+	return g.store.UpdateWebhook(ctx, w.LaneID, p.Key, apply)
 }
 
 // checkWebhook checks a request for a webhook, and returns the change that it asks for.

@@ -53,10 +53,8 @@ func (g *Gateway) Replay(ctx context.Context, p auth.Principal, id string, reque
 	if err != nil {
 		return api.Count{}, err
 	}
-	var count int64
-	if request.DryRun {
-		count, err = g.store.CountReplay(ctx, state, replay)
-	} else if count, err = g.store.StartReplay(ctx, state.ID, replay); errors.Is(err, models.ErrFull) {
+	count, err := g.store.Replay(ctx, state, replay, request.DryRun)
+	if errors.Is(err, models.ErrFull) {
 		err = Refuse(Conflict, "the webhook has too many replays under way: wait for them, or skip them")
 	}
 	return api.Count{Count: count}, err

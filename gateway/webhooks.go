@@ -97,7 +97,7 @@ func (g *Gateway) changeWebhook(ctx context.Context, p auth.Principal, id string
 	if err != nil {
 		return err
 	}
-	return g.store.UpdateWebhook(ctx, w.LaneID, change)
+	return g.store.UpdateWebhook(ctx, w.LaneID, p.Key, change)
 }
 
 func presentWebhook(w models.Webhook) api.Webhook {

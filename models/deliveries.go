@@ -55,7 +55,7 @@ const (
 
 // NewDelivery returns a pending delivery that is due from the time of its id.
 func NewDelivery(id ID, lane LaneID, seqs []int64, size int) Delivery {
-	return Delivery{ID: id, LaneID: lane, DueAt: id.CreatedAt(), ScheduledAt: 1, Size: size, Seqs: seqs}
+	return Delivery{ID: id, LaneID: lane, DueAt: id.CreatedAt(), ScheduledAt: LongAgo, Size: size, Seqs: seqs}
 }
 
 // values returns those of newDeliveryColumns.

@@ -23,6 +23,8 @@ type DeliveryQuery struct {
 	// Before is the last id of the previous page.
 	Before ID
 	Limit  int
+	// from is the least id.
+	from ID
 }
 
 // Deliveries returns the newest deliveries that a query picks.
@@ -93,14 +95,21 @@ func (q DeliveryQuery) narrow(db *gorm.DB, id string) *gorm.DB {
 	if q.Since != 0 {
 		db = db.Where(id+" >= ?", firstID(q.Since))
 	}
+	if q.from != (ID{}) {
+		db = db.Where(id+" >= ?", q.from)
+	}
 	if q.Lanes != nil {
 		db = db.Where("lane_id IN ?", q.Lanes)
 	}
+	return q.inState(db).Order(id + " DESC").Limit(q.Limit)
+}
+
+func (q DeliveryQuery) inState(db *gorm.DB) *gorm.DB {
 	if q.State != nil {
 		db = db.Where("state = ?", *q.State)
 	}
 	if q.Undelivered {
 		db = db.Where(notDelivered)
 	}
-	return db.Order(id + " DESC").Limit(q.Limit)
+	return db
 }

@@ -80,15 +80,13 @@ func eventByID(db *gorm.DB, account int64, id ID, data string) (Event, error) {
 
 // OldestEventAt returns when an account's oldest retained event was published, or 0.
 func (s *Store) OldestEventAt(ctx context.Context, account int64) (Millis, error) {
-	times, err := all[Millis](ctx, s.read, func(db *gorm.DB) *gorm.DB { return oldestEventAt(db, account) })
+	times, err := all[Millis](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return db.Table("events").Where("account_id = ?", account).Select("created_at").Order("last_seq").Limit(1)
+	})
 	if len(times) == 0 {
 		return 0, err
 	}
 	return times[0], err
-}
-
-func oldestEventAt(db *gorm.DB, account int64) *gorm.DB {
-	return db.Table("events").Where("account_id = ?", account).Select("created_at").Order("last_seq").Limit(1)
 }
 
 // seqAt returns a position up to which all events were published by a time, and after which none was.

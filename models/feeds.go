@@ -127,6 +127,8 @@ func (b *Backlog) add(feed Feed, events []Event) {
 type Page struct {
 	After, UpTo int64
 	Events      []Event
+	// Packed is set if the Data of each event keeps that of its whole chunk in memory.
+	Packed bool
 }
 
 // lookAhead is how far one query looks for a block worth reading.
@@ -145,7 +147,7 @@ func (s *Store) NextPage(ctx context.Context, feed Feed, upTo, bytes int64) (Pag
 			}
 			part := b.within(over)
 			part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
-			page = Page{After: part.after, UpTo: part.upTo}
+			page = Page{After: part.after, UpTo: part.upTo, Packed: true}
 			// The page goes on to the end of its last chunk, so that the next need not read that again.
 			err = scanChunks(part.inOrder(db, feed.LaneID.Account()), withData, func(c chunk) {
 				page.UpTo = max(page.UpTo, min(c.last, over.upTo))

@@ -15,6 +15,9 @@ import (
 // Millis is a time as it is stored: Unix milliseconds, and 0 for none.
 type Millis int64
 
+// LongAgo is the earliest time that is set.
+const LongAgo Millis = 1
+
 // At returns t as it is stored.
 func At(t time.Time) Millis {
 	if t.IsZero() {

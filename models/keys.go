@@ -69,3 +69,13 @@ func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 		return t.pause(log, WebhookQuery{Account: account, Holder: key.Holder})
 	})
 }
+
+// checkKey refuses a caller whose key was revoked after it was accepted. Under the
+// lock, that keeps a partner from undoing the pause that the revocation made.
+func (t *txn) checkKey(key ID) error {
+	var found int64
+	if err := t.db.Model(&Key{}).Where("id = ?", key).Count(&found).Error; err != nil || found > 0 {
+		return err
+	}
+	return ErrRevoked
+}

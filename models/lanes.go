@@ -165,7 +165,7 @@ func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, er
 		}
 		for _, cut := range cuts {
 			if state := byID[cut.lane()]; state != nil {
-				state.DueAt = 1
+				state.DueAt = LongAgo
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func makeHistory(t *testing.T, seed uint64) *history {
 		}
 		if random.IntN(3) == 0 {
 			filters = sets[random.IntN(len(sets))]
-			rig.Check(t, h.store.UpdateWebhook(t.Context(), h.lane, func(w *models.Webhook) { w.Filters = filters }))
+			rig.Check(t, h.store.UpdateWebhook(t.Context(), h.lane, models.ID{}, func(w *models.Webhook) { w.Filters = filters }))
 		}
 		if n := min(1<<random.IntN(9), len(h.waiting)); n > 0 {
 			d, err := cut(t, h.store, stateOf(t, h.store, h.lane), h.waiting[:n]...)

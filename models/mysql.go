@@ -24,7 +24,7 @@ import (
 const silenceSeconds = "5"
 
 func mysqlDialect() dialect {
-	among := func(numbers ...uint16) func(error) bool {
+	oneOf := func(numbers ...uint16) func(error) bool {
 		return func(err error) bool {
 			e, ok := errors.AsType[*mysql.MySQLError](err)
 			return ok && slices.Contains(numbers, e.Number)
@@ -38,9 +38,9 @@ func mysqlDialect() dialect {
 		deliveriesKey: "PRIMARY",
 		incoming:      "VALUES(%s)",
 		// Deadlock, lock wait timeout, and MariaDB's "record has changed since last read".
-		transient: among(1213, 1205, 1020),
+		transient: oneOf(1213, 1205, 1020),
 		// Null, duplicate key, packet too large, out of range, too long.
-		rejected: among(1048, 1062, 1153, 1264, 1406),
+		rejected: oneOf(1048, 1062, 1153, 1264, 1406),
 	}
 }
 

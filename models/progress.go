@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"gorm.io/gorm"
 )
 
 // Progress is what a lane has done since its last write. It is stored as a whole.
 type Progress struct {
 	Lane LaneID
-	// Epoch is the one under which the lane made Cut and decided Pause.
+	// Epoch is the lane's own. Cut and Pause hold only if it is still the stored one.
 	Epoch   int64
 	Cut     *Cut
 	Results []Result
@@ -20,7 +22,9 @@ type Progress struct {
 	Alerts []Alert
 	Pause  bool
 	// ReviveSince ends an outage that began then: its deliveries become due at once.
-	ReviveSince Millis
+	// The store sets MoreToRevive if that takes another write.
+	ReviveSince  Millis
+	MoreToRevive bool
 	// Leaving is set once the lane is another node's, which is told to reload.
 	// InFlight are not due for that node before InFlightUntil.
 	Leaving       bool
@@ -28,24 +32,10 @@ type Progress struct {
 	InFlightUntil Millis
 }
 
-// Result is a finished attempt.
-type Result struct {
-	// Delivery is as the attempt leaves it, and WasDueAt its DueAt before.
-	Delivery Delivery
-	WasDueAt Millis
-	Attempt  Attempt
-	// Erasures is the Log.Erasures under which the request's contents were read.
-	Erasures int64
-	// Halves take the place of a delivery that was too large.
-	Halves []Delivery
-	// Alert is raised if the result holds.
-	Alert *Alert
-}
-
 // Record stores a lane's progress with the next group commit, and then calls
 // done, which must not block. ErrStale means that the attempts are stored, the
 // cut may not be, and the lane must reload. After any other error nothing is
-// known; storing the same Results again is harmless.
+// known; storing the same again, without the Cut, at worst repeats an alert.
 func (s *Store) Record(p *Progress, done func(error)) {
 	j := s.recording(p)
 	j.done = done
@@ -102,7 +92,10 @@ func (t *txn) record(log *Log, p *Progress) error {
 	if p.Pause && current {
 		err = t.pause(log, WebhookQuery{Account: log.AccountID, Lanes: []LaneID{lane.ID}})
 	}
-	if err := errors.Join(err, t.revive(lane.ID, p.ReviveSince), t.leave(log, lane, p)); err != nil {
+	if err == nil {
+		p.MoreToRevive, err = t.revive(lane.ID, p.ReviveSince)
+	}
+	if err := errors.Join(err, t.leave(log, lane, p)); err != nil {
 		return err
 	}
 	if !held {
@@ -111,118 +104,32 @@ func (t *txn) record(log *Log, p *Progress) error {
 	return nil
 }
 
-// recordResults reports whether every result held as the lane saw it.
-func (t *txn) recordResults(log *Log, p *Progress) (held bool, err error) {
-	var failures []*Result
-	for i := range p.Results {
-		r := &p.Results[i]
-		if r.Delivery.State != Delivered {
-			failures = append(failures, r)
-			continue
-		}
-		if err := t.recordSuccess(log, r); err != nil {
-			return false, err
-		}
+// revive makes one step of an outage's deliveries due, and reports whether there are more.
+// They all get the earliest time, so that they go out first, and oldest first.
+func (t *txn) revive(lane LaneID, since Millis) (more bool, err error) {
+	if since == 0 {
+		return false, nil
 	}
-	alerts, held, err := t.recordFailures(log, failures)
-	if err != nil {
+	var live int64
+	if err := (WebhookQuery{Account: lane.Account(), Lanes: []LaneID{lane}}).on(t.db).Count(&live).Error; err != nil || live == 0 {
 		return false, err
 	}
-	return held, t.raise(append(alerts, p.Alerts...))
-}
-
-// logged returns the result's attempt as it may be stored.
-func (r *Result) logged(log *Log) Attempt {
-	attempt := r.Attempt
-	if r.Erasures != log.Erasures {
-		// The answer may quote what was erased while the request was under way.
-		attempt.Response = ""
-	}
-	return attempt
-}
-
-const (
-	successColumns   = "due_at, state, scheduled_at, doubtful, attempts, attempted_at, started_at, status, duration_ms, response"
-	succeededColumns = "account_id, id, lane_id, size, reach, seqs, " + successColumns
-)
-
-// recordSuccess needs no look at the row, which may not exist yet: a success holds whatever else happened.
-func (t *txn) recordSuccess(log *Log, r *Result) error {
-	d, a := &r.Delivery, r.logged(log)
-	if d.Attempts == 1 {
-		t.rows.succeeded.add(append(d.values(), int64(Delivered), int64(0), true, int64(1), int64(t.now), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Response)...)
-		return nil
-	}
-	delivered := *d
-	delivered.Doubtful, delivered.ScheduledAt = true, 0
-	return errors.Join(t.saveAttempted(log.AccountID, delivered), t.insertAttempt(log.AccountID, &d.ID, a))
-}
-
-func (t *txn) recordFailures(log *Log, failures []*Result) (alerts []Alert, held bool, err error) {
-	if len(failures) == 0 {
-		return nil, true, nil
-	}
-	ids := make([]ID, len(failures))
-	for i, r := range failures {
-		ids[i] = r.Delivery.ID
-	}
-	rows, err := readDeliveries(withIDs(t.db, log.AccountID, ids...))
-	if err != nil {
-		return nil, false, err
-	}
-	stored := make(map[ID]Delivery, len(rows))
-	for _, d := range rows {
-		stored[d.ID] = d
-	}
-
-	held = true
-	for _, r := range failures {
-		was, found := stored[r.Delivery.ID]
-		if !found || was.Attempts >= r.Delivery.Attempts {
-			// Another node was quicker, or this is stored already.
-			held = false
-			continue
+	for _, query := range []*gorm.DB{t.store.queueOf(t.db, lane).Where("due_at > ?", t.now), t.store.failedOf(t.db, lane)} {
+		step, err := readDeliveries(query.Where("attempted_at >= ?", since).Limit(repairStep))
+		if err == nil && len(step) > 0 {
+			err = withIDs(t.db, lane.Account(), idsOf(step)...).Updates(becoming(Pending, LongAgo)).Error
 		}
-		d, asSeen := r.Delivery, true
-		switch {
-		case was.State != Pending:
-			d.State, d.DueAt, d.Closed, asSeen = was.State, 0, was.Closed, false
-		case was.DueAt != r.WasDueAt && !d.Closed && was.DueAt <= t.now:
-			// A retry was asked for meanwhile, and this attempt is not it.
-			d.State, d.DueAt, asSeen = Pending, was.DueAt, false
-		default:
-			for i := range r.Halves {
-				t.rows.deliveries.add(r.Halves[i].values()...)
-			}
+		if err != nil {
+			return false, fmt.Errorf("end an outage: %w", err)
 		}
-		if r.Alert != nil && was.State == Pending {
-			alerts = append(alerts, *r.Alert)
-		}
-		held = held && asSeen
-		if err := errors.Join(t.saveAttempted(log.AccountID, d), t.insertAttempt(log.AccountID, &r.Delivery.ID, r.logged(log))); err != nil {
-			return nil, false, err
-		}
+		more = more || len(step) == repairStep
 	}
-	return alerts, held, nil
+	return more, nil
 }
 
-func (t *txn) saveAttempted(account int64, d Delivery) error {
-	update := among("UPDATE deliveries SET state = ?, due_at = ?, scheduled_at = ?, step = ?, attempts = ?, attempted_at = ?, doubtful = ?, closed = (closed OR ?) "+
-		"WHERE account_id = ? AND id = …", int64(d.State), d.DueAt.orNull(), int64(d.ScheduledAt), d.Step, d.Attempts, int64(t.now), d.Doubtful, d.Closed, account)
-	update.add(d.ID[:])
-	return t.exec(&update)
-}
-
-// revive gives all the deliveries one time, so that they go out oldest first.
-func (t *txn) revive(lane LaneID, since Millis) error {
-	if since == 0 {
-		return nil
-	}
-	if err := t.store.queueOf(t.db, lane).Update("due_at", t.now).Error; err != nil {
-		return fmt.Errorf("end an outage: %w", err)
-	}
-	return t.store.inState(t.db, lane.Account(), Failed).Where("lane_id = ? AND attempted_at >= ? AND reach > 0", lane, since).
-		Updates(becoming(Pending, t.now)).Error
+// failedOf queries a webhook's failed deliveries, but for its tests.
+func (s *Store) failedOf(db *gorm.DB, lane LaneID) *gorm.DB {
+	return s.inState(db, lane.Account(), Failed).Where("lane_id = ? AND reach > 0", lane)
 }
 
 func (t *txn) leave(log *Log, lane *Lane, p *Progress) error {

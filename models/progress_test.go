@@ -25,7 +25,7 @@ func TestNoEventIsCutTwice(t *testing.T) {
 		t.Errorf("a cut from an old cursor: %v", err)
 	}
 	before = stateOf(t, store, lane)
-	rig.Check(t, store.UpdateWebhook(t.Context(), lane, func(w *models.Webhook) { w.Paused = true }))
+	rig.Check(t, store.UpdateWebhook(t.Context(), lane, models.ID{}, func(w *models.Webhook) { w.Paused = true }))
 	if _, err := cut(t, store, before, 2); !errors.Is(err, models.ErrStale) {
 		t.Errorf("a cut from before a change: %v", err)
 	}

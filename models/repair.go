@@ -14,7 +14,7 @@ const repairStep = 1000
 // Retry makes a delivery due now, outside its schedule. It reports whether the
 // delivery can go out again: it is not closed, and its webhook not deleted.
 func (s *Store) Retry(ctx context.Context, d Delivery) (bool, error) {
-	count, err := s.move(ctx, d.LaneID.Account(), []Delivery{d}, Pending)
+	count, err := s.move(ctx, DeliveryQuery{Account: d.LaneID.Account()}, []Delivery{d}, Pending)
 	return count > 0, err
 }
 
@@ -45,33 +45,37 @@ func (s *Store) moveAll(ctx context.Context, q DeliveryQuery, to State) (int64, 
 		pages, q.Before = append(pages, page[0].ID.Plus(1)), page[len(page)-1].ID
 	}
 	var total int64
-	var floor ID
+	// More may have come to match between two bounds.
+	q.Limit = 10 * repairStep
 	for _, q.Before = range slices.Backward(pages) {
 		page, err := s.Deliveries(ctx, q)
 		if err != nil {
 			return total, err
 		}
-		page = slices.DeleteFunc(page, func(d Delivery) bool { return d.ID.Compare(floor) < 0 })
-		count, err := s.move(ctx, q.Account, page, to)
-		if total, floor = total+count, q.Before; err != nil {
+		count, err := s.move(ctx, q, page, to)
+		if total, q.from = total+count, q.Before; err != nil {
 			return total, err
 		}
 	}
 	return total, nil
 }
 
-func (s *Store) move(ctx context.Context, account int64, deliveries []Delivery, to State) (count int64, err error) {
+// move leaves out those of the deliveries that have left the query's state since they were read.
+func (s *Store) move(ctx context.Context, q DeliveryQuery, deliveries []Delivery, to State) (count int64, err error) {
 	lanes := make([]LaneID, len(deliveries))
 	for i, d := range deliveries {
 		lanes[i] = d.LaneID
 	}
 	slices.Sort(lanes)
 	lanes = slices.Compact(lanes)
-	err = s.update(ctx, account, func(t *txn, log *Log) error {
-		rows := withIDs(t.db, account, idsOf(deliveries)...)
+	err = s.update(ctx, q.Account, func(t *txn, log *Log) error {
+		rows := q.inState(withIDs(t.db, q.Account, idsOf(deliveries)...))
 		if to == Pending {
 			deleted := t.db.Model(&Webhook{}).Select("lane_id").Where("lane_id IN ? AND deleted_at > 0", lanes)
-			rows = rows.Where("closed = 0 AND lane_id NOT IN (?)", deleted).Updates(becoming(Pending, t.now))
+			columns := becoming(Pending, t.now)
+			// One that is due may have been sent by a node that died. GORM sorts this before due_at, as MySQL needs it.
+			columns["doubtful"] = gorm.Expr("CASE WHEN due_at <= ? THEN 1 ELSE doubtful END", t.now)
+			rows = rows.Where("closed = 0 AND lane_id NOT IN (?)", deleted).Updates(columns)
 		} else {
 			rows = rows.Where("state IN ?", []State{Pending, Failed}).Updates(becoming(Cancelled, 0))
 		}
@@ -86,6 +90,10 @@ func (s *Store) move(ctx context.Context, account int64, deliveries []Delivery, 
 // Skip drops a webhook's backlog and replays and cancels its pending
 // deliveries: all, or those from until a time. It counts events and deliveries.
 func (s *Store) Skip(ctx context.Context, id LaneID, until Millis) (skipped, cancelled int64, err error) {
+	early, err := s.cancelPending(ctx, []LaneID{id}, until)
+	if err != nil {
+		return 0, early, err
+	}
 	err = s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
 		over, err := Period{Until: until}.stretchOf(t.db, *log)
 		if err != nil {
@@ -105,10 +113,24 @@ func (s *Store) Skip(ctx context.Context, id LaneID, until Millis) (skipped, can
 		for _, backlog := range backlogs {
 			skipped += backlog.Events
 		}
-		cancelled, err = t.abandon(id, until)
-		return err
+		if cancelled, err = t.abandon(id, until); err != nil || !lane.Outage {
+			return err
+		}
+		// The outage's end would send these again.
+		failed := madeBy(s.failedOf(t.db, id), until).Where("attempted_at >= ?", lane.FailingSince).Updates(becoming(Cancelled, 0))
+		cancelled += failed.RowsAffected
+		return failed.Error
 	})
-	return skipped, cancelled, err
+	return skipped, early + cancelled, err
+}
+
+// cancelPending takes the bulk of long queues in steps, and leaves abandon little to do in its one transaction.
+func (s *Store) cancelPending(ctx context.Context, lanes []LaneID, until Millis) (int64, error) {
+	q := DeliveryQuery{Account: lanes[0].Account(), Period: Period{Until: until}, Lanes: lanes, State: new(Pending), Limit: repairStep}
+	if first, err := s.Deliveries(ctx, q); err != nil || len(first) < repairStep {
+		return 0, err
+	}
+	return s.CancelAll(ctx, q)
 }
 
 // madeBy narrows a query to the ids made until a time, unless that is 0.

@@ -19,38 +19,34 @@ type Replay struct {
 	Events []ID
 }
 
-// CountReplay counts the events that a replay would send to a webhook.
-func (s *Store) CountReplay(ctx context.Context, state LaneState, r Replay) (count int64, err error) {
+// Replay counts the events that a replay picks for a webhook and, unless it is
+// a dry run, gives the webhook a second feed with them.
+func (s *Store) Replay(ctx context.Context, state LaneState, r Replay, dryRun bool) (count int64, err error) {
 	log, err := s.Log(ctx, state.ID.Account())
 	if err != nil {
 		return 0, err
 	}
+	// This may take long, and needs no lock: what is not waiting now never will be.
+	var feed Feed
 	err = use(ctx, s.read, func(db *gorm.DB) error {
-		_, count, err = r.feed(db, log, state.Webhook.Feed(state.Lane))
+		feed, count, err = r.feed(db, log, state.Webhook.Feed(state.Lane))
 		return err
 	})
-	return count, err
-}
-
-// StartReplay gives a webhook a second feed, and counts its events.
-func (s *Store) StartReplay(ctx context.Context, id LaneID, r Replay) (count int64, err error) {
-	err = s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
+	if err != nil || dryRun || count == 0 {
+		return count, err
+	}
+	return count, s.updateLane(ctx, state.ID, func(t *txn, log *Log, _ *Lane, _ *Webhook) error {
 		var running int64
-		if err := t.db.Model(&Feed{}).Where("lane_id = ?", id).Count(&running).Error; err != nil {
+		if err := t.db.Model(&Feed{}).Where("lane_id = ?", state.ID).Count(&running).Error; err != nil {
 			return err
 		}
 		if running >= maxReplays {
 			return ErrFull
 		}
-		var feed Feed
-		if feed, count, err = r.feed(t.db, *log, w.Feed(*lane)); err != nil || count == 0 {
-			return err
-		}
 		feed.ID = s.NewID()
 		log.Routing++
 		return t.db.Create(&feed).Error
 	})
-	return count, err
 }
 
 // feed selects what matches the webhook's filters and is not waiting in its own feed.

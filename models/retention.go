@@ -34,7 +34,7 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 	if err := s.purgeEvents(ctx, log, before); err != nil {
 		return fmt.Errorf("remove old events: %w", err)
 	}
-	return errors.Join(s.purgeReceipts(ctx, log.AccountID), s.purgeLanes(ctx, log.AccountID, before), s.purgeNotes(ctx, log.AccountID, before))
+	return errors.Join(s.purgeReceipts(ctx, log.AccountID, min(before, Now().Add(-minReceiptAge))), s.purgeLanes(ctx, log.AccountID, before), s.purgeNotes(ctx, log.AccountID, before))
 }
 
 func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Millis) error {
@@ -45,6 +45,14 @@ func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Milli
 		})
 		if err != nil || len(old) == 0 {
 			return err
+		}
+		for i, bytes := 0, 0; i < len(old); i++ {
+			if len(old[i].Seqs) == 0 {
+				bytes += old[i].Size
+			}
+			if bytes > purgeStepBytes {
+				old = old[:i+1]
+			}
 		}
 		after = old[len(old)-1].ID
 		err = s.update(ctx, account, func(t *txn, _ *Log) error {
@@ -72,39 +80,6 @@ func remove[K ID | int64 | string](t *txn, statement string, account int64, keys
 		rows.add(key)
 	}
 	return t.exec(&rows)
-}
-
-// purgeReceipts keeps a key for as long as what it names is retained.
-func (s *Store) purgeReceipts(ctx context.Context, account int64) error {
-	type row struct {
-		Name      string
-		ID        ID
-		CreatedAt Millis
-	}
-	for after := (row{}); ctx.Err() == nil; {
-		old, err := all[row](ctx, s.read, func(db *gorm.DB) *gorm.DB {
-			return db.Table("receipts").Where("account_id = ? AND created_at >= ? AND created_at < ?", account, after.CreatedAt, Now().Add(-minReceiptAge)).
-				Where("created_at > ? OR name > ?", after.CreatedAt, after.Name).
-				Where("created_at < COALESCE((?), ?)", oldestEventAt(db, account), Now()).
-				Where("NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.account_id = receipts.account_id AND d.id = receipts.id)").
-				Select("name, id, created_at").Order("created_at, name").Limit(purgeStep)
-		})
-		if err != nil || len(old) == 0 {
-			return err
-		}
-		after = old[len(old)-1]
-		names := make([]string, len(old))
-		for i, r := range old {
-			names[i] = r.Name
-		}
-		err = s.update(ctx, account, func(t *txn, _ *Log) error {
-			return remove(t, "DELETE FROM receipts WHERE account_id = ? AND name IN (…)", account, names)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
 }
 
 // purgeLanes removes deleted webhooks and origins once their last delivery is gone.
@@ -142,9 +117,14 @@ func (s *Store) purgeAccount(ctx context.Context, account int64) error {
 	for table, column := range map[string]string{
 		"events": "last_seq", "tallies": "block", "receipts": "name", "deliveries": "id", "attempts": "delivery_id", "payloads": "delivery_id", "stats": "holder",
 	} {
+		step := purgeStep
+		if table == "events" || table == "payloads" {
+			// A row may have a megabyte.
+			step = 64
+		}
 		// MySQL takes a LIMIT in a subquery only inside a derived table.
 		statement := fmt.Sprintf("DELETE FROM %[1]s WHERE account_id = ? AND %[2]s <= "+
-			"(SELECT MAX(%[2]s) FROM (SELECT %[2]s FROM %[1]s WHERE account_id = ? ORDER BY %[2]s LIMIT %[3]d) AS step)", table, column, purgeStep)
+			"(SELECT MAX(%[2]s) FROM (SELECT %[2]s FROM %[1]s WHERE account_id = ? ORDER BY %[2]s LIMIT %[3]d) AS step)", table, column, step)
 		var err error
 		for err == nil {
 			err = use(ctx, s.write, func(db *gorm.DB) error { return hit(db.Exec(statement, account, account)) })

@@ -29,6 +29,7 @@ func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 	if err != nil {
 		return err
 	}
+	// What was cut before the feeds were read must have its rows.
 	if err := s.unpacked(ctx, lanesOf(log.AccountID)); err != nil {
 		return err
 	}
@@ -77,12 +78,16 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, f
 
 // wantedBy reports whether the tallies alone show that all of the block must stay.
 func (b block) wantedBy(feeds []Feed) bool {
+	wanted := false
 	for _, sum := range b.tallies {
-		if !slices.ContainsFunc(feeds, func(f Feed) bool { _, every := f.wantsOf(b, sum); return every }) {
-			return false
+		if sum.events == 0 {
+			continue
+		}
+		if wanted = slices.ContainsFunc(feeds, func(f Feed) bool { _, every := f.wantsOf(b, sum); return every }); !wanted {
+			break
 		}
 	}
-	return true
+	return wanted
 }
 
 // unnamed returns those of the events, sorted by position, that no delivery names.

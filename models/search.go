@@ -38,6 +38,12 @@ func (s *Store) Events(ctx context.Context, account int64, q EventQuery) (events
 		return nil, 0, err
 	}
 	err = use(ctx, s.read, func(db *gorm.DB) error {
+		if q.Text != nil {
+			if err := s.searches.Acquire(db.Statement.Context, 1); err != nil {
+				return err
+			}
+			defer s.searches.Release(1)
+		}
 		over, err := q.stretchOf(db, log)
 		if err != nil {
 			return err

@@ -1,7 +1,7 @@
 // Package models is waggle's storage: the tables, every query, the migrations,
 // the group commit and the encryption at rest, for SQLite and MySQL alike.
 //
-// Every write to an account's data happens under a lock on the account's row in
+// Events, lanes and deliveries are written under a lock on their account's row in
 // logs, and accounts are locked in the order of their ids. That one rule orders
 // the event log, makes compare-and-set of cursors safe, and excludes deadlocks.
 package models
@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 )
@@ -32,6 +33,7 @@ const (
 	ErrExists   Refusal = "exists already"
 	ErrFull     Refusal = "the limit is reached"
 	ErrInUse    Refusal = "still in use"
+	ErrRevoked  Refusal = "the key was revoked"
 	// ErrStale says that a lane acted on a state that has changed, and must reload.
 	ErrStale Refusal = "the lane has changed"
 )
@@ -53,6 +55,9 @@ type Store struct {
 	pulse *gorm.DB
 	pools []*sql.DB
 
+	// searches leaves connections for the lanes and for credentials.
+	searches *semaphore.Weighted
+
 	statements statements
 	writer     *writer
 	ids        idSource
@@ -63,7 +68,7 @@ type Store struct {
 // Open connects to the database and brings its tables up to date. Whatever is
 // encrypted at rest can be used only after Unlock.
 func Open(ctx context.Context, at Location) (*Store, error) {
-	s := &Store{}
+	s := &Store{searches: semaphore.NewWeighted(2)}
 	var err error
 	if at.URL == "" {
 		err = s.openSQLite(ctx, at.File)

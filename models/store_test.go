@@ -18,9 +18,10 @@ func open(t *testing.T) *models.Store {
 	return store
 }
 
+// newAccount makes a store's one account, whose key has the zero id.
 func newAccount(t *testing.T, store *models.Store) int64 {
 	name := store.NewID().String()
-	rig.Check(t, store.CreateAccount(t.Context(), name, "", models.Key{ID: store.NewID(), Hash: make([]byte, 32), Scopes: []string{"publish"}}))
+	rig.Check(t, store.CreateAccount(t.Context(), name, "", models.Key{Hash: make([]byte, 32), Scopes: []string{"publish"}}))
 	account, err := store.AccountNamed(t.Context(), name)
 	rig.Check(t, err)
 	return account.ID
@@ -28,7 +29,7 @@ func newAccount(t *testing.T, store *models.Store) int64 {
 
 func newWebhook(t *testing.T, store *models.Store, account int64, filters ...string) models.LaneID {
 	w := &models.Webhook{ID: store.NewID().String(), Format: "billbee", Filters: filter.Set(filters)}
-	rig.Check(t, store.CreateWebhook(t.Context(), account, w))
+	rig.Check(t, store.CreateWebhook(t.Context(), account, models.ID{}, w))
 	return w.LaneID
 }
 

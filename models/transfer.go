@@ -63,11 +63,11 @@ func (s *Store) copyTable(ctx context.Context, target *Store, table string) (cou
 			}
 			insert = into("INSERT", table, strings.Join(columns, ", "))
 		}
-		values, into := make([]any, insert.width), make([]any, insert.width)
+		values, targets := make([]any, insert.width), make([]any, insert.width)
 		for i := range values {
-			into[i] = &values[i]
+			targets[i] = &values[i]
 		}
-		if err := rows.Scan(into...); err != nil {
+		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
 		insert.add(values...)

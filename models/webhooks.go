@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -130,10 +131,11 @@ func (s *Store) CountWebhooks(ctx context.Context, account int64) (count int64, 
 }
 
 // CreateWebhook stores a webhook that gets all events published from now on.
-func (s *Store) CreateWebhook(ctx context.Context, account int64, w *Webhook) error {
+// by is the caller's key.
+func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webhook) error {
 	return s.update(ctx, account, func(t *txn, log *Log) error {
 		var count int64
-		if err := liveWebhooks(t.db, account).Count(&count).Error; err != nil {
+		if err := cmp.Or(t.checkKey(by), liveWebhooks(t.db, account).Count(&count).Error); err != nil {
 			return err
 		}
 		if count >= api.MaxWebhooks {
@@ -152,9 +154,12 @@ func (s *Store) CreateWebhook(ctx context.Context, account int64, w *Webhook) er
 }
 
 // UpdateWebhook changes a webhook as it stands under the lock. New filters hold
-// for the events published from now on.
-func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, change func(*Webhook)) error {
+// for the events published from now on. by is the caller's key.
+func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func(*Webhook)) error {
 	return s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
+		if err := t.checkKey(by); err != nil {
+			return err
+		}
 		uri := w.URI
 		change(w)
 		if w.URI != uri {
@@ -203,6 +208,9 @@ func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) error {
 		return err
 	}
 	for q.Lanes = range slices.Chunk(lanes, deleteStep) {
+		if _, err := s.cancelPending(ctx, q.Lanes, 0); err != nil {
+			return err
+		}
 		if err := s.deleteWebhooks(ctx, q); err != nil {
 			return err
 		}
