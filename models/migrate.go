@@ -16,7 +16,7 @@ import (
 var migrations embed.FS
 
 // migrate applies the migrations, but for those that are for the other database.
-func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, other string, options ...goose.ProviderOption) error {
+func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, other string) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
@@ -25,8 +25,7 @@ func migrate(ctx context.Context, dialect goose.Dialect, pool *sql.DB, other str
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
 	}
-	options = append(options, goose.WithExcludeNames(foreign), goose.WithDisableGlobalRegistry(true))
-	provider, err := goose.NewProvider(dialect, pool, files, options...)
+	provider, err := goose.NewProvider(dialect, pool, files, goose.WithExcludeNames(foreign), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
 	}

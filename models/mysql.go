@@ -126,27 +126,32 @@ func migrateMySQL(ctx context.Context, config *mysql.Config) error {
 	if err := pool.PingContext(pingCtx); err != nil {
 		return fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
 	}
-	return migrate(ctx, goose.DialectMySQL, pool, "sqlite", goose.WithSessionLocker(namedLock{}))
+	// One connection does it all, so the lock lasts as long as the work, and ends when the pool is closed.
+	pool.SetMaxOpenConns(1)
+	if err := lockSchema(ctx, pool); err != nil {
+		return fmt.Errorf("lock the migrations: %w", err)
+	}
+	return migrate(ctx, goose.DialectMySQL, pool, "sqlite")
 }
 
-// namedLock lets one node at a time migrate. Unlike goose's lock table, it ends
-// with its holder's connection, and an error is not mistaken for a wait.
-type namedLock struct{}
-
-// lockName is the server's, not the database's, and may have 64 characters.
-const lockName = "LEFT(CONCAT('waggle ', DATABASE()), 64)"
-
-func (namedLock) SessionLock(ctx context.Context, conn *sql.Conn) error {
-	var taken bool
-	if err := conn.QueryRowContext(ctx, "SELECT GET_LOCK("+lockName+", 3600)").Scan(&taken); err != nil || taken {
+// lockSchema lets one node at a time migrate. goose's own lockers come too late:
+// it makes its version table before it locks, and that table's first row in a second step.
+func lockSchema(ctx context.Context, pool *sql.DB) error {
+	if _, err := pool.ExecContext(ctx, "SET SESSION wait_timeout = "+silenceSeconds); err != nil {
 		return err
 	}
-	return errors.New("another node has been migrating for an hour: see to that one")
-}
-
-func (namedLock) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
-	_, err := conn.ExecContext(ctx, "DO RELEASE_LOCK("+lockName+")")
-	return err
+	// The name is the server's, not the database's, and may have 64 characters.
+	var taken bool
+	if err := pool.QueryRowContext(ctx, "SELECT GET_LOCK(LEFT(CONCAT('waggle ', DATABASE()), 64), 3600)").Scan(&taken); err != nil || !taken {
+		return cmp.Or(err, errors.New("another node has been migrating for an hour: see to that one"))
+	}
+	// A crash between those two steps leaves a table that goose refuses. Any other trouble, goose reports.
+	var versions int
+	if err := pool.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+goose.DefaultTablename).Scan(&versions); err == nil && versions == 0 {
+		_, err = pool.ExecContext(ctx, "DROP TABLE "+goose.DefaultTablename)
+		return err
+	}
+	return nil
 }
 
 // readCommitted sets the isolation level once for each connection. The variable
