@@ -80,3 +80,16 @@ func TestNodesStartTogetherWithoutAMasterKey(t *testing.T) {
 	_, err := nodes[0].Client().Accounts(t.Context())
 	rig.Check(t, err)
 }
+
+// MySQL commits a CREATE TABLE by itself, so a crash can leave the table of versions without its first row.
+func TestFirstStartCutShort(t *testing.T) {
+	t.Parallel()
+	database := rig.MySQL(t)
+	db, err := rig.OpenSQL(database)
+	rig.Check(t, err)
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), "CREATE TABLE goose_db_version (id SERIAL, version_id BIGINT, is_applied BOOL, tstamp TIMESTAMP NULL)")
+	rig.Check(t, err)
+	_, err = rig.StartWith(t, rig.Config{Database: database}).Client().Accounts(t.Context())
+	rig.Check(t, err)
+}
