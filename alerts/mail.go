@@ -88,7 +88,8 @@ func (c mailChannel) compose(alert api.Alert) (*mail.Msg, error) {
 	// Keeps out-of-office replies away (RFC 3834).
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 
-	body := alert.Message + "\n\n"
+	var body strings.Builder
+	body.WriteString(alert.Message + "\n\n")
 	for _, field := range [][2]string{
 		{"Kind", string(alert.Kind)},
 		{"Account", alert.Account},
@@ -98,9 +99,9 @@ func (c mailChannel) compose(alert api.Alert) (*mail.Msg, error) {
 		{"Since", alert.CreatedAt.Format(time.RFC3339)},
 	} {
 		if field[1] != "" {
-			body += fmt.Sprintf("%-9s%s\n", field[0]+":", field[1])
+			fmt.Fprintf(&body, "%-9s%s\n", field[0]+":", field[1])
 		}
 	}
-	message.SetBodyString(mail.TypeTextPlain, body)
+	message.SetBodyString(mail.TypeTextPlain, body.String())
 	return message, nil
 }

@@ -77,7 +77,7 @@ func (a *Authenticator) Redeem(ctx context.Context, ticket string) (token string
 	if err == nil {
 		err = a.store.SpendToken(ctx, p.Token.ID, models.At(p.Token.ExpiresAt.Time))
 	}
-	if _, refused := errors.AsType[models.Refusal](err); refused {
+	if _, refused := errors.AsType[models.RefusalError](err); refused {
 		err = ErrDenied
 	}
 	if err != nil {

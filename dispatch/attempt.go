@@ -90,7 +90,7 @@ func (t *target) message(p *models.Parcel, attempt int) wire.Message {
 }
 
 func wireEvent(e *models.Event) wire.Event {
-	event := wire.Event{Name: e.Name, Module: e.Module, At: e.CreatedAt.Time()}
+	event := wire.Event{Name: e.Name, Module: e.Module, At: e.CreatedAt.Time(), Plain: e.Plain}
 	if !e.Erased() {
 		event.Data = e.Data
 	}

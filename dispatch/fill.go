@@ -42,7 +42,7 @@ func (l *lane) fill(now time.Time) error {
 		l.wakeAt(l.dueAt.Time())
 	}
 	switch {
-	case due(), l.writing != nil:
+	case due(), l.writing != nil, len(l.ready) > room/2:
 		return nil
 	case l.health.Outage:
 		return l.probe(now, free)

@@ -7,8 +7,9 @@ import (
 
 const (
 	// aheadFor is how much sending a lane keeps ready, so that it does not wait for commits.
-	aheadFor = 100 * time.Millisecond
-	maxAhead = 512
+	aheadFor      = 100 * time.Millisecond
+	maxAhead      = 512
+	maxAheadBytes = 4 << 20
 	// promptFor is how long an answer may take and still be prompt.
 	promptFor = time.Second
 )
@@ -21,6 +22,8 @@ type flow struct {
 	movedAt time.Time
 	// took is how long the last answer took.
 	took time.Duration
+	// size is that of the last delivery.
+	size int
 }
 
 func (f *flow) recentAt(now time.Time) float64 {
@@ -30,11 +33,13 @@ func (f *flow) recentAt(now time.Time) float64 {
 func (f *flow) move(now time.Time) { f.recent, f.movedAt = f.recentAt(now), now }
 
 // ahead returns how many deliveries are worth having ready beyond the free slots.
-func (f *flow) ahead(now time.Time) int { return min(int(f.recentAt(now)), maxAhead) }
+func (f *flow) ahead(now time.Time) int {
+	return min(int(f.recentAt(now)), maxAhead, maxAheadBytes/(f.size+1))
+}
 
-func (l *lane) noteAnswer(a answer) {
+func (l *lane) noteAnswer(p *parcel, a answer) {
 	l.flow.move(a.endedAt)
-	l.flow.recent, l.flow.took = l.flow.recent+1, a.took
+	l.flow.recent, l.flow.took, l.flow.size = l.flow.recent+1, a.took, p.Size
 	if !a.delivered() {
 		l.flow.recent = 0
 	}

@@ -38,7 +38,7 @@ func (l *lane) finish(to *target, p *parcel, a answer) {
 	l.inFlight--
 	l.held[p.ID] = false
 	l.budget.give(&l.share, p.cost)
-	l.noteAnswer(a)
+	l.noteAnswer(p, a)
 
 	v := judge(to, p, a, l.Schedule)
 	l.count(p, a, v)

@@ -53,6 +53,7 @@ type lane struct {
 	health health
 	// outbox collects progress while writing is with the store.
 	outbox, writing *write
+	flushedAt       time.Time
 	leave           *leave
 
 	// restUntil is the end of a pause after the database failed.
@@ -116,7 +117,7 @@ func (l *lane) step(now time.Time) {
 			l.rest("read a lane", err)
 		}
 	}
-	l.flush()
+	l.flush(now)
 	l.notePace(now)
 	l.retire(now)
 }

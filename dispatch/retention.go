@@ -39,7 +39,7 @@ func (d *Dispatcher) purge(ctx context.Context) error {
 			err = d.mentionOldBacklogs(ctx, log.AccountID, before)
 		}
 		// A refusal means that the account changed meanwhile. The next pass sees it as it is.
-		if _, refused := errors.AsType[models.Refusal](err); !refused && len(errs) < 3 && err != nil {
+		if _, refused := errors.AsType[models.RefusalError](err); !refused && len(errs) < 3 && err != nil {
 			errs = append(errs, fmt.Errorf("account %d: %w", log.AccountID, err))
 		}
 	}

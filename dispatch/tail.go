@@ -7,10 +7,11 @@ import (
 	"sync"
 
 	"github.com/waggle/waggle/models"
+	"github.com/waggle/waggle/wire"
 )
 
 const (
-	tailBytes = 24 << 20
+	tailBytes = 16 << 20
 	// eventBytes is what an event in memory costs beyond its Data.
 	eventBytes = 160
 )
@@ -108,6 +109,9 @@ func (d *Dispatcher) read(a *account, feed models.Feed, upTo, bytes int64) (mode
 	}
 	erasures := a.erasures.Load()
 	events, err := d.Store.NextPage(context.Background(), feed, gapEnd, bytes)
+	for i := range events.Events {
+		events.Events[i].Plain = wire.IsPlain(events.Events[i].Data)
+	}
 	if err == nil {
 		d.tail.add(a, events, erasures)
 	}

@@ -2,9 +2,13 @@ package dispatch
 
 import (
 	"errors"
+	"time"
 
 	"github.com/waggle/waggle/models"
 )
+
+// lingerFor is how long a busy lane may keep its successes to itself. A crash repeats those.
+const lingerFor = 50 * time.Millisecond
 
 // write is progress on its way to the database. A lane has one under way at a
 // time, so they arrive in order, and each takes all that has piled up.
@@ -15,6 +19,8 @@ type write struct {
 	parcels []*parcel
 	// barrier holds the lane back until the write is done.
 	barrier bool
+	// urgent is set if it has a failure, whose retry waits for it.
+	urgent bool
 	// failed is set while the write waits to be made again.
 	failed bool
 }
@@ -38,7 +44,7 @@ type openCut struct {
 }
 
 func (w *write) addResult(p *parcel, r models.Result) {
-	w.Results = append(w.Results, r)
+	w.Results, w.urgent = append(w.Results, r), w.urgent || r.Delivery.State != models.Delivered
 	if p.cut != nil && r.Delivery.State == models.Delivered {
 		if p.cut.left--; p.cut.left == 0 {
 			w.Spent = append(w.Spent, p.cut.first)
@@ -55,13 +61,16 @@ func (l *lane) out() *write {
 }
 
 // flush starts the next write, unless one is under way.
-func (l *lane) flush() {
+func (l *lane) flush(now time.Time) {
 	w := l.writing
 	switch {
 	case w != nil && w.failed:
 		w.failed = false
+	case w == nil && l.outbox != nil && l.mayLinger(now):
+		l.wakeAt(l.flushedAt.Add(lingerFor))
+		return
 	case w == nil && l.outbox != nil:
-		w, l.writing, l.outbox = l.outbox, l.outbox, nil
+		w, l.writing, l.outbox, l.flushedAt = l.outbox, l.outbox, nil, now
 		w.Epoch, w.Leaving = l.epoch, l.leave != nil && l.Store.Shared()
 		if l.target != nil {
 			w.Health = new(l.health.Health)
@@ -73,6 +82,12 @@ func (l *lane) flush() {
 		return
 	}
 	l.Store.Record(&w.Progress, func(err error) { l.post(func() { l.written(w, err) }) })
+}
+
+// mayLinger reports whether the next write has only successes, and more are about
+// to come. Nothing waits for those, and fewer commits leave more time for sending.
+func (l *lane) mayLinger(now time.Time) bool {
+	return !l.outbox.urgent && l.outbox.Cut == nil && !l.outbox.barrier && l.leave == nil && l.inFlight > 0 && now.Sub(l.flushedAt) < lingerFor
 }
 
 func (l *lane) written(w *write, err error) {

@@ -23,7 +23,7 @@ func TestSearchFindsTextHoweverItIsSpelt(t *testing.T) {
 }
 
 func FuzzMeasureAgreesWithTheParser(f *testing.F) {
-	for _, seed := range []string{`{}`, `{"a":"[{ \" \\"}`, "[ [\n[]] ]", `"\\"`, strings.Repeat("[", 70) + strings.Repeat("]", 70)} {
+	for _, seed := range []string{`{}`, `{"a b" :1}`, `[1,  2]`, `["a b"  ]`, ` 1`, `{"a":"[{ \" \\"}`, "[ [\n[]] ]", `"\\"`, strings.Repeat("[", 70) + strings.Repeat("]", 70)} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -38,6 +38,9 @@ func FuzzMeasureAgreesWithTheParser(f *testing.F) {
 		}
 		if depth, spaced := measure(text); depth != deepest || spaced != (len(compacted) < len(text)) {
 			t.Errorf("%q measures %d levels and spaced %v, and has %d", text, depth, spaced, deepest)
+		}
+		if plainlyFine(text) && (deepest > api.MaxDataDepth || len(compacted) < len(text)) {
+			t.Errorf("%q passes for compact and shallow", text)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/filter"
 	"github.com/waggle/waggle/models"
+	"github.com/waggle/waggle/wire"
 )
 
 // The kinds of call whose idempotency keys are kept apart.
@@ -84,6 +85,9 @@ func keyConflict(key string) error {
 func (g *Gateway) append(ctx context.Context, account int64, events []models.NewEvent) (api.Published, error) {
 	if len(events) == 0 {
 		return api.Published{}, nil
+	}
+	for i := range events {
+		events[i].Plain = wire.IsPlain(events[i].Data)
 	}
 	appended, err := g.store.Append(ctx, account, events)
 	if err != nil {

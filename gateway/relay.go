@@ -15,7 +15,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// RelayPath, followed by a source's token, is where Billbee delivers.
+// RelayPath is where Billbee delivers. A source's token follows it.
 const RelayPath = "/relay/"
 
 // noteEvery is how often a source's last success, or a refusal that repeats, is stored.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -83,7 +84,10 @@ func optionalObject(value jsontext.Value) (string, error) {
 
 // compact takes the white space between the tokens out of valid JSON, changes nothing else, and checks the limits.
 func compact(value jsontext.Value) (jsontext.Value, error) {
-	depth, spaced := measure(value)
+	depth, spaced := 0, false
+	if !plainlyFine(value) {
+		depth, spaced = measure(value)
+	}
 	if depth > api.MaxDataDepth {
 		return nil, fmt.Errorf("it is nested %d levels deep, and the limit is %d", depth, api.MaxDataDepth)
 	}
@@ -98,6 +102,30 @@ func compact(value jsontext.Value) (jsontext.Value, error) {
 		return nil, Refuse(TooLarge, "it has %d bytes, and the limit is 1 MiB", len(value))
 	}
 	return value, nil
+}
+
+// plainlyFine reports whether valid JSON is surely compact and not too deep, at
+// the speed of memchr. White space between tokens is next to a bracket, a comma
+// or a colon, or at an end; and only the space can stand in a string as it is.
+func plainlyFine(value []byte) bool {
+	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) > api.MaxDataDepth {
+		return false
+	}
+	for _, space := range []byte("\n\r\t") {
+		if bytes.IndexByte(value, space) >= 0 {
+			return false
+		}
+	}
+	for {
+		i := bytes.IndexByte(value, ' ')
+		if i < 0 {
+			return true
+		}
+		if i == 0 || i == len(value)-1 || strings.IndexByte("{[,:", value[i-1]) >= 0 || strings.IndexByte("}],:", value[i+1]) >= 0 {
+			return false
+		}
+		value = value[i+1:]
+	}
 }
 
 // measure returns how deep valid JSON is nested, and whether it has white space

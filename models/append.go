@@ -11,6 +11,7 @@ import (
 type NewEvent struct {
 	Name, Module string
 	Data         []byte
+	Plain        bool
 	Idempotency
 }
 
@@ -60,7 +61,7 @@ func (t *txn) append(log *Log, events []NewEvent) (Appended, error) {
 			continue
 		}
 		log.Head++
-		event := Event{Seq: log.Head, CreatedAt: t.touch(log), Name: e.Name, Module: e.Module, Size: len(e.Data), Data: e.Data}
+		event := Event{Seq: log.Head, CreatedAt: t.touch(log), Name: e.Name, Module: e.Module, Size: len(e.Data), Data: e.Data, Plain: e.Plain}
 		change.Events = append(change.Events, event)
 		t.count(log.AccountID, event, 1)
 

@@ -17,6 +17,8 @@ type Event struct {
 	// Size is the length of Data, and 0 once that is erased.
 	Size int
 	Data []byte
+	// Plain is that of wire.Event. It is not stored.
+	Plain bool
 }
 
 // ID returns the event's public id.

@@ -25,7 +25,7 @@ func (k MasterKey) Derive(purpose string) []byte {
 }
 
 // ErrWrongKey says that the database belongs to another master key.
-const ErrWrongKey Refusal = "the database was set up with another master key"
+const ErrWrongKey RefusalError = "the database was set up with another master key"
 
 const keyCheckSetting = "master_key_check"
 

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,6 +16,9 @@ import (
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
 )
+
+// pageSize weighs the writes of large commits, which are a system call for each page, against those of small ones.
+const pageSize = 8192
 
 func sqliteDialect() dialect {
 	return dialect{
@@ -43,14 +47,16 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 	}
 
 	s.write, err = s.sqlitePool(path, 1, url.Values{"_txlock": {"immediate"}, "_pragma": {
-		"journal_mode(WAL)",
-		// FULL syncs the WAL at every commit; fullfsync makes macOS mean it.
-		"synchronous(FULL)", "fullfsync(1)",
-		"cache_size(-8192)", "temp_store(MEMORY)",
-		"wal_autocheckpoint(8000)", "journal_size_limit(67108864)",
+		"cache_size(-8192)", "temp_store(MEMORY)", "journal_size_limit(134217728)",
+		// This is for when the checkpointer falls behind.
+		fmt.Sprintf("wal_autocheckpoint(%d)", 8*checkpointPages),
 	}})
 	if err != nil {
 		return err
+	}
+	// Both stay with the file. The driver would sort them into the wrong order.
+	if err := s.write.WithContext(ctx).Exec(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL", pageSize)).Error; err != nil {
+		return fmt.Errorf("open %s: %w", path, err)
 	}
 	if err := migrate(ctx, goose.DialectSQLite3, s.pools[0], "mysql"); err != nil {
 		return err
@@ -59,11 +65,20 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 	if s.read, err = s.sqlitePool(path, 4, readOnly); err != nil {
 		return err
 	}
-	s.pulse, err = s.sqlitePool(path, 1, readOnly)
-	return err
+	if s.pulse, err = s.sqlitePool(path, 1, readOnly); err != nil {
+		return err
+	}
+	if _, err = s.sqlitePool(path, 1, url.Values{}); err != nil {
+		return err
+	}
+	s.checkpointer = &checkpointer{own: s.pools[len(s.pools)-1], writing: s.pools[0], committed: make(chan struct{}, 1)}
+	return nil
 }
 
 func (s *Store) sqlitePool(path string, size int, options url.Values) (*gorm.DB, error) {
+	options = maps.Clone(options)
+	// FULL syncs the WAL at every commit; fullfsync makes macOS mean it.
+	options["_pragma"] = append([]string{"synchronous(FULL)", "fullfsync(1)"}, options["_pragma"]...)
 	options.Set("_busy_timeout", fmt.Sprint(patience.Milliseconds()))
 	file := &url.URL{Path: filepath.ToSlash(path)}
 	pool, err := sql.Open(gormsqlite.DriverName, "file:"+file.EscapedPath()+"?"+options.Encode())

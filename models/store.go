@@ -11,6 +11,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,19 +24,19 @@ import (
 const patience = 10 * time.Second
 
 // Refusal is an answer of the store, as opposed to a failure of the database.
-type Refusal string
+type RefusalError string
 
-func (r Refusal) Error() string { return string(r) }
+func (r RefusalError) Error() string { return string(r) }
 
 // The refusals that callers tell apart.
 const (
-	ErrNotFound Refusal = "not found"
-	ErrExists   Refusal = "exists already"
-	ErrFull     Refusal = "the limit is reached"
-	ErrInUse    Refusal = "still in use"
-	ErrRevoked  Refusal = "the key was revoked"
+	ErrNotFound RefusalError = "not found"
+	ErrExists   RefusalError = "exists already"
+	ErrFull     RefusalError = "the limit is reached"
+	ErrInUse    RefusalError = "still in use"
+	ErrRevoked  RefusalError = "the key was revoked"
 	// ErrStale says that a lane acted on a state that has changed, and must reload.
-	ErrStale Refusal = "the lane has changed"
+	ErrStale RefusalError = "the lane has changed"
 )
 
 // Location says where the database is.
@@ -60,9 +61,13 @@ type Store struct {
 
 	statements statements
 	writer     *writer
-	ids        idSource
-	sealer     *sealer
-	observer   atomic.Pointer[func(Change)]
+	// checkpointer is nil on MySQL.
+	checkpointer   *checkpointer
+	background     sync.WaitGroup
+	stopBackground context.CancelFunc
+	ids            idSource
+	sealer         *sealer
+	observer       atomic.Pointer[func(Change)]
 }
 
 // Open connects to the database and brings its tables up to date. Whatever is
@@ -79,12 +84,18 @@ func Open(ctx context.Context, at Location) (*Store, error) {
 		return nil, errors.Join(err, s.closePools())
 	}
 	s.writer = startWriter(s)
+	ctx, s.stopBackground = context.WithCancel(context.WithoutCancel(ctx))
+	if s.checkpointer != nil {
+		s.background.Go(func() { s.checkpointer.run(ctx) })
+	}
 	return s, nil
 }
 
 // Close commits what is waiting and disconnects.
 func (s *Store) Close() error {
 	s.writer.stop()
+	s.stopBackground()
+	s.background.Wait()
 	return s.closePools()
 }
 

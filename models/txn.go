@@ -158,6 +158,9 @@ func (t *txn) flush() error {
 }
 
 func (t *txn) committed() {
+	if t.store.checkpointer != nil {
+		t.store.checkpointer.wake()
+	}
 	if observe := t.store.observer.Load(); observe != nil {
 		for _, change := range t.changes {
 			if change.Log.dirty {

@@ -30,7 +30,7 @@ type job struct {
 	// lane and receipts name rows that are read for the whole group at once.
 	lane     LaneID
 	receipts []string
-	// apply may run more than once. A Refusal from it is its caller's alone.
+	// apply may run more than once. A RefusalError from it is its caller's alone.
 	apply func(*txn, *Log) error
 	done  func(error)
 	// expires, where set, is when the caller gives up.
@@ -187,7 +187,7 @@ func (t *txn) applyAll(group []*job, refusals []error) error {
 		if err == nil {
 			err = j.apply(t, log)
 		}
-		if _, refused := errors.AsType[Refusal](err); err != nil && !refused {
+		if _, refused := errors.AsType[RefusalError](err); err != nil && !refused {
 			return err
 		}
 		refusals[i] = err

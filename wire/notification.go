@@ -12,6 +12,9 @@ import (
 // NotificationSize bounds what an event adds to a billbee body. It samples Data
 // and does not parse it.
 func NotificationSize(e Event) int {
+	if e.Plain {
+		return notificationSize(e, 0)
+	}
 	// A name with an escape is already longer than "DataAction".
 	return notificationSize(e, countPlainActions(e.Data))
 }
@@ -23,10 +26,13 @@ func notificationSize(e Event, renames int) int {
 	return len(`,"Action":,`) + stringSize(e.Name) + len(e.Data) + renames*len("Data")
 }
 
+// IsPlain reports whether Data surely has no member named Action.
+func IsPlain(data []byte) bool { return countPlainActions(data) == 0 && !hasEscapedLetter(data) }
+
 // appendNotification splices the event's name into its Data.
 func appendNotification(dst []byte, e Event) []byte {
 	dst = appendString(append(dst, `{"Action":`...), e.Name)
-	if len(e.Data) > len("{}") && countPlainActions(e.Data) == 0 && !hasEscapedLetter(e.Data) {
+	if len(e.Data) > len("{}") && (e.Plain || IsPlain(e.Data)) {
 		return append(append(dst, ','), e.Data[1:]...)
 	}
 	// A second Action would replace the first in most receivers' JSON readers.

@@ -22,6 +22,8 @@ type Event struct {
 	// Data is a valid, compact JSON object. It is nil once the event is erased:
 	// billbee then leaves the Notification out, and the other formats send {}.
 	Data []byte
+	// Plain may be set to IsPlain of Data, so that many requests need not each look.
+	Plain bool
 }
 
 // Message is one attempt of a delivery.

@@ -147,7 +147,8 @@ func (r *relay) enqueue(request *http.Request, event wire.Event, lanes ...*lane)
 	item.Module = "waggle"
 	item.lanes.Store(int32(len(lanes)))
 	if slices.ContainsFunc(lanes, func(l *lane) bool { return l.format.Batches }) {
-		item.size = wire.NotificationSize(event)
+		item.Plain = wire.IsPlain(event.Data)
+		item.size = wire.NotificationSize(item.Event)
 	}
 	for _, l := range lanes {
 		l.queue <- item
