@@ -80,7 +80,7 @@ func New(store *models.Store, key models.MasterKey) *Authenticator {
 	accepted, _ := lru.New[[32]byte, acceptance](maxRemembered) // The size is positive.
 	return &Authenticator{
 		store: store, signingKey: key.Derive("tokens"), accepted: accepted,
-		hashing: semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1))), guesses: newGuesses(),
+		hashing: semaphore.NewWeighted(int64(max(runtime.NumCPU()/2, 1))), guesses: newGuesses(),
 	}
 }
 

@@ -17,6 +17,9 @@ const (
 	maxScan = 16384
 	// idleStride is how far a cursor moves over unwanted events before that alone is worth a write.
 	idleStride = 4096
+	// denseRun is how many events in a row a lane wants before it shares their chunks
+	// with other lanes. Until then it copies them, so that a few do not keep many in memory.
+	denseRun = 32
 )
 
 // feed is a stored feed and how far beyond its cursor the lane has looked.
@@ -26,6 +29,10 @@ type feed struct {
 	// open has the wanted events up to scanned: the batch that is filling.
 	open      []models.Event
 	openBytes int
+	// lastBatch is how many events the one before had.
+	lastBatch int
+	// inARow counts the wanted events since the last that was not.
+	inARow int
 }
 
 func (f *feed) isReplay() bool { return f.ID != models.ID{} }
@@ -97,7 +104,9 @@ func (c *cutter) run() error {
 		}
 		events := page.Events[sort.Search(len(page.Events), func(i int) bool { return page.Events[i].Seq > f.scanned }):]
 		for i := range events {
-			if f.Wants(&events[i]) && !c.add(events[i], page.Packed) {
+			if f.inARow++; !f.Wants(&events[i]) {
+				f.inARow = 0
+			} else if !c.add(events[i], page.Packed && f.inARow < denseRun) {
 				f.scanned = min(events[i].Seq-1, f.Last)
 				return nil
 			}
@@ -111,12 +120,15 @@ func (c *cutter) run() error {
 }
 
 // add puts an event into the open batch, after closing that if it is full. It reports whether there was room.
-func (c *cutter) add(e models.Event, packed bool) bool {
+func (c *cutter) add(e models.Event, copied bool) bool {
 	f, size := c.feed, c.target.sizeOf(&e)
 	if len(f.open) > 0 && c.full(size) && !c.closeBatch() || len(c.parcels) == c.total {
 		return false
 	}
-	if packed {
+	if f.open == nil {
+		f.open = make([]models.Event, 0, f.lastBatch)
+	}
+	if copied {
 		e.Data = slices.Clone(e.Data)
 	}
 	f.open, f.openBytes = append(f.open, e), f.openBytes+size
@@ -153,7 +165,7 @@ func (c *cutter) closeBatch() bool {
 		return false
 	}
 	p.Events, p.probe = f.open, c.cutLimits.probe
-	f.open, f.openBytes = nil, 0
+	f.open, f.openBytes, f.lastBatch = nil, 0, len(f.open)
 	c.parcels = append(c.parcels, p)
 	return true
 }

@@ -50,10 +50,11 @@ type Config struct {
 // Dispatcher runs the lanes of the slots that its node holds.
 type Dispatcher struct {
 	Config
-	tail   tail
-	budget budget
-	stats  stats
-	bodies sync.Pool
+	tail    tail
+	budget  budget
+	stats   stats
+	bodies  sync.Pool
+	workers workers
 
 	// mu guards accounts.
 	mu       sync.RWMutex
@@ -71,7 +72,7 @@ type Dispatcher struct {
 
 // New returns a Dispatcher that hears of the Store's commits from now on.
 func New(config Config) *Dispatcher {
-	d := &Dispatcher{Config: config, accounts: map[int64]*account{}, troubles: rate.Sometimes{Interval: 10 * time.Second}}
+	d := &Dispatcher{Config: config, workers: newWorkers(), accounts: map[int64]*account{}, troubles: rate.Sometimes{Interval: 10 * time.Second}}
 	d.bodies.New = func() any { return new([]byte) }
 	d.alone.Store(true)
 	d.Store.Observe(d.observe)
@@ -82,6 +83,7 @@ func New(config Config) *Dispatcher {
 // Run dispatches until ctx ends. It then hands its slots over, and waits for
 // the requests in flight and for their results to be stored.
 func (d *Dispatcher) Run(ctx context.Context) {
+	defer close(d.workers.stopped)
 	d.persist(ctx, "read the accounts", d.pollAll)
 	var loops sync.WaitGroup
 	loops.Go(func() { d.watch(ctx) })

@@ -170,11 +170,11 @@ func (l *lane) send() {
 		}
 		p, to := l.ready[0], l.target
 		l.ready[0], l.ready, l.held[p.ID] = nil, l.ready[1:], true
-		go func() {
+		l.workers.run(func() {
 			a := l.attempt(context.Background(), to, p)
 			if l.enqueue(func() { l.finish(to, p, a) }) {
 				l.drain()
 			}
-		}()
+		})
 	}
 }

@@ -72,7 +72,7 @@ func (d *Dispatcher) newLane(a *account, id models.LaneID) *lane {
 // post has the lane run f, which may be nil, and then take a step.
 func (l *lane) post(f func()) {
 	if l.enqueue(f) {
-		go l.drain()
+		l.workers.run(l.drain)
 	}
 }
 

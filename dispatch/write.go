@@ -44,6 +44,9 @@ type openCut struct {
 }
 
 func (w *write) addResult(p *parcel, r models.Result) {
+	if w.Results == nil && p.cut != nil {
+		w.Results = make([]models.Result, 0, p.cut.left)
+	}
 	w.Results, w.urgent = append(w.Results, r), w.urgent || r.Delivery.State != models.Delivered
 	if p.cut != nil && r.Delivery.State == models.Delivered {
 		if p.cut.left--; p.cut.left == 0 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -25,7 +26,11 @@ const (
 	roomWait = 5 * time.Second
 )
 
-type bodies struct{ medium, large *semaphore.Weighted }
+type bodies struct {
+	medium, large *semaphore.Weighted
+	// buffers has those of up to api.MaxBodyBytes.
+	buffers *sync.Pool
+}
 
 type reservation struct {
 	pool  *semaphore.Weighted
@@ -33,14 +38,19 @@ type reservation struct {
 }
 
 func newBodies() bodies {
-	return bodies{medium: semaphore.NewWeighted(mediumPoolBytes), large: semaphore.NewWeighted(largePoolBytes)}
+	return bodies{
+		medium: semaphore.NewWeighted(mediumPoolBytes), large: semaphore.NewWeighted(largePoolBytes),
+		buffers: &sync.Pool{New: func() any { return new(bytes.Buffer) }},
+	}
 }
 
-// body reads the request's body, up to a limit.
+// body reads the request's body, up to a limit. The bytes are good until the call is answered.
 func (c *call) body(limit int64) ([]byte, error) {
 	// One of unknown length is read in steps, and reserves only as it grows.
 	steps := []int64{freeBodyBytes, min(api.MaxBodyBytes, limit), limit}
-	var body bytes.Buffer
+	body, _ := c.bodies.buffers.Get().(*bytes.Buffer)
+	body.Reset()
+	c.buffer = body
 	if length := c.Request.ContentLength; length > limit {
 		steps = nil
 	} else if length >= 0 {
@@ -52,7 +62,7 @@ func (c *call) body(limit int64) ([]byte, error) {
 			return nil, err
 		}
 		if c.Request.ContentLength >= 0 {
-			body.Grow(int(step) + bytes.MinRead)
+			body.Grow(int(step) - body.Len() + bytes.MinRead)
 		}
 		if _, err := body.ReadFrom(io.LimitReader(c.upload(step), step+1-int64(body.Len()))); err != nil {
 			return nil, gateway.Refuse(gateway.Invalid, "the body did not arrive whole and in time: send it again")
@@ -91,6 +101,9 @@ func (c *call) reserve(bytes int64) error {
 }
 
 func (c *call) releaseBody() {
+	if c.buffer != nil && c.buffer.Cap() <= api.MaxBodyBytes {
+		c.bodies.buffers.Put(c.buffer)
+	}
 	for _, r := range c.reserved {
 		r.pool.Release(r.bytes)
 	}

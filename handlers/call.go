@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/netip"
@@ -22,6 +23,7 @@ type call struct {
 	who auth.Principal
 	// reserved is what the request's body holds of the node's memory.
 	reserved []reservation
+	buffer   *bytes.Buffer
 }
 
 func (c *call) authenticate() (who auth.Principal, err error) {

@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/waggle/waggle/filter"
 )
@@ -54,6 +55,7 @@ func (t *txn) append(log *Log, events []NewEvent) (Appended, error) {
 	}
 	appended := Appended{IDs: make([]ID, len(events))}
 	change := t.changes[log.AccountID]
+	change.Events = slices.Grow(change.Events, len(events))
 	for i, e := range events {
 		if earlier, found := t.receipt(log.AccountID, e.Idempotency); found {
 			appended.IDs[i] = earlier.id

@@ -24,13 +24,21 @@ type bulk struct {
 	before, after string
 	lead          []any
 	// width is the number of values in one element of the list.
-	width  int
+	width int
+	// fixed ends each element with values that are the same for all.
+	fixed  string
 	values []any
 }
 
 // into returns the bulk that writes rows with verb, INSERT or REPLACE.
 func into(verb, table, columns string) bulk {
 	return bulk{before: verb + " INTO " + table + " (" + columns + ") VALUES ", width: strings.Count(columns, ",") + 1}
+}
+
+// with gives the last columns the same values in all rows, which spares binding them.
+func (b bulk) with(literals ...string) bulk {
+	b.width, b.fixed = b.width-len(literals), ","+strings.Join(literals, ",")
+	return b
 }
 
 // among returns the bulk for a statement that has the list of keys at its "(…)".
@@ -45,7 +53,7 @@ func (b *bulk) add(values ...any) { b.values = append(b.values, values...) }
 func (b *bulk) each(d dialect, run func(query string, args []any) error) error {
 	element := "?"
 	if b.width > 1 {
-		element = "(?" + strings.Repeat(",?", b.width-1) + ")"
+		element = "(?" + strings.Repeat(",?", b.width-1) + b.fixed + ")"
 	}
 	for rest := b.values; len(rest) > 0; {
 		n := b.fitting(d, rest)

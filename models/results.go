@@ -1,6 +1,10 @@
 package models
 
-import "errors"
+import (
+	"errors"
+	"slices"
+	"strconv"
+)
 
 // Result is a finished attempt.
 type Result struct {
@@ -19,6 +23,7 @@ type Result struct {
 // recordResults reports whether every result held as the lane saw it.
 func (t *txn) recordResults(log *Log, p *Progress) (held bool, err error) {
 	var failures []*Result
+	t.rows.succeeded.values = slices.Grow(t.rows.succeeded.values, len(p.Results)*t.rows.succeeded.width)
 	for i := range p.Results {
 		r := &p.Results[i]
 		if r.Delivery.State != Delivered {
@@ -47,15 +52,20 @@ func (r *Result) logged(log *Log) Attempt {
 }
 
 const (
-	successColumns   = "due_at, state, scheduled_at, doubtful, attempts, attempted_at, started_at, status, duration_ms, response"
+	successColumns   = "due_at, attempted_at, started_at, status, duration_ms, response, state, scheduled_at, doubtful, attempts"
 	succeededColumns = "account_id, id, lane_id, size, reach, seqs, " + successColumns
 )
+
+// succeededRows is for the deliveries whose first attempt succeeded.
+func succeededRows() bulk {
+	return into("INSERT", "deliveries", succeededColumns).with(strconv.Itoa(int(Delivered)), "0", "1", "1")
+}
 
 // recordSuccess needs no look at the row, which may not exist yet: a success holds whatever else happened.
 func (t *txn) recordSuccess(log *Log, r *Result) error {
 	d, a := &r.Delivery, r.logged(log)
 	if d.Attempts == 1 {
-		t.rows.succeeded.add(append(d.values(), int64(Delivered), int64(0), true, int64(1), int64(t.now), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Response)...)
+		t.rows.succeeded.add(append(d.values(), int64(t.now), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Response)...)
 		return nil
 	}
 	delivered := *d

@@ -83,7 +83,7 @@ func (s *Store) newTxn(ctx context.Context) *txn {
 		rows: newRows{
 			cuts:       into("INSERT", "cuts", "id, deliveries"),
 			spentCuts:  among("DELETE FROM cuts WHERE id IN (…)"),
-			succeeded:  into("INSERT", "deliveries", succeededColumns),
+			succeeded:  succeededRows(),
 			receipts:   into("INSERT", "receipts", receiptColumns),
 			deliveries: into("INSERT", "deliveries", newDeliveryColumns),
 			payloads:   into("INSERT", "payloads", payloadColumns),

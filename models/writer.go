@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -60,6 +61,8 @@ func startWriter(store *Store) *writer {
 		defer close(w.stopped)
 		for group := w.take(); group != nil; group = w.take() {
 			w.commit(group)
+			// Callers who can run now join the next group. On an idle node this takes no time.
+			runtime.Gosched()
 		}
 	}()
 	return w

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"os"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -44,6 +46,11 @@ type serveCmd struct {
 }
 
 func (cmd *serveCmd) Run(ctx context.Context, out *output) error {
+	// The writer and SQLite's checkpointer spend their time in system calls, and Go
+	// is slow to take their processors back. With few cores that starves the lanes.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+	}
 	node, err := server.Open(ctx, cmd.config(out))
 	if err != nil {
 		if ctx.Err() != nil {
