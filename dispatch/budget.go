@@ -39,13 +39,24 @@ type share struct {
 func (b *budget) take(s *share, bytes int) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	fits := b.fits(s, bytes)
+	if fits {
+		b.charge(s, bytes)
+	}
+	return fits
+}
+
+// hasRoom reports whether take would succeed.
+func (b *budget) hasRoom(s *share, bytes int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.fits(s, bytes)
+}
+
+func (b *budget) fits(s *share, bytes int) bool {
 	free := poolBytes - b.used[s.pace]
 	first := s.bytes == 0 && bytes <= max(smallBytes, free)
-	if !first && s.account.used[s.pace]+bytes > free {
-		return false
-	}
-	b.charge(s, bytes)
-	return true
+	return first || s.account.used[s.pace]+bytes <= free
 }
 
 func (b *budget) give(s *share, bytes int) {

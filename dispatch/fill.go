@@ -30,6 +30,11 @@ type parcel struct {
 
 // fill finds deliveries for the free slots, and some ahead: first those that are due, then new ones.
 func (l *lane) fill(now time.Time) error {
+	if l.refused > 0 && !l.budget.hasRoom(&l.share, l.refused) {
+		l.awaitBudget(now)
+		return nil
+	}
+	l.refused = 0
 	free := l.freeSlots(now)
 	room := free + l.flow.ahead(now)
 	due := func() bool { return l.dueAt != 0 && l.dueAt <= models.At(now) }
@@ -107,11 +112,22 @@ func (l *lane) hold(d models.Delivery, now time.Time) *parcel {
 		cost += d.Size + requestBytes
 	}
 	if !l.budget.take(&l.share, cost) {
-		l.wakeAt(now.Add(budgetDelay))
+		l.refused = cost
+		l.awaitBudget(now)
 		return nil
 	}
 	l.held[d.ID] = false
 	return &parcel{Parcel: models.Parcel{Delivery: d}, erasures: l.erasures, cost: cost}
+}
+
+// awaitBudget has a lane look again later. New events need not wake it, and its own requests will.
+func (l *lane) awaitBudget(now time.Time) {
+	l.interest.Store(nil)
+	if l.share.pace == prompt || len(l.held) == 0 {
+		l.wakeAt(now.Add(budgetDelay))
+	} else {
+		l.wakeAt(now.Add(10 * budgetDelay))
+	}
 }
 
 // makeReady reads the contents of stored deliveries. After an error the lane starts over, which drops them.

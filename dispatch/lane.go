@@ -48,7 +48,9 @@ type lane struct {
 	// dueAt is when the first pending delivery that is not held is due, and 0 if there is none.
 	dueAt models.Millis
 	share share
-	flow  flow
+	// refused is the cost of the delivery that the budget had no room for.
+	refused int
+	flow    flow
 
 	health health
 	// outbox collects progress while writing is with the store.

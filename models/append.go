@@ -2,10 +2,7 @@ package models
 
 import (
 	"context"
-	"fmt"
 	"slices"
-
-	"github.com/waggle/waggle/filter"
 )
 
 // NewEvent is an event to append to a log.
@@ -29,8 +26,9 @@ type Appended struct {
 // are on disk. It keeps their Data.
 func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (Appended, error) {
 	var appended Appended
+	var packed []chunk
 	j := &job{account: account, apply: func(t *txn, log *Log) (err error) {
-		appended, err = t.append(log, events)
+		appended, err = t.append(log, events, packed)
 		return err
 	}}
 	for _, event := range events {
@@ -39,13 +37,44 @@ func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (A
 			j.receipts = append(j.receipts, event.Key)
 		}
 	}
+	if j.size >= packAheadBytes {
+		packed = s.packAhead(events)
+	}
 	if err := s.writer.await(ctx, j); err != nil {
 		return Appended{}, err
 	}
 	return appended, nil
 }
 
-func (t *txn) append(log *Log, events []NewEvent) (Appended, error) {
+// packAheadBytes is the size from which a call has chunks of its own.
+const packAheadBytes = 16 << 10
+
+// packAhead compresses a call's events on its own goroutine, which spares the one writer that time.
+func (s *Store) packAhead(events []NewEvent) (chunks []chunk) {
+	for _, e := range events {
+		chunks = fill(chunks, Event{Size: len(e.Data), Data: e.Data})
+	}
+	for i := range chunks {
+		s.packer.compress(&chunks[i])
+	}
+	return chunks
+}
+
+// addChunks packs a call's new events. packed, if set, is what packAhead made of them.
+func (t *txn) addChunks(account int64, events []Event, packed []chunk) {
+	chunks := t.chunks[account]
+	for _, c := range packed {
+		c.events, events = events[:len(c.events)], events[len(c.events):]
+		c.first, c.last = c.events[0].Seq, c.events[len(c.events)-1].Seq
+		chunks = append(chunks, c)
+	}
+	for _, e := range events {
+		chunks = fill(chunks, e)
+	}
+	t.chunks[account] = chunks
+}
+
+func (t *txn) append(log *Log, events []NewEvent, packed []chunk) (Appended, error) {
 	if err := t.checkKeys(log.AccountID, events); err != nil {
 		return Appended{}, err
 	}
@@ -71,15 +100,18 @@ func (t *txn) append(log *Log, events []NewEvent) (Appended, error) {
 		appended.Queued += route.matching(e.Name)
 		t.addReceipt(log.AccountID, e.Idempotency, appended.IDs[i])
 	}
+	if appended.Repeated > 0 {
+		packed = nil
+	}
+	t.addChunks(log.AccountID, change.Events[len(change.Events)-len(events)+appended.Repeated:], packed)
 	return appended, nil
 }
 
-// eventRows packs the events that were appended. Only the writer appends, so they can use its buffers.
 func (t *txn) eventRows() *bulk {
 	rows := into("INSERT", "events", chunkColumns)
-	for account, change := range t.changes {
-		for _, c := range chunksOf(change.Events) {
-			rows.add(t.store.writer.packer.row(account, c)...)
+	for account, chunks := range t.chunks {
+		for _, c := range chunks {
+			rows.add(t.store.packer.row(account, c)...)
 		}
 	}
 	return &rows
@@ -102,46 +134,4 @@ func (t *txn) checkKeys(account int64, events []NewEvent) error {
 		inCall[e.Key] = e.Content
 	}
 	return nil
-}
-
-// routes is the writer's own memory of each account's filters.
-type routes map[int64]*route
-
-// route is an account's filters as of one Log.Routing.
-type route struct {
-	routing int64
-	filters []filter.Set
-	counts  map[string]int
-}
-
-// maxRouteNames bounds a route's memory, since a relay may bring any name.
-const maxRouteNames = 1000
-
-func (r routes) of(t *txn, log *Log) (*route, error) {
-	if known := r[log.AccountID]; known != nil && known.routing == log.Routing && len(known.counts) < maxRouteNames {
-		return known, nil
-	}
-	var webhooks []Webhook
-	if err := liveWebhooks(t.db, log.AccountID).Select("spans").Find(&webhooks).Error; err != nil {
-		return nil, fmt.Errorf("read the filters: %w", err)
-	}
-	fresh := &route{routing: log.Routing, counts: map[string]int{}}
-	for _, webhook := range webhooks {
-		fresh.filters = append(fresh.filters, webhook.Spans.Latest())
-	}
-	r[log.AccountID] = fresh
-	return fresh, nil
-}
-
-func (r *route) matching(name string) int {
-	count, known := r.counts[name]
-	if !known {
-		for _, filters := range r.filters {
-			if filters.Match(name) {
-				count++
-			}
-		}
-		r.counts[name] = count
-	}
-	return count
 }

@@ -13,6 +13,8 @@ const (
 	maxPreparedTuples = 64
 	// maxStatementBytes keeps a statement, escaped, below MariaDB's packet of 16 MiB.
 	maxStatementBytes = 2 << 20
+	// largeElementBytes is the size from which sending values as they are saves more than a round trip costs.
+	largeElementBytes = 16 << 10
 	// maxStatementTuples keeps MySQL's range optimizer within its memory.
 	maxStatementTuples = 2048
 )
@@ -50,18 +52,19 @@ func among(statement string, lead ...any) bulk {
 func (b *bulk) add(values ...any) { b.values = append(b.values, values...) }
 
 // each calls run with every statement that the list takes.
-func (b *bulk) each(d dialect, run func(query string, args []any) error) error {
+func (b *bulk) each(d dialect, run func(query string, prepared bool, args []any) error) error {
+	prepared := d.prepares || len(b.values) > 0 && sizeOf(b.values) >= len(b.values)/b.width*largeElementBytes
 	element := "?"
 	if b.width > 1 {
 		element = "(?" + strings.Repeat(",?", b.width-1) + b.fixed + ")"
 	}
 	for rest := b.values; len(rest) > 0; {
-		n := b.fitting(d, rest)
+		n := b.fitting(prepared, rest)
 		args := rest[:n*b.width]
 		if len(b.lead) > 0 {
 			args = append(b.lead[:len(b.lead):len(b.lead)], args...)
 		}
-		if err := run(b.before+element+strings.Repeat(","+element, n-1)+b.after, args); err != nil {
+		if err := run(b.before+element+strings.Repeat(","+element, n-1)+b.after, prepared, args); err != nil {
 			return err
 		}
 		rest = rest[n*b.width:]
@@ -70,16 +73,16 @@ func (b *bulk) each(d dialect, run func(query string, args []any) error) error {
 }
 
 // fitting returns how many elements go into the next statement.
-func (b *bulk) fitting(d dialect, values []any) int {
+func (b *bulk) fitting(prepared bool, values []any) int {
 	limit := maxStatementTuples
-	if d.prepares {
+	if prepared {
 		limit = maxPreparedTuples
 	}
 	n := 0
 	for size := 0; n < min(len(values)/b.width, limit) && size < maxStatementBytes; n++ {
 		size += sizeOf(values[n*b.width : (n+1)*b.width])
 	}
-	if d.prepares {
+	if prepared {
 		return 1 << (bits.Len(uint(n)) - 1)
 	}
 	return n

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"unique"
 
 	"github.com/klauspost/compress/s2"
@@ -34,42 +35,50 @@ const (
 type chunk struct {
 	first, last int64
 	events      []Event
+	// bytes is the size of the events' Data, and data that compressed if it has been.
+	bytes int
+	data  []byte
 }
 
-// chunksOf packs the new events of one log.
-func chunksOf(events []Event) []chunk {
-	var chunks []chunk
-	for len(events) > 0 {
-		n, bytes := 1, events[0].Size
-		for ; n < min(len(events), maxChunkEvents) && bytes+events[n].Size <= maxChunkBytes; n++ {
-			bytes += events[n].Size
-		}
-		chunks, events = append(chunks, chunk{events[0].Seq, events[n-1].Seq, events[:n]}), events[n:]
+// fill adds an event to the last of some chunks, or to a new one.
+func fill(chunks []chunk, e Event) []chunk {
+	n := len(chunks) - 1
+	if n < 0 || chunks[n].data != nil || len(chunks[n].events) == maxChunkEvents || chunks[n].bytes+e.Size > maxChunkBytes {
+		return append(chunks, chunk{first: e.Seq, last: e.Seq, events: []Event{e}, bytes: e.Size})
 	}
+	c := &chunks[n]
+	c.last, c.events, c.bytes = e.Seq, append(c.events, e), c.bytes+e.Size
 	return chunks
 }
 
-// packer encodes chunks. Their bytes are good until it is reset.
-type packer struct{ plain, packed []byte }
+// packer compresses chunks, and keeps the buffers for that.
+type packer struct{ buffers sync.Pool }
 
-func (p *packer) reset() { p.packed = p.packed[:0] }
+func (p *packer) compress(c *chunk) {
+	buffers, _ := p.buffers.Get().(*[2][]byte)
+	if buffers == nil {
+		buffers = new([2][]byte)
+	}
+	defer p.buffers.Put(buffers)
+	plain := buffers[0][:0]
+	for i := range c.events {
+		plain = append(plain, c.events[i].Data...)
+	}
+	packed := s2.Encode(buffers[1][:cap(buffers[1])], plain)
+	c.data, *buffers = slices.Clone(packed), [2][]byte{plain, packed}
+}
 
 func (p *packer) row(account int64, c chunk) []any {
-	var heads []byte
-	p.plain = p.plain[:0]
+	if c.data == nil {
+		p.compress(&c)
+	}
+	heads := make([]byte, 0, 32*len(c.events))
 	for i := range c.events {
 		e := &c.events[i]
 		heads = binary.AppendUvarint(binary.AppendUvarint(heads, uint64(e.Seq-c.first)), uint64(e.Size))
 		heads = appendField(appendField(heads, e.Name), e.Module)
-		p.plain = append(p.plain, e.Data...)
 	}
-	if room := s2.MaxEncodedLen(len(p.plain)); cap(p.packed)-len(p.packed) < room {
-		// Earlier rows keep the old buffer.
-		p.packed = make([]byte, 0, max(room, min(2*cap(p.packed), maxCommitBytes)))
-	}
-	data := s2.Encode(p.packed[len(p.packed):cap(p.packed)], p.plain)
-	p.packed = p.packed[:len(p.packed)+len(data)]
-	return []any{account, c.last, c.first, int64(c.events[0].CreatedAt), heads, data}
+	return []any{account, c.last, c.first, int64(c.events[0].CreatedAt), heads, c.data}
 }
 
 func (c *chunk) unpack(at Millis, heads, packed []byte) (err error) {
@@ -151,7 +160,7 @@ func (t *txn) rewrite(account int64, part stretch, change func([]Event) []Event)
 		case len(c.events) == 0:
 			emptied = append(emptied, c.last)
 		case !slices.EqualFunc(before, c.events, func(a, b Event) bool { return a.Size == b.Size }):
-			rows.add(new(packer).row(account, c)...)
+			rows.add(t.store.packer.row(account, c)...)
 		}
 	}
 	return errors.Join(t.exec(&rows), remove(t, "DELETE FROM events WHERE account_id = ? AND last_seq IN (…)", account, emptied))

@@ -20,7 +20,7 @@ type dialect struct {
 	onConflict func(key string) string
 	// incoming, with a column's name, is the value that an upsert tried to insert.
 	incoming string
-	// prepares is set where statements are worth keeping, and cheap to run many of.
+	// prepares is set where all statements are worth keeping, and cheap to run many of.
 	prepares bool
 	// transient reports whether a transaction was rolled back and may succeed if run again.
 	transient func(error) bool

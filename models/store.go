@@ -65,6 +65,7 @@ type Store struct {
 	checkpointer   *checkpointer
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
+	packer         packer
 	ids            idSource
 	sealer         *sealer
 	observer       atomic.Pointer[func(Change)]

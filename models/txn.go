@@ -29,6 +29,7 @@ type txn struct {
 	tx    *sql.Tx
 	now   Millis
 
+	chunks     map[int64][]chunk
 	changes    map[int64]*Change
 	lanes      map[LaneID]*Lane
 	receipts   map[receiptKey]receipt
@@ -78,7 +79,7 @@ func (s *Store) transact(ctx context.Context, accounts []int64, work func(*txn) 
 func (s *Store) newTxn(ctx context.Context) *txn {
 	return &txn{
 		store: s, ctx: ctx,
-		changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{},
+		chunks: map[int64][]chunk{}, changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{},
 		receipts: map[receiptKey]receipt{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
 			cuts:       into("INSERT", "cuts", "id, deliveries"),
@@ -174,8 +175,8 @@ func (t *txn) committed() {
 }
 
 func (t *txn) exec(b *bulk) error {
-	return b.each(t.store.dialect, func(query string, args []any) (err error) {
-		if stmt := t.prepared(query); stmt != nil { //nolint:sqlclosecheck // It ends with the transaction.
+	return b.each(t.store.dialect, func(query string, prepared bool, args []any) (err error) {
+		if stmt := t.statement(query, prepared); stmt != nil { //nolint:sqlclosecheck // It ends with the transaction.
 			_, err = stmt.ExecContext(t.ctx, args...)
 		} else {
 			_, err = t.tx.ExecContext(t.ctx, query, args...)
@@ -185,9 +186,9 @@ func (t *txn) exec(b *bulk) error {
 }
 
 func (t *txn) query(b *bulk, row func(*sql.Rows) error) error {
-	return b.each(t.store.dialect, func(query string, args []any) (err error) {
+	return b.each(t.store.dialect, func(query string, prepared bool, args []any) (err error) {
 		var rows *sql.Rows
-		if stmt := t.prepared(query); stmt != nil { //nolint:sqlclosecheck // It ends with the transaction.
+		if stmt := t.statement(query, prepared); stmt != nil { //nolint:sqlclosecheck // It ends with the transaction.
 			rows, err = stmt.QueryContext(t.ctx, args...)
 		} else {
 			rows, err = t.tx.QueryContext(t.ctx, query, args...)
@@ -196,8 +197,9 @@ func (t *txn) query(b *bulk, row func(*sql.Rows) error) error {
 	})
 }
 
-func (t *txn) prepared(query string) *sql.Stmt {
-	if !t.store.dialect.prepares {
+// statement returns nil for a query that is to be run as text.
+func (t *txn) statement(query string, prepared bool) *sql.Stmt {
+	if !prepared {
 		return nil
 	}
 	if stmt := t.store.statements.lookup(query); stmt != nil {

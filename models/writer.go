@@ -42,7 +42,6 @@ type job struct {
 type writer struct {
 	store   *Store
 	routes  routes
-	packer  packer
 	stopped chan struct{}
 
 	mu       sync.Mutex
@@ -171,7 +170,6 @@ func (w *writer) trouble() error {
 }
 
 func (t *txn) applyAll(group []*job, refusals []error) error {
-	t.store.writer.packer.reset()
 	var lanes []LaneID
 	receipts := map[int64][]string{}
 	for _, j := range group {
