@@ -54,7 +54,7 @@ type Dispatcher struct {
 	budget  budget
 	stats   stats
 	bodies  sync.Pool
-	workers workers
+	workers *workers
 
 	// mu guards accounts.
 	mu       sync.RWMutex

@@ -12,6 +12,9 @@ const (
 	maxAheadBytes = 4 << 20
 	// promptFor is how long an answer may take and still be prompt.
 	promptFor = time.Second
+	// overdueAfter is the least silence that counts. It is no longer than budgetDelay, so
+	// that lanes which hang together cannot take turns with the room that each gives up.
+	overdueAfter = budgetDelay
 )
 
 // flow is how fast a lane's receiver has been taking deliveries.
@@ -54,11 +57,12 @@ func (l *lane) noteAnswer(p *parcel, a answer) {
 }
 
 // notePace moves a lane whose requests have begun to hang out of the way, long before they time out.
+// The next answer moves it back.
 func (l *lane) notePace(now time.Time) {
 	if l.inFlight == 0 || l.share.pace == silent {
 		return
 	}
-	if overdue := l.flow.movedAt.Add(max(promptFor, 2*l.flow.took)); now.Before(overdue) {
+	if overdue := l.flow.movedAt.Add(max(overdueAfter, 3*l.flow.took)); now.Before(overdue) {
 		l.wakeAt(overdue)
 	} else {
 		l.budget.move(&l.share, silent)

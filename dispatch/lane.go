@@ -114,6 +114,7 @@ func (l *lane) step(now time.Time) {
 		l.wakeAt(l.restUntil)
 		return
 	}
+	l.notePace(now)
 	if l.leave == nil {
 		if err := l.work(now); err != nil {
 			l.rest("read a lane", err)

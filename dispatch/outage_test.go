@@ -104,8 +104,8 @@ func TestHangingWebhooksDelayNoOther(t *testing.T) {
 			return egress.Response{Status: http.StatusGatewayTimeout}
 		})
 		n.publish(upTo(320)...)
-		// Twenty rounds of sixteen, and the second for which the others still count as prompt.
-		if got := taken(n.after(3200 * time.Millisecond)); len(got) != 320 {
+		// Twenty rounds of sixteen, and the moment for which the others still count as prompt.
+		if got := taken(n.after(2250 * time.Millisecond)); len(got) != 320 {
 			n.Errorf("the healthy webhook has %d of 320", len(got))
 		}
 	})

@@ -38,9 +38,11 @@ func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) ([]Delivery, er
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, deliveries...)
+		found = append(deliveries, found...)
 	}
-	slices.SortFunc(found, newestFirst)
+	// Of one that was found twice, the later state stays.
+	slices.SortStableFunc(found, newestFirst)
+	found = slices.CompactFunc(found, func(a, b Delivery) bool { return a.ID == b.ID })
 	return found[:min(len(found), q.Limit)], nil
 }
 
@@ -64,10 +66,12 @@ func (s *Store) listParts(q DeliveryQuery) []func(*gorm.DB) *gorm.DB {
 			}
 		}
 	case q.Lanes != nil && len(q.Lanes) <= fewLanes:
+		// The pending ones come first, so that one which finishes meanwhile is found twice, and not never.
+		if q.State == nil {
+			add("id", func(db *gorm.DB) *gorm.DB { return s.inState(db, q.Account, Pending) })
+		}
 		for _, lane := range q.Lanes {
-			add("id", func(db *gorm.DB) *gorm.DB {
-				return s.dialect.indexed(db, "deliveries_by_lane").Where("lane_id = ?", lane)
-			})
+			add("id", func(db *gorm.DB) *gorm.DB { return s.finishedOf(db).Where("lane_id = ?", lane) })
 		}
 	default:
 		add("id", func(db *gorm.DB) *gorm.DB { return s.inOrder(db, q.Account) })
@@ -77,6 +81,10 @@ func (s *Store) listParts(q DeliveryQuery) []func(*gorm.DB) *gorm.DB {
 
 func (s *Store) inState(db *gorm.DB, account int64, state State) *gorm.DB {
 	return s.dialect.indexed(db, "deliveries_by_state").Where("account_id = ? AND state = ? AND "+notDelivered, account, state)
+}
+
+func (s *Store) finishedOf(db *gorm.DB) *gorm.DB {
+	return s.dialect.indexed(db, s.dialect.finishedIndex).Where("due_at IS NULL")
 }
 
 func (s *Store) inOrder(db *gorm.DB, account int64) *gorm.DB {

@@ -16,6 +16,8 @@ type dialect struct {
 	indexHint string
 	// deliveriesKey is the name of the index that is the primary key of deliveries.
 	deliveriesKey string
+	// finishedIndex has the deliveries that are not due, by lane and id.
+	finishedIndex string
 	// onConflict, with a table's key, starts the assignments of an upsert.
 	onConflict func(key string) string
 	// incoming, with a column's name, is the value that an upsert tried to insert.

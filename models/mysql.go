@@ -36,6 +36,7 @@ func mysqlDialect() dialect {
 		indexHint:     "FORCE INDEX (%s)",
 		onConflict:    func(string) string { return "ON DUPLICATE KEY UPDATE" },
 		deliveriesKey: "PRIMARY",
+		finishedIndex: "deliveries_by_due",
 		incoming:      "VALUES(%s)",
 		// Deadlock, lock wait timeout, and MariaDB's "record has changed since last read".
 		transient: oneOf(1213, 1205, 1020),

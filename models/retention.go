@@ -88,7 +88,8 @@ func (s *Store) purgeLanes(ctx context.Context, account int64, before Millis) er
 		return ofAccount(db.Model(&Lane{}), "id", account).Select("id").Where("held_until < ?", Now()).
 			// Every node has long heard of the deletion by then.
 			Where("NOT EXISTS (SELECT 1 FROM webhooks w WHERE w.lane_id = lanes.id AND (deleted_at = 0 OR deleted_at > ?))", min(before, Now().Add(-time.Minute))).
-			Where("NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.lane_id = lanes.id)").Limit(purgeStep)
+			Where("NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.lane_id = lanes.id AND due_at IS NULL)").
+			Where("NOT EXISTS (?)", s.dialect.indexed(db, "deliveries_by_due").Select("1").Where("lane_id = lanes.id AND due_at > 0")).Limit(purgeStep)
 	}
 	if ids, err := all[LaneID](ctx, s.read, unused); err != nil || len(ids) == 0 {
 		return err

@@ -25,6 +25,7 @@ func sqliteDialect() dialect {
 		indexHint:     "INDEXED BY %s",
 		onConflict:    func(key string) string { return "ON CONFLICT (" + key + ") DO UPDATE SET" },
 		deliveriesKey: "sqlite_autoindex_deliveries_1",
+		finishedIndex: "deliveries_finished",
 		incoming:      "excluded.%s",
 		prepares:      true,
 		transient:     func(error) bool { return false },

@@ -146,7 +146,6 @@ CREATE TABLE IF NOT EXISTS deliveries (
   duration_ms  BIGINT NOT NULL DEFAULT 0,
   response     BLOB,
   PRIMARY KEY (account_id, id),
-  INDEX deliveries_by_lane (lane_id, id),
   INDEX deliveries_by_reach (account_id, reach),
   INDEX deliveries_by_due (lane_id, due_at, id),
   INDEX deliveries_by_state (account_id, state, id, lane_id)

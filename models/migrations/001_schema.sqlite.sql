@@ -145,7 +145,7 @@ CREATE TABLE deliveries (
   response     TEXT,
   PRIMARY KEY (account_id, id)
 ) WITHOUT ROWID;
-CREATE INDEX deliveries_by_lane ON deliveries (lane_id, id);
+CREATE INDEX deliveries_finished ON deliveries (lane_id, id) WHERE due_at IS NULL;
 CREATE INDEX deliveries_by_reach ON deliveries (account_id, reach);
 CREATE INDEX deliveries_by_due ON deliveries (lane_id, due_at, id) WHERE due_at IS NOT NULL;
 CREATE INDEX deliveries_by_state ON deliveries (account_id, state, id, lane_id) WHERE state <> 1;
