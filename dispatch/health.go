@@ -22,11 +22,23 @@ const (
 // health is what a lane has learnt of its receiver.
 type health struct {
 	models.Health
+	// stored is what the last write had.
+	stored models.Health
 	// streak has the deliveries that failed since the last success, until they make an outage.
 	streak   []models.ID
 	probes   int
 	probeGap time.Duration
 	probeAt  time.Time
+}
+
+// news returns what has changed since it was last called: all, or only that there was a success.
+func (h *health) news() (changed *models.Health, succeeded bool) {
+	before := h.stored
+	h.stored, succeeded = h.Health, before.LastSuccessAt != h.LastSuccessAt
+	if before.LastSuccessAt = h.LastSuccessAt; before != h.Health {
+		return new(h.Health), false
+	}
+	return nil, succeeded
 }
 
 func (h *health) probeSoon(now time.Time) {

@@ -61,7 +61,8 @@ type lane struct {
 	// restUntil is the end of a pause after the database failed.
 	restUntil time.Time
 	timer     *time.Timer
-	timerAt   time.Time
+	// timerAt is when the timer fires, and wanted when this step has asked it to.
+	timerAt, wanted time.Time
 }
 
 // newLane adds a lane to an account whose mu is held.
@@ -103,6 +104,7 @@ func (l *lane) drain() {
 			f()
 		}
 		l.step(time.Now())
+		l.setTimer()
 	}
 }
 
@@ -150,15 +152,26 @@ func (l *lane) rest(doing string, err error) {
 	l.wakeAt(l.restUntil)
 }
 
-// wakeAt makes sure of a step at or before a time.
+// wakeAt asks for another step at or before a time. Each step asks anew for what it still waits for.
 func (l *lane) wakeAt(at time.Time) {
-	if !l.timerAt.IsZero() && !at.Before(l.timerAt) {
-		return
+	if l.wanted.IsZero() || at.Before(l.wanted) {
+		l.wanted = at
 	}
-	l.timerAt = at
-	if l.timer == nil {
+}
+
+// setTimer leaves a timer that fires too early as it is, since a busy lane would move it with every step.
+func (l *lane) setTimer() {
+	at := l.wanted
+	l.wanted = time.Time{}
+	switch {
+	case at.IsZero() && l.timerAt.IsZero(), !at.IsZero() && !l.timerAt.IsZero() && !at.Before(l.timerAt):
+		return
+	case at.IsZero():
+		l.timer.Stop()
+	case l.timer == nil:
 		l.timer = time.AfterFunc(time.Until(at), func() { l.post(func() { l.timerAt = time.Time{} }) })
-	} else {
+	default:
 		l.timer.Reset(time.Until(at))
 	}
+	l.timerAt = at
 }

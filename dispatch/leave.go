@@ -53,7 +53,6 @@ func (l *lane) retire(now time.Time) {
 	case len(l.held) > 0:
 	case l.leave != nil:
 		l.leave.finished()
-		l.stopTimer()
 	case l.id.Direct() && l.dueAt == 0 && l.health.HeldUntil <= models.At(now):
 		// Under this lock a new send either finds the lane and marks it, or makes another.
 		l.account.mu.Lock()
@@ -61,13 +60,6 @@ func (l *lane) retire(now time.Time) {
 		if !l.stale.Load() && l.account.lanes[l.id] == l {
 			delete(l.account.lanes, l.id)
 			l.leave = &leave{released: func() {}, finished: func() {}}
-			l.stopTimer()
 		}
-	}
-}
-
-func (l *lane) stopTimer() {
-	if l.timer != nil {
-		l.timer.Stop()
 	}
 }

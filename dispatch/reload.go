@@ -46,7 +46,7 @@ func (l *lane) load(state models.LaneState) {
 	l.revision.Store(state.Revision)
 	if l.target == nil {
 		// From here on the lane knows its receiver's health better than the database does.
-		l.health, l.void = health{Health: state.Health}, true
+		l.health, l.void = health{Health: state.Health, stored: state.Health}, true
 	}
 	// The node before may have been asked to wait after it handed the lane over.
 	l.health.HeldUntil = max(l.health.HeldUntil, state.HeldUntil)
@@ -74,8 +74,7 @@ func (l *lane) retarget(next *target) {
 	}
 	if previous != nil && previous.url != next.url {
 		// What the old URL answered is over. The write clears a hold that was stored late.
-		out := l.out()
-		l.health.HeldUntil, out.Pause = 0, false
+		l.health.HeldUntil, l.out().Pause = 0, false
 	}
 	if previous != nil && previous.url == next.url {
 		next.batchBytes = previous.batchBytes

@@ -75,9 +75,7 @@ func (l *lane) flush(now time.Time) {
 	case w == nil && l.outbox != nil:
 		w, l.writing, l.outbox, l.flushedAt = l.outbox, l.outbox, nil, now
 		w.Epoch, w.Leaving = l.epoch, l.leave != nil && l.Store.Shared()
-		if l.target != nil {
-			w.Health = new(l.health.Health)
-		}
+		w.Health, w.Succeeded = l.health.news()
 		if len(w.Results) > 0 {
 			l.stats.add(l.account.id, l.target.holder, w.Results)
 		}

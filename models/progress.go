@@ -17,10 +17,12 @@ type Progress struct {
 	Cut     *Cut
 	Results []Result
 	// Spent names, by their first deliveries, the cuts of which all are delivered with these Results.
-	Spent  []ID
-	Health *Health
-	Alerts []Alert
-	Pause  bool
+	Spent []ID
+	// Health replaces the stored one. Succeeded only sets its LastSuccessAt.
+	Succeeded bool
+	Health    *Health
+	Alerts    []Alert
+	Pause     bool
 	// ReviveSince ends an outage that began then: its deliveries become due at once.
 	// The store sets MoreToRevive if that takes another write.
 	ReviveSince  Millis
@@ -55,24 +57,32 @@ func (s *Store) recording(p *Progress) *job {
 	for i := range p.Results {
 		size += rowBytes + len(p.Results[i].Attempt.Response)
 	}
-	return &job{account: p.Lane.Account(), lane: p.Lane, size: size, apply: func(t *txn, log *Log) error { return t.record(log, p) }}
+	j := &job{account: p.Lane.Account(), size: size, apply: func(t *txn, log *Log) error { return t.record(log, p) }}
+	if p.needsLane() {
+		j.lane = p.Lane
+	}
+	return j
+}
+
+// needsLane reports whether there is more than results, which leave the lane's row unread.
+func (p *Progress) needsLane() bool {
+	return p.Cut != nil || p.Health != nil || p.Pause || p.Leaving || p.ReviveSince != 0
 }
 
 func (t *txn) record(log *Log, p *Progress) error {
 	lane := t.lanes[p.Lane]
-	if lane == nil {
+	if lane == nil && p.needsLane() {
 		return ErrNotFound
 	}
-	current := lane.Epoch == p.Epoch
-	if p.Health != nil {
-		lane.Health = *p.Health
+	if p.Succeeded {
+		t.rows.thriving.add(int64(p.Lane))
 	}
 	for _, first := range p.Spent {
-		t.rows.spentCuts.add(cutKey(lane.ID, first))
+		t.rows.spentCuts.add(cutKey(p.Lane, first))
 	}
 	failed := func(r Result) bool { return r.Delivery.State != Delivered }
-	if !lane.ID.Direct() && (p.ReviveSince != 0 || p.Leaving || slices.ContainsFunc(p.Results, failed)) {
-		if err := t.unpack(lane.ID.alone()); err != nil {
+	if !p.Lane.Direct() && (p.ReviveSince != 0 || p.Leaving || slices.ContainsFunc(p.Results, failed)) {
+		if err := t.unpack(p.Lane.alone()); err != nil {
 			return fmt.Errorf("unpack cuts: %w", err)
 		}
 	}
@@ -80,14 +90,25 @@ func (t *txn) record(log *Log, p *Progress) error {
 	if err != nil {
 		return fmt.Errorf("store attempts: %w", err)
 	}
-	if p.Cut != nil {
-		cut := false
-		if current {
-			if cut, err = t.cut(lane, p.Cut); err != nil {
-				return fmt.Errorf("store a cut: %w", err)
-			}
+	if p.needsLane() {
+		err = t.recordLane(log, lane, p)
+	}
+	if err == nil && !held {
+		return ErrStale
+	}
+	return err
+}
+
+func (t *txn) recordLane(log *Log, lane *Lane, p *Progress) (err error) {
+	current := lane.Epoch == p.Epoch
+	if p.Health != nil {
+		lane.Health = *p.Health
+	}
+	cut := false
+	if p.Cut != nil && current {
+		if cut, err = t.cut(lane, p.Cut); err != nil {
+			return fmt.Errorf("store a cut: %w", err)
 		}
-		held = held && cut
 	}
 	if p.Pause && current {
 		err = t.pause(log, WebhookQuery{Account: log.AccountID, Lanes: []LaneID{lane.ID}})
@@ -95,13 +116,10 @@ func (t *txn) record(log *Log, p *Progress) error {
 	if err == nil {
 		p.MoreToRevive, err = t.revive(lane.ID, p.ReviveSince)
 	}
-	if err := errors.Join(err, t.leave(log, lane, p)); err != nil {
+	if err := errors.Join(err, t.leave(log, lane, p)); err != nil || cut || p.Cut == nil {
 		return err
 	}
-	if !held {
-		return ErrStale
-	}
-	return nil
+	return ErrStale
 }
 
 // revive makes one step of an outage's deliveries due, and reports whether there are more.

@@ -40,7 +40,7 @@ type txn struct {
 
 // newRows are the rows that a transaction will write at its end.
 type newRows struct {
-	receipts, cuts, spentCuts, deliveries, succeeded, payloads, attempts bulk
+	receipts, cuts, spentCuts, deliveries, succeeded, payloads, attempts, thriving bulk
 }
 
 // update runs one change to an account in a transaction of its own.
@@ -82,6 +82,7 @@ func (s *Store) newTxn(ctx context.Context) *txn {
 		chunks: map[int64][]chunk{}, changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{},
 		receipts: map[receiptKey]receipt{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
+			thriving:   among("UPDATE lanes SET last_success_at = ? WHERE id IN (…)"),
 			cuts:       into("INSERT", "cuts", "id, deliveries"),
 			spentCuts:  among("DELETE FROM cuts WHERE id IN (…)"),
 			succeeded:  succeededRows(),
@@ -146,10 +147,11 @@ func (t *txn) flush() error {
 		lanes.add(t.lanes[id].values()...)
 	}
 	r := &t.rows
+	r.thriving.lead = []any{int64(t.now)}
 	if len(r.succeeded.values) > 0 {
 		r.succeeded.after = t.store.dialect.overwrite("account_id, id", successColumns)
 	}
-	writes := []*bulk{t.eventRows(), t.tallyRows(), &r.receipts, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &logs}
+	writes := []*bulk{t.eventRows(), t.tallyRows(), &r.receipts, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &r.thriving, &logs}
 	for _, rows := range writes {
 		if err := t.exec(rows); err != nil {
 			return err
