@@ -38,7 +38,7 @@ func eventQuery(f api.EventFilter, paging api.Paging) (query models.EventQuery, 
 		if err := checkLine(text); err != nil {
 			return query, in("Search", err)
 		}
-		query.Text = newSearch(text).match
+		query.Text = func() func([]byte) bool { return newSearch(text).match }
 	}
 	if query.Limit, err = pageSize(paging); err == nil {
 		query.Period, err = storedPeriod(f.Period)

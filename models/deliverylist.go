@@ -7,8 +7,12 @@ import (
 	"gorm.io/gorm"
 )
 
-// fewLanes is how many lanes are listed by asking each for its newest.
-const fewLanes = 32
+const (
+	// fewLanes is how many lanes are listed by asking each for its newest.
+	fewLanes = 32
+	// fewPending is how many pending deliveries are listed by sorting them.
+	fewPending = 5000
+)
 
 // DeliveryQuery picks deliveries of an account. Fields that are empty pick all.
 type DeliveryQuery struct {
@@ -32,8 +36,12 @@ func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) ([]Delivery, er
 	if err := s.unpacked(ctx, spanOf(q.Account, q.Lanes)); err != nil {
 		return nil, err
 	}
+	shortQueue, err := s.hasShortQueue(ctx, q)
+	if err != nil {
+		return nil, err
+	}
 	var found []Delivery
-	for _, part := range s.listParts(q) {
+	for _, part := range s.listParts(q, shortQueue) {
 		deliveries, err := s.deliveries(ctx, part)
 		if err != nil {
 			return nil, err
@@ -46,11 +54,31 @@ func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) ([]Delivery, er
 	return found[:min(len(found), q.Limit)], nil
 }
 
-// listParts returns queries that each walk one index in the order of ids, and together hold the page.
-func (s *Store) listParts(q DeliveryQuery) []func(*gorm.DB) *gorm.DB {
+// hasShortQueue reports whether sorting the pending deliveries of the query's
+// lanes is quicker than looking for them among all those of the account.
+func (s *Store) hasShortQueue(ctx context.Context, q DeliveryQuery) (bool, error) {
+	if len(q.Lanes) == 0 {
+		return false, nil
+	}
+	beyond, err := all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return s.queueOf(db, q.Lanes...).Select("lane_id").Offset(fewPending).Limit(1)
+	})
+	return len(beyond) == 0, err
+}
+
+// listParts returns queries that each need little of one index, and together hold the page.
+func (s *Store) listParts(q DeliveryQuery, shortQueue bool) []func(*gorm.DB) *gorm.DB {
 	var parts []func(*gorm.DB) *gorm.DB
 	add := func(id string, from func(*gorm.DB) *gorm.DB) {
 		parts = append(parts, func(db *gorm.DB) *gorm.DB { return q.narrow(from(db), id) })
+	}
+	addState := func(state State) {
+		add("id", func(db *gorm.DB) *gorm.DB {
+			if state == Pending && shortQueue {
+				return s.queueOf(db, q.Lanes...)
+			}
+			return s.inState(db, q.Account, state)
+		})
 	}
 	switch {
 	case q.Lanes != nil && len(q.Lanes) == 0:
@@ -62,13 +90,13 @@ func (s *Store) listParts(q DeliveryQuery) []func(*gorm.DB) *gorm.DB {
 	case q.Undelivered || q.State != nil && *q.State != Delivered:
 		for _, state := range []State{Pending, Failed, Cancelled} {
 			if q.State == nil || *q.State == state {
-				add("id", func(db *gorm.DB) *gorm.DB { return s.inState(db, q.Account, state) })
+				addState(state)
 			}
 		}
 	case q.Lanes != nil && len(q.Lanes) <= fewLanes:
 		// The pending ones come first, so that one which finishes meanwhile is found twice, and not never.
 		if q.State == nil {
-			add("id", func(db *gorm.DB) *gorm.DB { return s.inState(db, q.Account, Pending) })
+			addState(Pending)
 		}
 		for _, lane := range q.Lanes {
 			add("id", func(db *gorm.DB) *gorm.DB { return s.finishedOf(db).Where("lane_id = ?", lane) })

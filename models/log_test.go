@@ -62,8 +62,12 @@ func makeHistory(t *testing.T, seed uint64) *history {
 	return h
 }
 
-func (h *history) list(pattern string) (seqs []int64) {
-	for query := (models.EventQuery{Pattern: pattern, Limit: 500}); ; {
+func (h *history) list(pattern string) []int64 {
+	return h.pages(models.EventQuery{Pattern: pattern, Limit: 500})
+}
+
+func (h *history) pages(query models.EventQuery) (seqs []int64) {
+	for {
 		events, next, err := h.store.Events(h.Context(), h.account, query)
 		rig.Check(h, err)
 		for _, event := range events {
@@ -107,6 +111,12 @@ func TestTheLogAgreesWithAPlainModel(t *testing.T) {
 			for seq, name := range h.names {
 				if slices.Contains(rare, seq) != (name == "rare.event") {
 					t.Fatalf("the list of rare events is wrong about %d", seq)
+				}
+			}
+			anything := func() func([]byte) bool { return func([]byte) bool { return true } }
+			for _, query := range []models.EventQuery{{Pattern: "rare.*", Limit: 1}, {Pattern: "order.created", Limit: 499}} {
+				if query.Text = anything; !slices.Equal(h.pages(query), h.list(query.Pattern)) {
+					t.Errorf("a search for %s that takes any text differs from the list", query.Pattern)
 				}
 			}
 			kept := slices.Clone(h.waiting)

@@ -1,10 +1,12 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/filter"
@@ -15,6 +17,8 @@ const (
 	searchBudget = 1500 * time.Millisecond
 	// searchStepBytes is how much is read between two looks at the clock.
 	searchStepBytes = 8 << 20
+	// searchWorkers is how many blocks a search for text reads at once.
+	searchWorkers = 2
 	// maxListBytes ends a page of events early.
 	maxListBytes = 4 << 20
 )
@@ -24,8 +28,8 @@ type EventQuery struct {
 	Period
 	// Pattern is a filter for the events' names.
 	Pattern string
-	// Text, where set, must accept an event's Data.
-	Text func(data []byte) bool
+	// Text, where set, makes a function that must accept an event's Data, for one goroutine.
+	Text func() func(data []byte) bool
 	// Before, where set, is the position at which the previous page ended.
 	Before int64
 	Limit  int
@@ -66,6 +70,7 @@ type eventSearch struct {
 	db       *gorm.DB
 	account  int64
 	deadline time.Time
+	accepts  func(data []byte) bool
 	// step is how many positions the next query covers. It grows while the page does not fill.
 	step int64
 
@@ -82,14 +87,43 @@ func (s *eventSearch) run(over stretch) error {
 		if err != nil {
 			return err
 		}
-		for _, b := range slices.Backward(blocks) {
-			if err := s.searchBlock(b, b.within(window)); err != nil {
+		slices.Reverse(blocks)
+		for len(blocks) > 0 && s.next == 0 {
+			n := 1
+			if s.Text != nil {
+				n = min(searchWorkers, len(blocks))
+			}
+			if err := s.searchBlocks(blocks[:n], window); err != nil {
 				return err
 			}
+			blocks = blocks[n:]
 		}
 		upTo = window.after
 	}
 	return nil
+}
+
+// searchBlocks searches each block on a goroutine of its own, and takes what they find in their order.
+func (s *eventSearch) searchBlocks(blocks []block, window stretch) error {
+	parts := make([]eventSearch, len(blocks))
+	var searching errgroup.Group
+	for i, b := range blocks {
+		part := &parts[i]
+		*part = *s
+		part.found = nil
+		if part.Limit -= len(s.found); s.Text != nil {
+			part.accepts = s.Text()
+		}
+		searching.Go(func() error { return part.searchBlock(b, b.within(window)) })
+	}
+	err := searching.Wait()
+	for _, part := range parts {
+		for _, e := range part.found {
+			s.keep(e)
+		}
+		s.next, s.step = cmp.Or(s.next, part.next), part.step
+	}
+	return err
 }
 
 func (s *eventSearch) searchBlock(b block, over stretch) error {
@@ -114,7 +148,11 @@ func (s *eventSearch) searchBlock(b block, over stretch) error {
 		}
 		err := scanChunks(query, data, func(c chunk) {
 			for _, e := range slices.Backward(part.trim(c.events)) {
-				s.consider(e)
+				if s.next == 0 && filter.Match(s.Pattern, e.Name) && (s.Text == nil || s.accepts(e.Data)) {
+					// The copy lets go of the rest of the chunk.
+					e.Data = slices.Clone(e.Data)
+					s.keep(e)
+				}
 			}
 		})
 		if err != nil {
@@ -125,13 +163,13 @@ func (s *eventSearch) searchBlock(b block, over stretch) error {
 	return nil
 }
 
-func (s *eventSearch) consider(e Event) {
+// keep adds an event to the page, or ends the page before it.
+func (s *eventSearch) keep(e Event) {
 	switch {
-	case s.next != 0, !filter.Match(s.Pattern, e.Name), s.Text != nil && !s.Text(e.Data):
+	case s.next != 0:
 	case len(s.found) == s.Limit, s.bytes > maxListBytes:
 		s.next = e.Seq + 1
 	default:
-		e.Data = slices.Clone(e.Data)
 		s.found, s.bytes = append(s.found, e), s.bytes+e.Size
 	}
 }

@@ -63,7 +63,7 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 		return err
 	}
 	readOnly := url.Values{"_pragma": {"query_only(1)"}}
-	if s.read, err = s.sqlitePool(path, 4, readOnly); err != nil {
+	if s.read, err = s.sqlitePool(path, 6, readOnly); err != nil {
 		return err
 	}
 	if s.pulse, err = s.sqlitePool(path, 1, readOnly); err != nil {
