@@ -11,7 +11,7 @@ import (
 const (
 	// maxPreparedTuples bounds how many variants of a statement are kept prepared.
 	maxPreparedTuples = 64
-	// maxStatementBytes keeps a statement, escaped, below MariaDB's packet of 16 MiB.
+	// maxStatementBytes keeps what is sent at once, escaped and with the last statement on top, below MariaDB's 16 MiB.
 	maxStatementBytes = 2 << 20
 	// largeElementBytes is the size from which sending values as they are saves more than a round trip costs.
 	largeElementBytes = 16 << 10

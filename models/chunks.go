@@ -81,14 +81,16 @@ func (p *packer) row(account int64, c chunk) []any {
 	return []any{account, c.last, c.first, int64(c.events[0].CreatedAt), heads, c.data}
 }
 
-func (c *chunk) unpack(at Millis, heads, packed []byte) (err error) {
+// unpack puts the events' Data into buffer if that has room.
+func (c *chunk) unpack(at Millis, heads, packed, buffer []byte) (err error) {
 	var plain []byte
 	if len(packed) > 0 {
-		if plain, err = s2.Decode(nil, packed); err != nil {
+		if plain, err = s2.Decode(buffer, packed); err != nil {
 			return err
 		}
 	}
 	var e Event
+	c.events = make([]Event, 0, min(max(c.last-c.first+1, 0), maxChunkEvents))
 	for r := (reader{rest: heads}); len(r.rest) > 0; {
 		e.CreatedAt, e.Seq, e.Size = at, c.first+r.number(), int(r.number())
 		e.Name, e.Module, e.Data = intern(e.Name, r.field()), intern(e.Module, r.field()), nil
@@ -130,6 +132,11 @@ func (s stretch) trim(events []Event) []Event {
 }
 
 func scanChunks(query *gorm.DB, data string, visit func(chunk)) error {
+	return scanChunksInto(nil, query, data, visit)
+}
+
+// scanChunksInto is scanChunks for a visit that copies what it keeps, so that all chunks can share a buffer.
+func scanChunksInto(buffer []byte, query *gorm.DB, data string, visit func(chunk)) error {
 	return scan(query.Select("first_seq, last_seq, created_at, heads, "+data), func(rows *sql.Rows) error {
 		var c chunk
 		var at int64
@@ -137,7 +144,7 @@ func scanChunks(query *gorm.DB, data string, visit func(chunk)) error {
 		if err := rows.Scan(&c.first, &c.last, &at, &heads, &packed); err != nil {
 			return err
 		}
-		if err := c.unpack(Millis(at), heads, packed); err != nil {
+		if err := c.unpack(Millis(at), heads, packed, buffer); err != nil {
 			return fmt.Errorf("read the events up to %d: %w", c.last, err)
 		}
 		visit(c)

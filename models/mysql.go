@@ -90,7 +90,9 @@ func (s *Store) openMySQL(ctx context.Context, rawURL string) error {
 	// Whatever the server's default, a value is never cut short in silence.
 	config.Params["sql_mode"] = "'STRICT_ALL_TABLES'"
 
-	if s.write, err = s.mysqlPool(config, 6); err != nil {
+	writing := config.Clone()
+	writing.MultiStatements = true
+	if s.write, err = s.mysqlPool(writing, 6); err != nil {
 		return err
 	}
 	if s.read, err = s.mysqlPool(config, 12); err != nil {

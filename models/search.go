@@ -127,6 +127,10 @@ func (s *eventSearch) searchBlocks(blocks []block, window stretch) error {
 }
 
 func (s *eventSearch) searchBlock(b block, over stretch) error {
+	var buffer []byte
+	if s.Text != nil {
+		buffer = make([]byte, maxChunkBytes)
+	}
 	var names []string
 	for _, sum := range b.tallies {
 		if filter.Match(s.Pattern, sum.name) {
@@ -146,7 +150,7 @@ func (s *eventSearch) searchBlock(b block, over stretch) error {
 		if s.Text != nil {
 			data = withData
 		}
-		err := scanChunks(query, data, func(c chunk) {
+		err := scanChunksInto(buffer, query, data, func(c chunk) {
 			for _, e := range slices.Backward(part.trim(c.events)) {
 				if s.next == 0 && filter.Match(s.Pattern, e.Name) && (s.Text == nil || s.accepts(e.Data)) {
 					// The copy lets go of the rest of the chunk.

@@ -151,13 +151,7 @@ func (t *txn) flush() error {
 	if len(r.succeeded.values) > 0 {
 		r.succeeded.after = t.store.dialect.overwrite("account_id, id", successColumns)
 	}
-	writes := []*bulk{t.eventRows(), t.tallyRows(), &r.receipts, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &r.thriving, &logs}
-	for _, rows := range writes {
-		if err := t.exec(rows); err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.exec(t.eventRows(), t.tallyRows(), &r.receipts, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &r.thriving, &logs)
 }
 
 func (t *txn) committed() {
@@ -174,39 +168,4 @@ func (t *txn) committed() {
 	if pool, err := t.store.write.DB(); err == nil {
 		t.store.statements.prepare(t.ctx, pool, t.unprepared)
 	}
-}
-
-func (t *txn) exec(b *bulk) error {
-	return b.each(t.store.dialect, func(query string, prepared bool, args []any) (err error) {
-		if stmt := t.statement(query, prepared); stmt != nil { //nolint:sqlclosecheck // It ends with the transaction.
-			_, err = stmt.ExecContext(t.ctx, args...)
-		} else {
-			_, err = t.tx.ExecContext(t.ctx, query, args...)
-		}
-		return err
-	})
-}
-
-func (t *txn) query(b *bulk, row func(*sql.Rows) error) error {
-	return b.each(t.store.dialect, func(query string, prepared bool, args []any) (err error) {
-		var rows *sql.Rows
-		if stmt := t.statement(query, prepared); stmt != nil { //nolint:sqlclosecheck // It ends with the transaction.
-			rows, err = stmt.QueryContext(t.ctx, args...)
-		} else {
-			rows, err = t.tx.QueryContext(t.ctx, query, args...)
-		}
-		return eachRow(rows, err, row)
-	})
-}
-
-// statement returns nil for a query that is to be run as text.
-func (t *txn) statement(query string, prepared bool) *sql.Stmt {
-	if !prepared {
-		return nil
-	}
-	if stmt := t.store.statements.lookup(query); stmt != nil {
-		return t.tx.StmtContext(t.ctx, stmt)
-	}
-	t.unprepared = append(t.unprepared, query)
-	return nil
 }
