@@ -23,7 +23,7 @@ import (
 // patience is how long a caller waits for the database.
 const patience = 10 * time.Second
 
-// Refusal is an answer of the store, as opposed to a failure of the database.
+// RefusalError is an answer of the store, as opposed to a failure of the database.
 type RefusalError string
 
 func (r RefusalError) Error() string { return string(r) }

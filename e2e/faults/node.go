@@ -7,9 +7,12 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/waggle/waggle/client"
 	"github.com/waggle/waggle/e2e/rig"
@@ -82,8 +85,19 @@ func (n *node) start() {
 	n.admin.Store(n.Client())
 }
 
-func (n *node) freeze() { n.run.expect(n.Signal(syscall.SIGSTOP)) }
-func (n *node) thaw()   { n.run.expect(n.Signal(syscall.SIGCONT)) }
+// freeze returns once every thread has stopped, which is a moment after the signal.
+func (n *node) freeze() {
+	n.run.expect(n.Signal(syscall.SIGSTOP))
+	n.run.expect(rig.Poll(n.run.t.Context(), func() bool {
+		threads, _ := procfs.AllThreads(n.PID()) // One that was killed meanwhile has none.
+		return !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+			stat, err := thread.Stat()
+			return err == nil && !strings.Contains("TtZX", stat.State)
+		})
+	}))
+}
+
+func (n *node) thaw() { n.run.expect(n.Signal(syscall.SIGCONT)) }
 
 // metric sums the samples of a metric over its labels.
 func (n *node) metric(name string) (sum float64) {

@@ -83,15 +83,18 @@ func (p *answerTap) passes(answer []byte, hasWritten *bool) bool {
 	return true
 }
 
-// parseOK reads MySQL's OK packet: three bytes of length, the sequence number 1,
-// a zero, the affected rows, the last insert id, and the status flags. It passes
-// over one whose numbers take more than a byte.
-func parseOK(packet []byte) (rows byte, inTransaction, ok bool) {
+// parseOK reads the OK packets that answer one or more statements. Each has three
+// bytes of length, a sequence number, a zero, the affected rows, the last insert
+// id, and the status flags. It passes over one whose numbers take more than a byte.
+func parseOK(answer []byte) (rows int, inTransaction, ok bool) {
 	const oneByte, statusInTransaction = 251, 1
-	if len(packet) < 11 || int(packet[0]) != len(packet)-4 || packet[3] != 1 || packet[4] != 0 || max(packet[5], packet[6]) >= oneByte {
-		return 0, false, false
+	for sequence := byte(1); len(answer) >= 11 && answer[1]|answer[2]|answer[4] == 0 && answer[3] == sequence; sequence++ {
+		if max(answer[5], answer[6]) < oneByte {
+			rows, inTransaction, ok = rows+int(answer[5]), answer[7]&statusInTransaction != 0, true
+		}
+		answer = answer[min(4+int(answer[0]), len(answer)):]
 	}
-	return packet[5], packet[7]&statusInTransaction != 0, true
+	return rows, inTransaction, ok
 }
 
 // requestTap holds a COMMIT back, after it has had the node's side cut.
