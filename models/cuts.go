@@ -87,7 +87,7 @@ func (t *txn) unpack(lanes laneRange) error {
 	if err := lanes.cuts(t.db).Find(&cuts).Error; err != nil || len(cuts) == 0 {
 		return err
 	}
-	rows := into("INSERT", "deliveries", newDeliveryColumns)
+	rows := pendingRows()
 	rows.after = t.store.dialect.upsert("account_id, id", "size = size")
 	for _, cut := range cuts {
 		for r := (reader{rest: cut.Deliveries}); len(r.rest) > 0; {
@@ -95,7 +95,7 @@ func (t *txn) unpack(lanes laneRange) error {
 			if r.damaged || len(id) != len(ID{}) {
 				return fmt.Errorf("the cut %x is damaged", cut.ID)
 			}
-			rows.add(new(NewDelivery(ID(id), cut.lane(), seqs.seqs(), int(size))).values()...)
+			rows.add(new(NewDelivery(ID(id), cut.lane(), seqs.seqs(), int(size))).pendingValues()...)
 		}
 	}
 	return errors.Join(t.exec(&rows), lanes.cuts(t.db).Delete(&cutRow{}).Error)

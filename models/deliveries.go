@@ -49,8 +49,8 @@ type Delivery struct {
 }
 
 const (
-	newDeliveryColumns = "account_id, id, lane_id, size, reach, seqs, due_at"
-	deliveryColumns    = "id, lane_id, state, COALESCE(due_at, 0), scheduled_at, step, attempts, attempted_at, doubtful, closed, size, seqs"
+	fixedColumns    = "account_id, id, lane_id, size, reach, seqs"
+	deliveryColumns = "id, lane_id, state, COALESCE(due_at, 0), scheduled_at, step, attempts, attempted_at, doubtful, closed, size, seqs"
 )
 
 // NewDelivery returns a pending delivery that is due from the time of its id.
@@ -58,13 +58,21 @@ func NewDelivery(id ID, lane LaneID, seqs []int64, size int) Delivery {
 	return Delivery{ID: id, LaneID: lane, DueAt: id.CreatedAt(), ScheduledAt: LongAgo, Size: size, Seqs: seqs}
 }
 
-// values returns those of newDeliveryColumns.
+// pendingRows is for deliveries that have had no attempt.
+func pendingRows() bulk {
+	return into("INSERT", "deliveries", fixedColumns+", due_at, state, scheduled_at, doubtful, attempts").with("0", "1", "0", "0")
+}
+
+// pendingValues returns a row of pendingRows.
+func (d *Delivery) pendingValues() []any { return append(d.values(), d.DueAt.orNull()) }
+
+// values returns those of fixedColumns, which never change.
 func (d *Delivery) values() []any {
 	var reach int64
 	if n := len(d.Seqs); n > 0 {
 		reach = reachOf(levelOf(d.Seqs[n-1]-d.Seqs[0]), d.Seqs[n-1])
 	}
-	return append(make([]any, 0, 16), d.LaneID.Account(), d.ID[:], int64(d.LaneID), int64(d.Size), reach, appendSeqs(nil, d.Seqs), d.DueAt.orNull())
+	return append(make([]any, 0, 11), d.LaneID.Account(), d.ID[:], int64(d.LaneID), int64(d.Size), reach, appendSeqs(nil, d.Seqs))
 }
 
 func readDeliveries(query *gorm.DB) ([]Delivery, error) {

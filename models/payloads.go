@@ -43,7 +43,7 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 			t.lanes[d.LaneID] = &Lane{ID: d.LaneID}
 		}
 		id = d.ID
-		t.rows.deliveries.add(d.values()...)
+		t.rows.deliveries.add(d.pendingValues()...)
 		t.rows.payloads.add(account, d.ID[:], p.Label, p.Event, p.Module, p.SecretName, p.SealedURL, p.Data)
 		t.addReceipt(account, call, id)
 		if d.DueAt != 0 {

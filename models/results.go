@@ -3,7 +3,6 @@ package models
 import (
 	"errors"
 	"slices"
-	"strconv"
 )
 
 // Result is a finished attempt.
@@ -51,15 +50,11 @@ func (r *Result) logged(log *Log) Attempt {
 	return attempt
 }
 
+// A success at the first attempt gives firstAttemptColumns, and leaves the others of successColumns to their defaults.
 const (
-	successColumns   = "due_at, attempted_at, started_at, status, duration_ms, response, state, scheduled_at, doubtful, attempts"
-	succeededColumns = "account_id, id, lane_id, size, reach, seqs, " + successColumns
+	firstAttemptColumns = "attempted_at, started_at, status, duration_ms, response"
+	successColumns      = firstAttemptColumns + ", state, due_at, scheduled_at, doubtful, attempts"
 )
-
-// succeededRows is for the deliveries whose first attempt succeeded.
-func succeededRows() bulk {
-	return into("INSERT", "deliveries", succeededColumns).with(strconv.Itoa(int(Delivered)), "0", "1", "1")
-}
 
 // recordSuccess needs no look at the row, which may not exist yet: a success holds whatever else happened.
 func (t *txn) recordSuccess(log *Log, r *Result) error {
@@ -110,7 +105,7 @@ func (t *txn) recordFailures(log *Log, failures []*Result) (alerts []Alert, held
 			d.State, d.DueAt, asSeen = Pending, was.DueAt, false
 		default:
 			for i := range r.Halves {
-				t.rows.deliveries.add(r.Halves[i].values()...)
+				t.rows.deliveries.add(r.Halves[i].pendingValues()...)
 			}
 		}
 		if r.Alert != nil && was.State == Pending {

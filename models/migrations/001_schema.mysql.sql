@@ -125,17 +125,18 @@ CREATE TABLE IF NOT EXISTS cuts (
   deliveries MEDIUMBLOB NOT NULL
 ) ENGINE=InnoDB;
 
+-- The defaults are those of a first attempt that succeeded, which most rows are born from.
 CREATE TABLE IF NOT EXISTS deliveries (
   account_id   INT NOT NULL,
   id           BINARY(16) NOT NULL,
   lane_id      BIGINT NOT NULL,
-  state        TINYINT NOT NULL DEFAULT 0,
+  state        TINYINT NOT NULL DEFAULT 1,
   due_at       BIGINT,
-  scheduled_at BIGINT NOT NULL DEFAULT 1,
+  scheduled_at BIGINT NOT NULL DEFAULT 0,
   step         INT NOT NULL DEFAULT 0,
-  attempts     INT NOT NULL DEFAULT 0,
+  attempts     INT NOT NULL DEFAULT 1,
   attempted_at BIGINT NOT NULL DEFAULT 0,
-  doubtful     BOOL NOT NULL DEFAULT 0,
+  doubtful     BOOL NOT NULL DEFAULT 1,
   closed       BOOL NOT NULL DEFAULT 0,
   size         INT NOT NULL,
   reach        BIGINT NOT NULL,

@@ -123,17 +123,18 @@ CREATE TABLE cuts (
   deliveries BLOB NOT NULL
 ) WITHOUT ROWID;
 
+-- The defaults are those of a first attempt that succeeded, which most rows are born from.
 CREATE TABLE deliveries (
   account_id   INTEGER NOT NULL,
   id           BLOB NOT NULL,
   lane_id      INTEGER NOT NULL,
-  state        INTEGER NOT NULL DEFAULT 0,
+  state        INTEGER NOT NULL DEFAULT 1,
   due_at       INTEGER,
-  scheduled_at INTEGER NOT NULL DEFAULT 1,
+  scheduled_at INTEGER NOT NULL DEFAULT 0,
   step         INTEGER NOT NULL DEFAULT 0,
-  attempts     INTEGER NOT NULL DEFAULT 0,
+  attempts     INTEGER NOT NULL DEFAULT 1,
   attempted_at INTEGER NOT NULL DEFAULT 0,
-  doubtful     INTEGER NOT NULL DEFAULT 0,
+  doubtful     INTEGER NOT NULL DEFAULT 1,
   closed       INTEGER NOT NULL DEFAULT 0,
   size         INTEGER NOT NULL,
   reach        INTEGER NOT NULL,
