@@ -18,11 +18,15 @@ const (
 )
 
 func (d *Dispatcher) retain(ctx context.Context) {
-	interval := min(max(d.Retention/10, minPurgeInterval), maxPurgeInterval)
+	interval := d.purgeInterval()
 	if interval > firstPurgeAfter && sleep(ctx, firstPurgeAfter) {
 		d.trouble("remove old rows", d.purge(ctx))
 	}
 	d.every(ctx, interval, "remove old rows", d.purge)
+}
+
+func (d *Dispatcher) purgeInterval() time.Duration {
+	return min(max(d.Retention/10, minPurgeInterval), maxPurgeInterval)
 }
 
 // purge is one pass of retention over the accounts in this node's slots.
@@ -30,20 +34,29 @@ func (d *Dispatcher) purge(ctx context.Context) error {
 	logs, err := d.Store.Logs(ctx, 0)
 	errs := []error{err}
 	for _, log := range logs {
-		if ctx.Err() != nil || !d.owned[models.FirstLane(log.AccountID).Slot()].Load() {
+		// The rests spread a pass over many accounts thinly, so that it is no burst of load.
+		if !d.owned[models.FirstLane(log.AccountID).Slot()].Load() || !sleep(ctx, d.purgeInterval()/time.Duration(4*len(logs))) {
 			continue
 		}
-		before := models.Now().Add(-d.Retention)
-		err := d.Store.Purge(ctx, log, before)
-		if err == nil && !log.Deleted {
-			err = d.mentionOldBacklogs(ctx, log.AccountID, before)
-		}
+		err := d.purgeAccount(ctx, log.AccountID)
 		// A refusal means that the account changed meanwhile. The next pass sees it as it is.
 		if _, refused := errors.AsType[models.RefusalError](err); !refused && len(errs) < 3 && err != nil {
 			errs = append(errs, fmt.Errorf("account %d: %w", log.AccountID, err))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (d *Dispatcher) purgeAccount(ctx context.Context, account int64) error {
+	log, err := d.Store.Log(ctx, account)
+	if err != nil {
+		return err
+	}
+	before := models.Now().Add(-d.Retention)
+	if err := d.Store.Purge(ctx, log, before); err != nil || log.Deleted {
+		return err
+	}
+	return d.mentionOldBacklogs(ctx, account, before)
 }
 
 func (d *Dispatcher) mentionOldBacklogs(ctx context.Context, account int64, before models.Millis) error {
