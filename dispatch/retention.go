@@ -13,6 +13,8 @@ import (
 const (
 	minPurgeInterval = 200 * time.Millisecond
 	maxPurgeInterval = 10 * time.Minute
+	// maxPurgeRest is the longest rest before an account.
+	maxPurgeRest = 200 * time.Millisecond
 	// firstPurgeAfter lets a node that is restarted often get round to it.
 	firstPurgeAfter = time.Minute
 )
@@ -35,7 +37,7 @@ func (d *Dispatcher) purge(ctx context.Context) error {
 	errs := []error{err}
 	for _, log := range logs {
 		// The rests spread a pass over many accounts thinly, so that it is no burst of load.
-		if !d.owned[models.FirstLane(log.AccountID).Slot()].Load() || !sleep(ctx, d.purgeInterval()/time.Duration(4*len(logs))) {
+		if !d.owned[models.FirstLane(log.AccountID).Slot()].Load() || !sleep(ctx, min(d.purgeInterval()/time.Duration(4*len(logs)), maxPurgeRest)) {
 			continue
 		}
 		err := d.purgeAccount(ctx, log.AccountID)
