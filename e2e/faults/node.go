@@ -92,7 +92,7 @@ func (n *node) freeze() {
 		threads, _ := procfs.AllThreads(n.PID()) // One that was killed meanwhile has none.
 		return !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
 			stat, err := thread.Stat()
-			return err == nil && !strings.Contains("TtZX", stat.State)
+			return err == nil && !strings.ContainsAny(stat.State, "TtZX")
 		})
 	}))
 }
