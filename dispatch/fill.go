@@ -173,6 +173,7 @@ func (l *lane) send() {
 		}
 		if l.erasures != l.account.erasures.Load() {
 			l.startOver()
+			l.post(nil)
 			return
 		}
 		if l.freeSlots(now) == 0 {

@@ -116,6 +116,7 @@ func (l *lane) step(now time.Time) {
 		l.wakeAt(l.restUntil)
 		return
 	}
+	// Before the work, an overdue lane leaves its pool. After it, the requests just started get their timer.
 	l.notePace(now)
 	if l.leave == nil {
 		if err := l.work(now); err != nil {

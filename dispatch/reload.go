@@ -35,11 +35,10 @@ func (l *lane) refresh() (current bool, err error) {
 	return l.id.Direct() || !l.stale.Load(), nil
 }
 
-// startOver has the lane drop what it holds and read its state again.
+// startOver has the lane drop what it holds and read its state again, at its next step.
 func (l *lane) startOver() {
 	l.void = true
 	l.stale.Store(true)
-	l.wakeAt(time.Now())
 }
 
 func (l *lane) load(state models.LaneState) {
