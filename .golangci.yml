@@ -77,22 +77,22 @@ linters:
           files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers}/**"]
           deny: [{pkg: github.com/waggle/waggle/handlers, desc: imports point down}]
         gateway:
-          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,gateway}/**"]
-          deny: [{pkg: github.com/waggle/waggle/gateway, desc: imports point down}]
+          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway}/**"]
+          deny: [{pkg: github.com/waggle/waggle/internal/gateway, desc: imports point down}]
         auth:
-          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,gateway,auth}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth}/**"]
           deny: [{pkg: github.com/waggle/waggle/auth, desc: imports point down}]
         echo:
-          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,gateway,auth,echo}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth,echo}/**"]
           deny: [{pkg: github.com/waggle/waggle/echo, desc: imports point down}]
         dispatch:
-          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,gateway,auth,echo,dispatch}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth,echo,dispatch}/**"]
           deny: [{pkg: github.com/waggle/waggle/dispatch, desc: imports point down}]
         alerts:
-          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,gateway,auth,echo,dispatch,alerts}/**"]
-          deny: [{pkg: github.com/waggle/waggle/alerts, desc: imports point down}]
+          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth,echo,dispatch,internal/retention,internal/eventlog,internal/alerts}/**"]
+          deny: [{pkg: github.com/waggle/waggle/internal/alerts, desc: imports point down}]
         models:
-          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,gateway,auth,echo,dispatch,alerts,models}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth,echo,dispatch,internal/retention,internal/eventlog,internal/alerts,models}/**"]
           deny: [{pkg: github.com/waggle/waggle/models, desc: imports point down}]
         gin:
           files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers}/**"]
@@ -101,10 +101,10 @@ linters:
           files: ["$all", "!$test", "!${base-path}/{cmd,server,models}/**"]
           deny: [{pkg: gorm.io, desc: all SQL is in models}]
         fasthttp:
-          files: ["$all", "!$test", "!${base-path}/{egress,bench}/**"]
+          files: ["$all", "!$test", "!${base-path}/{internal/egress,bench}/**"]
           deny: [{pkg: github.com/valyala/fasthttp, desc: only egress calls users' URLs}]
         leaves:
-          files: ["${base-path}/{egress,metrics,wire,filter,api}/**", "!$test"]
+          files: ["${base-path}/{internal/egress,internal/metrics,wire,internal/filter,api}/**", "!$test"]
           deny: [{pkg: github.com/waggle/waggle, desc: a leaf imports nothing of waggle's}]
         client:
           list-mode: lax
@@ -114,5 +114,5 @@ linters:
         storage:
           list-mode: lax
           files: ["${base-path}/models/**", "!$test"]
-          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/filter, github.com/waggle/waggle/metrics, github.com/waggle/waggle/models]
+          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/internal/filter, github.com/waggle/waggle/internal/metrics, github.com/waggle/waggle/models]
           deny: [{pkg: github.com/waggle/waggle, desc: models stores and neither signs nor sends}]

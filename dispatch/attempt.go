@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
@@ -39,7 +39,7 @@ func (d *Dispatcher) attempt(ctx context.Context, to *target, p *parcel) answer 
 		return a
 	}
 
-	message := to.message(&p.Parcel, p.Attempts+1)
+	message := to.message(&p.Loaded, p.Attempts+1)
 	buffer, _ := d.bodies.Get().(*[]byte)
 	*buffer = to.format.AppendBody((*buffer)[:0], message)
 	request := egress.Request{Method: http.MethodPost, URL: to.urlFor(p), Body: *buffer, Timeout: d.Timeout}
@@ -78,7 +78,7 @@ func (a answer) logged(number int) models.Attempt {
 	}
 }
 
-func (t *target) message(p *models.Parcel, attempt int) wire.Message {
+func (t *target) message(p *models.Loaded, attempt int) wire.Message {
 	m := wire.Message{ID: p.ID, Attempt: attempt, Properties: t.properties, Events: make([]wire.Event, max(len(p.Events), 1))}
 	for i := range p.Events {
 		m.Events[i] = wireEvent(&p.Events[i])
@@ -99,7 +99,7 @@ func wireEvent(e *models.Event) wire.Event {
 
 // Body builds the body of a delivery's latest request again, since bodies are
 // not stored. The webhook is nil for a direct send.
-func Body(w *models.Webhook, p models.Parcel) []byte {
+func Body(w *models.Webhook, p models.Loaded) []byte {
 	if w == nil && (p.Payload == nil || len(p.Payload.Data) == 0) {
 		return nil
 	}

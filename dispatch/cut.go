@@ -24,7 +24,7 @@ const (
 
 // feed is a stored feed and how far beyond its cursor the lane has looked.
 type feed struct {
-	models.Feed
+	models.Cursor
 	scanned int64
 	// open has the wanted events up to scanned: the batch that is filling.
 	open      []models.Event
@@ -79,7 +79,7 @@ func (l *lane) cut(now time.Time, limits cutLimits) error {
 		if len(f.open) > 0 {
 			to = f.open[0].Seq - 1
 		}
-		if len(c.parcels) > 0 || to-f.Cursor >= idleStride || to == f.Last {
+		if len(c.parcels) > 0 || to-f.Position >= idleStride || to == f.Last {
 			l.out().addCut(f, to, c.parcels)
 			return nil
 		}
@@ -96,8 +96,8 @@ func (c *cutter) run() error {
 			c.post(nil)
 			return nil
 		}
-		rest := f.Feed
-		rest.Cursor = f.scanned
+		rest := f.Cursor
+		rest.Position = f.scanned
 		page, err := c.read(c.account, rest, end, bytes)
 		if err != nil {
 			return err
@@ -181,7 +181,7 @@ func (l *lane) rewind() {
 
 // cutStored moves a feed's cursor as the database now has it.
 func (l *lane) cutStored(f *feed, to int64) {
-	if f.Cursor = to; to == f.Last {
+	if f.Position = to; to == f.Last {
 		l.feeds = slices.DeleteFunc(l.feeds, func(other *feed) bool { return other == f })
 	}
 }

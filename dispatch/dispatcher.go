@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/waggle/waggle/egress"
-	"github.com/waggle/waggle/metrics"
+	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
 )
 
@@ -59,7 +59,7 @@ type Dispatcher struct {
 	// mu guards accounts.
 	mu       sync.RWMutex
 	accounts map[int64]*account
-	owned    [models.Slots]atomic.Bool
+	owned    [models.Shards]atomic.Bool
 	// alone is set while no other node shares the database.
 	alone atomic.Bool
 	// Nothing is sent once either of these has passed.
@@ -104,7 +104,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 
 // runAlone holds all slots. The lock on the data folder stands for the leases.
 func (d *Dispatcher) runAlone(ctx context.Context) {
-	slots := make([]int, models.Slots)
+	slots := make([]int, models.Shards)
 	for slot := range slots {
 		slots[slot] = slot
 	}

@@ -17,7 +17,7 @@ const (
 
 // parcel is a delivery in a lane's hands.
 type parcel struct {
-	models.Parcel
+	models.Loaded
 	// secret signs a direct send.
 	secret string
 	// erasures is the account's count from before the contents were read.
@@ -117,7 +117,7 @@ func (l *lane) hold(d models.Delivery, now time.Time) *parcel {
 		return nil
 	}
 	l.held[d.ID] = false
-	return &parcel{Parcel: models.Parcel{Delivery: d}, erasures: l.erasures, cost: cost}
+	return &parcel{Loaded: models.Loaded{Delivery: d}, erasures: l.erasures, cost: cost}
 }
 
 // awaitBudget has a lane look again later. New events need not wake it, and its own requests will.
@@ -142,13 +142,13 @@ func (l *lane) makeReady(parcels []*parcel) error {
 		p.Doubtful = p.Doubtful || p.ID.CreatedAt() < l.startedAt && (p.DueAt <= l.startedAt || l.health.Outage)
 		deliveries[i] = p.Delivery
 	}
-	contents, err := l.Store.Parcels(context.Background(), l.account.id, deliveries)
+	contents, err := l.Store.Contents(context.Background(), l.account.id, deliveries)
 	if err != nil {
 		return err
 	}
 	secrets := map[[2]string]string{}
 	for i, p := range parcels {
-		if p.Parcel = contents[i]; p.Payload == nil || p.Payload.SecretName == "" {
+		if p.Loaded = contents[i]; p.Payload == nil || p.Payload.SecretName == "" {
 			continue
 		}
 		key := [2]string{p.Payload.SecretName, p.Payload.Module}

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/egress"
-	"github.com/waggle/waggle/metrics"
+	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
 )
 

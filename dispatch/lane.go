@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/waggle/waggle/filter"
+	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/models"
 )
 

@@ -52,8 +52,8 @@ func (m *member) pass(ctx context.Context) error {
 		return m.expire()
 	}
 	m.alone.Store(len(cluster.Nodes) == 1)
-	share := models.Slots / len(cluster.Nodes)
-	if rank < models.Slots%len(cluster.Nodes) {
+	share := models.Shards / len(cluster.Nodes)
+	if rank < models.Shards%len(cluster.Nodes) {
 		share++
 	}
 
@@ -61,7 +61,7 @@ func (m *member) pass(ctx context.Context) error {
 	m.drop(without(m.ownedSlots(), mine), false)
 	if len(mine) > share {
 		m.drop(mine[share:], true)
-		return m.Store.MoveSlots(ctx, mine[share:], m.node, models.ID{})
+		return m.Store.MoveShards(ctx, mine[share:], m.node, models.ID{})
 	}
 	if mine, err = m.claim(ctx, cluster, mine, share); err != nil {
 		return err
@@ -119,7 +119,7 @@ func (m *member) drop(slots []int, handOver bool) {
 // claim takes free slots up to the node's share, and returns those it then has.
 func (m *member) claim(ctx context.Context, cluster models.Cluster, mine []int, share int) ([]int, error) {
 	free := map[models.ID][]int{}
-	for slot, missing := 0, share-len(mine); slot < models.Slots && missing > 0; slot++ {
+	for slot, missing := 0, share-len(mine); slot < models.Shards && missing > 0; slot++ {
 		if holder := cluster.Holders[slot]; !slices.Contains(cluster.Nodes, holder) {
 			free[holder] = append(free[holder], slot)
 			missing--
@@ -129,7 +129,7 @@ func (m *member) claim(ctx context.Context, cluster models.Cluster, mine []int, 
 		return mine, nil
 	}
 	for holder, slots := range free {
-		if err := m.Store.MoveSlots(ctx, slots, holder, m.node); err != nil {
+		if err := m.Store.MoveShards(ctx, slots, holder, m.node); err != nil {
 			return nil, err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )

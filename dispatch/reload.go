@@ -58,8 +58,8 @@ func (l *lane) load(state models.LaneState) {
 		l.void, l.epoch, l.erasures = false, state.Epoch, l.account.erasures.Load()
 		l.retarget(newTarget(state.Webhook))
 		l.feeds = nil
-		for _, stored := range state.Feeds() {
-			l.feeds = append(l.feeds, &feed{Feed: stored, scanned: stored.Cursor})
+		for _, stored := range state.Cursors() {
+			l.feeds = append(l.feeds, &feed{Cursor: stored, scanned: stored.Position})
 		}
 	}
 	l.dueAt = state.DueAt

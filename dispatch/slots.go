@@ -38,7 +38,7 @@ func (d *Dispatcher) startLanes(ctx context.Context, slots []int, first, last mo
 		return err
 	}
 	for _, state := range states {
-		if !slices.Contains(slots, state.ID.Slot()) || state.ID.Direct() && state.DueAt == 0 {
+		if !slices.Contains(slots, state.ID.Shard()) || state.ID.Direct() && state.DueAt == 0 {
 			continue
 		}
 		a := d.account(state.ID.Account())
@@ -60,7 +60,7 @@ func (d *Dispatcher) release(slots []int, handOver bool) {
 	}
 	var released sync.WaitGroup
 	for _, a := range d.allAccounts() {
-		a.stopLanes(func(id models.LaneID) bool { return !d.owned[id.Slot()].Load() }, handOver, &released)
+		a.stopLanes(func(id models.LaneID) bool { return !d.owned[id.Shard()].Load() }, handOver, &released)
 	}
 	if handOver {
 		waitFor(&released, handOverFor)

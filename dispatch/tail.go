@@ -97,13 +97,13 @@ func (t *tail) find(a *account, after, limit int64) (found *page, gapEnd int64) 
 // read returns a page that takes a feed on from its cursor towards upTo. It may
 // begin earlier, and later where the feed wants nothing before it. From the
 // database it reads about so many bytes.
-func (d *Dispatcher) read(a *account, feed models.Feed, upTo, bytes int64) (models.Page, error) {
-	if p, _ := d.tail.find(a, feed.Cursor, upTo); p != nil {
+func (d *Dispatcher) read(a *account, feed models.Cursor, upTo, bytes int64) (models.Page, error) {
+	if p, _ := d.tail.find(a, feed.Position, upTo); p != nil {
 		return p.Page, nil
 	}
 	a.reading.Lock()
 	defer a.reading.Unlock()
-	p, gapEnd := d.tail.find(a, feed.Cursor, upTo)
+	p, gapEnd := d.tail.find(a, feed.Position, upTo)
 	if p != nil {
 		return p.Page, nil
 	}

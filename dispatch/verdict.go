@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waggle/waggle/metrics"
+	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
 )
 

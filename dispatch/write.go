@@ -29,7 +29,7 @@ func (w *write) holdsBack() bool { return w != nil && w.barrier }
 
 func (w *write) addCut(f *feed, to int64, parcels []*parcel) {
 	w.feed, w.parcels = f, parcels
-	w.Cut = &models.Cut{Feed: f.Feed, To: to, Deliveries: make([]models.Delivery, len(parcels))}
+	w.Cut = &models.Cut{Cursor: f.Cursor, To: to, Deliveries: make([]models.Delivery, len(parcels))}
 	open := &openCut{left: len(parcels)}
 	for i, p := range parcels {
 		w.Cut.Deliveries[i], p.cut, open.first = p.Delivery, open, parcels[0].ID

@@ -15,12 +15,12 @@ import (
 	"github.com/getkin/kin-openapi/routers/gorillamux"
 
 	"github.com/waggle/waggle/e2e/rig"
-	"github.com/waggle/waggle/handlers/openapi"
+	"github.com/waggle/waggle/handlers"
 )
 
 // description is the API's description, and a router over its paths.
 var description = sync.OnceValues(func() (*openapi3.T, routers.Router) {
-	doc, err := openapi3.NewLoader().LoadFromData(openapi.Spec())
+	doc, err := openapi3.NewLoader().LoadFromData(handlers.Description())
 	if err != nil {
 		panic(err)
 	}
@@ -110,7 +110,7 @@ func TestTheCheckOfAnswersCanFail(t *testing.T) {
 func TestDescriptionIsServedWithoutCredentials(t *testing.T) {
 	t.Parallel()
 	anyone := stranger(t, steady.get(t))
-	equal(t, "/openapi.json", anyone.call("GET", "/openapi.json", "").is(200).body, string(openapi.Spec()))
+	equal(t, "/openapi.json", anyone.call("GET", "/openapi.json", "").is(200).body, string(handlers.Description()))
 	anyone.call("GET", "/docs/", "").is(200, "swagger-ui-bundle.js")
 	equal(t, "where /docs leads", anyone.call("GET", "/docs", "").is(301).header.Get("Location"), "/docs/")
 	anyone.call("GET", "/docs/swagger-ui-bundle.js", "").is(200, "SwaggerUIBundle")

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/internal/egress"
 )
 
 const rule = "Answer the GET with 200 and only the value of its echo parameter, as plain text"
@@ -48,7 +48,7 @@ func diagnose(answer egress.Response, challenge string) (Fault, string) {
 			status(answer.Status), quote(withoutChallenge(answer.Location, challenge), 200))
 	case answer.Status/100 != 2:
 		return diagnoseStatus(answer)
-	case answer.Cut && len(answer.Body) < egress.MaxBodyBytes:
+	case answer.Truncated && len(answer.Body) < egress.MaxBodyBytes:
 		return BrokenOff, fmt.Sprintf("the answer's body broke off, or did not end before the timeout of %s. "+
 			"Check its Content-Length, and end the answer after the echo value", timeout)
 	case string(answer.Body) == challenge:

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/internal/egress"
 )
 
 const timeout = 10 * time.Second

@@ -16,7 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/waggle/waggle/echo"
-	"github.com/waggle/waggle/egress"
+	"github.com/waggle/waggle/internal/egress"
 )
 
 func shake(ctx context.Context, uri string, headers ...egress.Header) error {

@@ -6,9 +6,18 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/waggle/waggle/gateway"
-	"github.com/waggle/waggle/handlers/console"
+	"github.com/waggle/waggle/handlers/internal/console"
+	"github.com/waggle/waggle/internal/gateway"
 )
+
+// ConsoleRoutes lists the console's routes with their scopes, as Routes does for the API.
+func ConsoleRoutes() []Route {
+	var routes []Route
+	for _, route := range console.Routes() {
+		routes = append(routes, Route{Method: route.Method, Path: route.Path, Scopes: route.Scopes})
+	}
+	return routes
+}
 
 // mountConsole adds the console's routes. It returns a handler for requests that
 // match no route, which takes those that are meant for the console.

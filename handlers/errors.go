@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 // statusOf is the one place where errors get their status.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
-	"github.com/waggle/waggle/gateway"
-	"github.com/waggle/waggle/handlers/openapi"
-	"github.com/waggle/waggle/metrics"
+	"github.com/waggle/waggle/handlers/internal/openapi"
+	"github.com/waggle/waggle/internal/gateway"
+	"github.com/waggle/waggle/internal/metrics"
 )
 
 // Config is what the handlers stand on.

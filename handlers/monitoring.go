@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 func health(c *call) error {

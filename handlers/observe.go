@@ -15,7 +15,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 // requestIDs makes ids that are unique across nodes and restarts, and cost little.

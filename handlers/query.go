@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 // query returns a parameter whose name may be in any letter case.

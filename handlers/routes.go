@@ -5,7 +5,8 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/handlers/internal/openapi"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 // Route is one call of the API.
@@ -18,6 +19,9 @@ type Route struct {
 
 	handle func(*call) error
 }
+
+// Description returns the OpenAPI description of the routes, as JSON.
+func Description() []byte { return openapi.Spec() }
 
 // Routes returns the whole API.
 func Routes() []Route {

@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 func listSources(c *call) error { return c.ok(c.Gateway.Sources(c.ctx, c.who, c.baseURL(c.Context))) }

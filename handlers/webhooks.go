@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 func createWebhook(c *call) error {

@@ -61,7 +61,9 @@ func (s *Store) Account(ctx context.Context, id int64) (Account, error) {
 
 // SetPassword replaces an account's password hash.
 func (s *Store) SetPassword(ctx context.Context, account int64, hash string) error {
-	return use(ctx, s.write, func(db *gorm.DB) error { return hit(db.Model(&Account{ID: account}).Update("password_hash", hash)) })
+	return use(ctx, s.write, func(db *gorm.DB) error {
+		return mustAffect(db.Model(&Account{ID: account}).Update("password_hash", hash))
+	})
 }
 
 // DeleteAccount removes an account and all that lets it call or be called.
@@ -75,7 +77,7 @@ func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
 				return err
 			}
 		}
-		for _, model := range []any{&Webhook{}, &Feed{}} {
+		for _, model := range []any{&Webhook{}, &Cursor{}} {
 			if err := ofAccount(t.db, "lane_id", account).Delete(model).Error; err != nil {
 				return err
 			}

@@ -126,7 +126,7 @@ func (s *Store) ClaimAlert(ctx context.Context, hold time.Duration) (Alert, erro
 		alert := due[0]
 		err = use(ctx, s.write, func(db *gorm.DB) error {
 			unchanged := alertRow(db, alert).Where("tries = ? AND occurrences = ?", alert.Tries, alert.Occurrences)
-			return hit(unchanged.Updates(Alert{Tries: alert.Tries + 1, DueAt: Now().Add(hold)}))
+			return mustAffect(unchanged.Updates(Alert{Tries: alert.Tries + 1, DueAt: Now().Add(hold)}))
 		})
 		if !errors.Is(err, ErrNotFound) {
 			alert.Tries++

@@ -34,7 +34,7 @@ func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (A
 	for _, event := range events {
 		j.size += len(event.Data) + rowBytes
 		if event.Key != "" {
-			j.receipts = append(j.receipts, event.Key)
+			j.keys = append(j.keys, event.Key)
 		}
 	}
 	if j.size >= packAheadBytes {
@@ -86,7 +86,7 @@ func (t *txn) append(log *Log, events []NewEvent, packed []chunk) (Appended, err
 	change := t.changes[log.AccountID]
 	change.Events = slices.Grow(change.Events, len(events))
 	for i, e := range events {
-		if earlier, found := t.receipt(log.AccountID, e.Idempotency); found {
+		if earlier, found := t.usedKey(log.AccountID, e.Idempotency); found {
 			appended.IDs[i] = earlier.id
 			appended.Repeated++
 			continue
@@ -98,7 +98,7 @@ func (t *txn) append(log *Log, events []NewEvent, packed []chunk) (Appended, err
 
 		appended.IDs[i] = event.ID(log.AccountID)
 		appended.Queued += route.matching(e.Name)
-		t.addReceipt(log.AccountID, e.Idempotency, appended.IDs[i])
+		t.useKey(log.AccountID, e.Idempotency, appended.IDs[i])
 	}
 	if appended.Repeated > 0 {
 		packed = nil
@@ -125,7 +125,7 @@ func (t *txn) checkKeys(account int64, events []NewEvent) error {
 			continue
 		}
 		content, known := inCall[e.Key]
-		if earlier, found := t.receipt(account, e.Idempotency); found {
+		if earlier, found := t.usedKey(account, e.Idempotency); found {
 			content, known = earlier.content, true
 		}
 		if known && content != e.Content {

@@ -43,8 +43,8 @@ func (b bulk) with(literals ...string) bulk {
 	return b
 }
 
-// among returns the bulk for a statement that has the list of keys at its "(…)".
-func among(statement string, lead ...any) bulk {
+// forKeys returns the bulk for a statement that has the list of keys at its "(…)".
+func forKeys(statement string, lead ...any) bulk {
 	before, after, _ := strings.Cut(statement, "…")
 	return bulk{before: before, after: after, lead: lead, width: 1}
 }

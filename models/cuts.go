@@ -25,10 +25,10 @@ type cutRow struct {
 
 func (cutRow) TableName() string { return "cuts" }
 
-// Cut moves a feed's cursor, and stores the deliveries for the events it passes.
+// Cut moves a cursor's cursor, and stores the deliveries for the events it passes.
 type Cut struct {
-	// Feed has the cursor that the cut starts from.
-	Feed       Feed
+	// Cursor has the cursor that the cut starts from.
+	Cursor     Cursor
 	To         int64
 	Deliveries []Delivery
 }
@@ -53,17 +53,17 @@ func (r laneRange) cuts(db *gorm.DB) *gorm.DB {
 
 // cut is the compare-and-set by which no event is cut twice, whoever tries.
 func (t *txn) cut(lane *Lane, c *Cut) (bool, error) {
-	if c.Feed.ID == (ID{}) {
-		if lane.Cursor != c.Feed.Cursor {
+	if c.Cursor.ID == (ID{}) {
+		if lane.Cursor != c.Cursor.Position {
 			return false, nil
 		}
 		lane.Cursor = c.To
 	} else {
-		replay := t.db.Model(&Feed{}).Where("lane_id = ? AND id = ? AND cursor_seq = ?", lane.ID, c.Feed.ID, c.Feed.Cursor)
-		if c.To < c.Feed.Last {
+		replay := t.db.Model(&Cursor{}).Where("lane_id = ? AND id = ? AND cursor_seq = ?", lane.ID, c.Cursor.ID, c.Cursor.Position)
+		if c.To < c.Cursor.Last {
 			replay = replay.Update("cursor_seq", c.To)
 		} else {
-			replay = replay.Delete(&Feed{})
+			replay = replay.Delete(&Cursor{})
 		}
 		if replay.RowsAffected == 0 {
 			return false, replay.Error

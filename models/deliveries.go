@@ -130,8 +130,8 @@ func levelOf(distance int64) int { return (bits.Len64(uint64(distance)) + 3) / 4
 
 func reachOf(level int, seq int64) int64 { return int64(level)<<48 | seq }
 
-// naming returns the deliveries that name an event in a stretch of the log.
-func (s *Store) naming(db *gorm.DB, account int64, part stretch) ([]Delivery, error) {
+// carrying returns the deliveries that name an event in a stretch of the log.
+func (s *Store) carrying(db *gorm.DB, account int64, part stretch) ([]Delivery, error) {
 	var found []Delivery
 	for level := range levels {
 		candidates, err := readDeliveries(s.dialect.indexed(db, "deliveries_by_reach").
@@ -154,7 +154,7 @@ func (s *Store) DeliveriesOf(ctx context.Context, account, seq int64) (deliverie
 		return nil, err
 	}
 	err = use(ctx, s.read, func(db *gorm.DB) error {
-		deliveries, err = s.naming(db, account, stretch{seq - 1, seq})
+		deliveries, err = s.carrying(db, account, stretch{seq - 1, seq})
 		return err
 	})
 	slices.SortFunc(deliveries, newestFirst)

@@ -24,7 +24,7 @@ func (s *Store) EraseEvent(ctx context.Context, account int64, id ID) error {
 			return err
 		}
 		t.count(account, event, -1)
-		deliveries, err := s.naming(t.db, account, place)
+		deliveries, err := s.carrying(t.db, account, place)
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (s *Store) ErasePayload(ctx context.Context, d Delivery) error {
 		if err := payloadsOf(t.db, account, d.ID).Update("data", nil).Error; err != nil {
 			return err
 		}
-		if err := withIDs(t.db, account, d.ID).Where("state = ?", Pending).Updates(becoming(Cancelled, 0)).Error; err != nil {
+		if err := withIDs(t.db, account, d.ID).Where("state = ?", Pending).Updates(stateColumns(Cancelled, 0)).Error; err != nil {
 			return err
 		}
 		if err := withIDs(t.db, account, d.ID).Update("closed", true).Error; err != nil {

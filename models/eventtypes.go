@@ -43,5 +43,5 @@ func (s *Store) DeleteEventType(ctx context.Context, name string) error {
 			return ErrInUse
 		}
 	}
-	return use(ctx, s.write, func(db *gorm.DB) error { return hit(db.Delete(&EventType{}, "name = ?", name)) })
+	return use(ctx, s.write, func(db *gorm.DB) error { return mustAffect(db.Delete(&EventType{}, "name = ?", name)) })
 }

@@ -74,7 +74,7 @@ func (l *Lane) scan(rows *sql.Rows) error {
 
 // readLanes brings lanes into the transaction, which writes them back when it commits.
 func (t *txn) readLanes(ids ...LaneID) error {
-	query := among("SELECT " + laneColumns + " FROM lanes WHERE id IN (…)")
+	query := forKeys("SELECT " + laneColumns + " FROM lanes WHERE id IN (…)")
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		if t.lanes[id] == nil {
 			query.add(int64(id))

@@ -15,17 +15,17 @@ type LaneState struct {
 	Lane
 	// Webhook is nil for direct sends.
 	Webhook *Webhook
-	Replays []Feed
+	Replays []Cursor
 	// DueAt is no later than the earliest pending delivery is due, and 0 if there is none.
 	DueAt Millis
 }
 
-// Feeds returns the webhook's own feed, followed by its replays.
-func (l LaneState) Feeds() []Feed {
+// Cursors returns the webhook's own cursor, followed by its replays.
+func (l LaneState) Cursors() []Cursor {
 	if l.Webhook == nil {
 		return nil
 	}
-	return append([]Feed{l.Webhook.Feed(l.Lane)}, l.Replays...)
+	return append([]Cursor{l.Webhook.Cursor(l.Lane)}, l.Replays...)
 }
 
 // LaneStates returns the lanes with ids from first to last, but for those of deleted webhooks.
@@ -108,7 +108,7 @@ func (s *Store) addWebhooks(db *gorm.DB, states map[LaneID]*LaneState, narrow fu
 			state.Webhook = &webhooks[i]
 		}
 	}
-	var replays []Feed
+	var replays []Cursor
 	if err := narrow(db).Order("lane_id, id").Find(&replays).Error; err != nil {
 		return fmt.Errorf("read replays: %w", err)
 	}

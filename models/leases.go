@@ -8,11 +8,11 @@ import (
 	"gorm.io/gorm/clause"
 )
 
-// Slots is how many shares the lanes of a shared database fall into.
-const Slots = 128
+// Shards is how many shares the lanes of a shared database fall into.
+const Shards = 128
 
 // Slot returns the slot whose node runs the lane.
-func (id LaneID) Slot() int {
+func (id LaneID) Shard() int {
 	// Fibonacci hashing spreads an account's neighbouring ids evenly.
 	return int(uint64(id) * 0x9E3779B97F4A7C15 >> 57)
 }
@@ -32,7 +32,7 @@ type lease struct {
 func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 	node := s.NewID()
 	return node, use(ctx, s.pulse, func(db *gorm.DB) error {
-		leases := make([]lease, Slots)
+		leases := make([]lease, Shards)
 		for slot := range leases {
 			leases[slot].Slot = slot
 		}
@@ -49,7 +49,7 @@ func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 // Renew keeps a node alive for ttl, or returns ErrNotFound if it has expired.
 func (s *Store) Renew(ctx context.Context, node ID, ttl time.Duration) error {
 	return use(ctx, s.pulse, func(db *gorm.DB) error {
-		return hit(db.Exec("UPDATE nodes SET expires_at = "+databaseNow+" + ? WHERE id = ? AND expires_at > "+databaseNow, ttl.Milliseconds(), node))
+		return mustAffect(db.Exec("UPDATE nodes SET expires_at = "+databaseNow+" + ? WHERE id = ? AND expires_at > "+databaseNow, ttl.Milliseconds(), node))
 	})
 }
 
@@ -63,7 +63,7 @@ type Cluster struct {
 	// Nodes are alive, oldest first.
 	Nodes []ID
 	// Holders has each slot's latest node, which may have expired.
-	Holders [Slots]ID
+	Holders [Shards]ID
 }
 
 // Cluster reads the slots before the nodes, so that a holder that has just joined is not taken for dead.
@@ -86,8 +86,8 @@ func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
 	return c, err
 }
 
-// MoveSlots gives those of the slots that one node still has to another. The zero id is nobody.
-func (s *Store) MoveSlots(ctx context.Context, slots []int, from, to ID) error {
+// MoveShards gives those of the slots that one node still has to another. The zero id is nobody.
+func (s *Store) MoveShards(ctx context.Context, slots []int, from, to ID) error {
 	return use(ctx, s.pulse, func(db *gorm.DB) error {
 		return db.Exec("UPDATE leases SET node_id = ? WHERE node_id = ? AND slot IN ?", to, from, slots).Error
 	})

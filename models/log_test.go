@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/waggle/waggle/e2e/rig"
-	"github.com/waggle/waggle/filter"
+	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/models"
 )
 
@@ -87,18 +87,18 @@ func (h *history) checkBacklog() {
 		h.Errorf("the backlog counts %v, want %d (%v)", backlogs, len(h.waiting), err)
 	}
 	var read []int64
-	for feed, head := state.Feeds()[0], int64(len(h.names)); feed.Cursor < head; {
-		page, err := h.store.NextPage(h.Context(), feed, head, 256<<10)
+	for cursor, head := state.Cursors()[0], int64(len(h.names)); cursor.Position < head; {
+		page, err := h.store.NextPage(h.Context(), cursor, head, 256<<10)
 		rig.Check(h, err)
 		for _, event := range page.Events {
-			if feed.Wants(&event) {
+			if cursor.Wants(&event) {
 				read = append(read, event.Seq)
 			}
 		}
-		feed.Cursor = page.UpTo
+		cursor.Position = page.UpTo
 	}
 	if !slices.Equal(read, h.waiting) {
-		h.Errorf("reading the feed gives %d events, want %d", len(read), len(h.waiting))
+		h.Errorf("reading the cursor gives %d events, want %d", len(read), len(h.waiting))
 	}
 }
 

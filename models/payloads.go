@@ -33,7 +33,7 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 	}
 	var id ID
 	j := &job{account: account, lane: d.LaneID, size: len(p.Data) + 2*rowBytes, apply: func(t *txn, log *Log) error {
-		if earlier, found := t.receipt(account, call); found {
+		if earlier, found := t.usedKey(account, call); found {
 			if id = earlier.id; earlier.content != call.Content {
 				return KeyConflictError{}
 			}
@@ -45,14 +45,14 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 		id = d.ID
 		t.rows.deliveries.add(d.pendingValues()...)
 		t.rows.payloads.add(account, d.ID[:], p.Label, p.Event, p.Module, p.SecretName, p.SealedURL, p.Data)
-		t.addReceipt(account, call, id)
+		t.useKey(account, call, id)
 		if d.DueAt != 0 {
 			t.announce(log, t.lanes[d.LaneID])
 		}
 		return nil
 	}}
 	if call.Key != "" {
-		j.receipts = []string{call.Key}
+		j.keys = []string{call.Key}
 	}
 	if err := s.writer.await(ctx, j); err != nil {
 		return ID{}, err

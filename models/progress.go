@@ -75,7 +75,7 @@ func (t *txn) record(log *Log, p *Progress) error {
 		return ErrNotFound
 	}
 	if p.Succeeded {
-		t.rows.thriving.add(int64(p.Lane))
+		t.rows.succeededLanes.add(int64(p.Lane))
 	}
 	for _, first := range p.Spent {
 		t.rows.spentCuts.add(cutKey(p.Lane, first))
@@ -135,7 +135,7 @@ func (t *txn) revive(lane LaneID, since Millis) (more bool, err error) {
 	for _, query := range []*gorm.DB{t.store.queueOf(t.db, lane).Where("due_at > ?", t.now), t.store.failedOf(t.db, lane)} {
 		step, err := readDeliveries(query.Where("attempted_at >= ?", since).Limit(repairStep))
 		if err == nil && len(step) > 0 {
-			err = withIDs(t.db, lane.Account(), idsOf(step)...).Updates(becoming(Pending, LongAgo)).Error
+			err = withIDs(t.db, lane.Account(), idsOf(step)...).Updates(stateColumns(Pending, LongAgo)).Error
 		}
 		if err != nil {
 			return false, fmt.Errorf("end an outage: %w", err)
@@ -162,8 +162,8 @@ func (t *txn) leave(log *Log, lane *Lane, p *Progress) error {
 		Updates(map[string]any{"due_at": p.InFlightUntil, "doubtful": true}).Error
 }
 
-// becoming returns the columns that put a delivery into a state from outside its lane.
-func becoming(state State, dueAt Millis) map[string]any {
+// stateColumns returns the columns that put a delivery into a state from outside its lane.
+func stateColumns(state State, dueAt Millis) map[string]any {
 	columns := map[string]any{"state": state, "due_at": dueAt.orNull()}
 	if state == Cancelled {
 		columns["scheduled_at"] = 0

@@ -63,7 +63,7 @@ func TestLongQueuesAreChangedInSteps(t *testing.T) {
 	lane := newWebhook(t, store, account, "*")
 	const count = 2500
 	state := stateOf(t, store, lane)
-	many := &models.Cut{Feed: state.Feeds()[0], To: count}
+	many := &models.Cut{Cursor: state.Cursors()[0], To: count}
 	for seq := range int64(count) {
 		many.Deliveries = append(many.Deliveries, models.NewDelivery(store.NewID(), lane, []int64{seq + 1}, 1))
 	}

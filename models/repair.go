@@ -72,12 +72,12 @@ func (s *Store) move(ctx context.Context, q DeliveryQuery, deliveries []Delivery
 		rows := q.inState(withIDs(t.db, q.Account, idsOf(deliveries)...))
 		if to == Pending {
 			deleted := t.db.Model(&Webhook{}).Select("lane_id").Where("lane_id IN ? AND deleted_at > 0", lanes)
-			columns := becoming(Pending, t.now)
+			columns := stateColumns(Pending, t.now)
 			// One that is due may have been sent by a node that died. GORM sorts this before due_at, as MySQL needs it.
 			columns["doubtful"] = gorm.Expr("CASE WHEN due_at <= ? THEN 1 ELSE doubtful END", t.now)
 			rows = rows.Where("closed = 0 AND lane_id NOT IN (?)", deleted).Updates(columns)
 		} else {
-			rows = rows.Where("state IN ?", []State{Pending, Failed}).Updates(becoming(Cancelled, 0))
+			rows = rows.Where("state IN ?", []State{Pending, Failed}).Updates(stateColumns(Cancelled, 0))
 		}
 		if count = rows.RowsAffected; count == 0 {
 			return rows.Error
@@ -99,13 +99,13 @@ func (s *Store) Skip(ctx context.Context, id LaneID, until Millis) (skipped, can
 		if err != nil {
 			return err
 		}
-		feed := w.Feed(*lane)
-		feed.Last = over.upTo
-		var replays []Feed
+		cursor := w.Cursor(*lane)
+		cursor.Last = over.upTo
+		var replays []Cursor
 		if err := madeBy(t.db.Where("lane_id = ?", id), until).Find(&replays).Error; err != nil {
 			return err
 		}
-		backlogs, err := countBacklogs(t.db, log.AccountID, append(replays, feed))
+		backlogs, err := countBacklogs(t.db, log.AccountID, append(replays, cursor))
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (s *Store) Skip(ctx context.Context, id LaneID, until Millis) (skipped, can
 			return err
 		}
 		// The outage's end would send these again.
-		failed := madeBy(s.failedOf(t.db, id), until).Where("attempted_at >= ?", lane.FailingSince).Updates(becoming(Cancelled, 0))
+		failed := madeBy(s.failedOf(t.db, id), until).Where("attempted_at >= ?", lane.FailingSince).Updates(stateColumns(Cancelled, 0))
 		cancelled += failed.RowsAffected
 		return failed.Error
 	})
@@ -143,9 +143,9 @@ func madeBy(db *gorm.DB, until Millis) *gorm.DB {
 
 // abandon ends a lane's replays and pending deliveries: all, or those made until a time.
 func (t *txn) abandon(lane LaneID, until Millis) (cancelled int64, err error) {
-	if err := errors.Join(t.unpack(lane.alone()), madeBy(t.db.Where("lane_id = ?", lane), until).Delete(&Feed{}).Error); err != nil {
+	if err := errors.Join(t.unpack(lane.alone()), madeBy(t.db.Where("lane_id = ?", lane), until).Delete(&Cursor{}).Error); err != nil {
 		return 0, err
 	}
-	result := madeBy(t.store.queueOf(t.db, lane), until).Updates(becoming(Cancelled, 0))
+	result := madeBy(t.store.queueOf(t.db, lane), until).Updates(stateColumns(Cancelled, 0))
 	return result.RowsAffected, result.Error
 }

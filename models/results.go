@@ -120,7 +120,7 @@ func (t *txn) recordFailures(log *Log, failures []*Result) (alerts []Alert, held
 }
 
 func (t *txn) saveAttempted(account int64, d Delivery) error {
-	update := among("UPDATE deliveries SET state = ?, due_at = ?, scheduled_at = ?, step = ?, attempts = ?, attempted_at = ?, doubtful = ?, closed = (closed OR ?) "+
+	update := forKeys("UPDATE deliveries SET state = ?, due_at = ?, scheduled_at = ?, step = ?, attempts = ?, attempted_at = ?, doubtful = ?, closed = (closed OR ?) "+
 		"WHERE account_id = ? AND id = …", int64(d.State), d.DueAt.orNull(), int64(d.ScheduledAt), d.Step, d.Attempts, int64(t.now), d.Doubtful, d.Closed, account)
 	update.add(d.ID[:])
 	return t.exec(&update)

@@ -12,8 +12,8 @@ import (
 const (
 	// purgeStep is how many rows one transaction removes, so that publishing goes on between them.
 	purgeStep = 2000
-	// minReceiptAge is how long an idempotency key holds at least.
-	minReceiptAge = 7 * 24 * time.Hour
+	// minKeyAge is how long an idempotency key holds at least.
+	minKeyAge = 7 * 24 * time.Hour
 	// minAlertAge keeps alerts for as long as they decide whether the next is summed up.
 	minAlertAge = backlogReminder
 )
@@ -34,7 +34,7 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 	if err := s.purgeEvents(ctx, log, before); err != nil {
 		return fmt.Errorf("remove old events: %w", err)
 	}
-	return errors.Join(s.purgeReceipts(ctx, log.AccountID, min(before, Now().Add(-minReceiptAge))), s.purgeLanes(ctx, log.AccountID, before), s.purgeNotes(ctx, log.AccountID, before))
+	return errors.Join(s.purgeUsedKeys(ctx, log.AccountID, min(before, Now().Add(-minKeyAge))), s.purgeLanes(ctx, log.AccountID, before), s.purgeNotes(ctx, log.AccountID, before))
 }
 
 func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Millis) error {
@@ -75,7 +75,7 @@ func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Milli
 }
 
 func remove[K ID | int64 | string](t *txn, statement string, account int64, keys []K) error {
-	rows := among(statement, account)
+	rows := forKeys(statement, account)
 	for _, key := range keys {
 		rows.add(key)
 	}
@@ -128,7 +128,7 @@ func (s *Store) purgeAccount(ctx context.Context, account int64) error {
 			"(SELECT MAX(%[2]s) FROM (SELECT %[2]s FROM %[1]s WHERE account_id = ? ORDER BY %[2]s LIMIT %[3]d) AS step)", table, column, step)
 		var err error
 		for err == nil {
-			err = use(ctx, s.write, func(db *gorm.DB) error { return hit(db.Exec(statement, account, account)) })
+			err = use(ctx, s.write, func(db *gorm.DB) error { return mustAffect(db.Exec(statement, account, account)) })
 		}
 		if !errors.Is(err, ErrNotFound) {
 			return fmt.Errorf("remove a deleted account's %s: %w", table, err)

@@ -10,9 +10,9 @@ import (
 // purgeStepBytes bounds the Data that one transaction removes.
 const purgeStepBytes = 8 << 20
 
-// purgeEvents removes the old events that no feed wants and no delivery names.
-// It decides without the lock: a cut moves an event from a feed to a delivery in
-// one step, so reading the feeds first and the deliveries after cannot miss it.
+// purgeEvents removes the old events that no cursor wants and no delivery names.
+// It decides without the lock: a cut moves an event from a cursor to a delivery in
+// one step, so reading the cursors first and the deliveries after cannot miss it.
 func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 	var old stretch
 	var blocks []block
@@ -29,24 +29,24 @@ func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 	if err != nil {
 		return err
 	}
-	// What was cut before the feeds were read must have its rows.
+	// What was cut before the cursors were read must have its rows.
 	if err := s.unpacked(ctx, lanesOf(log.AccountID)); err != nil {
 		return err
 	}
-	var feeds []Feed
+	var cursors []Cursor
 	for _, lane := range lanes {
-		feeds = append(feeds, lane.Feeds()...)
+		cursors = append(cursors, lane.Cursors()...)
 	}
 	for _, b := range blocks {
-		if err := s.purgeBlock(ctx, log, b, b.within(old), feeds); err != nil {
+		if err := s.purgeBlock(ctx, log, b, b.within(old), cursors); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, feeds []Feed) error {
-	if b.wantedBy(feeds) {
+func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, cursors []Cursor) error {
+	if b.wantedBy(cursors) {
 		return nil
 	}
 	var events []Event
@@ -58,10 +58,10 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, f
 		return err
 	}
 	// With many webhooks, each event may be named by as many deliveries.
-	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(10*purgeStep/max(len(feeds), 1), 1))
+	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(10*purgeStep/max(len(cursors), 1), 1))
 	for step := range slices.Chunk(events, rows) {
 		step = slices.DeleteFunc(step, func(e Event) bool {
-			return slices.ContainsFunc(feeds, func(f Feed) bool { return f.Wants(&e) })
+			return slices.ContainsFunc(cursors, func(f Cursor) bool { return f.Wants(&e) })
 		})
 		if len(step) == 0 {
 			continue
@@ -77,13 +77,13 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, f
 }
 
 // wantedBy reports whether the tallies alone show that all of the block must stay.
-func (b block) wantedBy(feeds []Feed) bool {
+func (b block) wantedBy(cursors []Cursor) bool {
 	wanted := false
 	for _, sum := range b.tallies {
 		if sum.events == 0 {
 			continue
 		}
-		if wanted = slices.ContainsFunc(feeds, func(f Feed) bool { _, every := f.wantsOf(b, sum); return every }); !wanted {
+		if wanted = slices.ContainsFunc(cursors, func(f Cursor) bool { _, every := f.wantsOf(b, sum); return every }); !wanted {
 			break
 		}
 	}
@@ -94,7 +94,7 @@ func (b block) wantedBy(feeds []Feed) bool {
 func (s *Store) unnamed(ctx context.Context, account int64, events []Event) ([]Event, error) {
 	named := map[int64]bool{}
 	err := use(ctx, s.read, func(db *gorm.DB) error {
-		deliveries, err := s.naming(db, account, stretch{events[0].Seq - 1, events[len(events)-1].Seq})
+		deliveries, err := s.carrying(db, account, stretch{events[0].Seq - 1, events[len(events)-1].Seq})
 		for _, d := range deliveries {
 			for _, seq := range d.Seqs {
 				named[seq] = true

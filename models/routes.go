@@ -3,7 +3,7 @@ package models
 import (
 	"fmt"
 
-	"github.com/waggle/waggle/filter"
+	"github.com/waggle/waggle/internal/filter"
 )
 
 // routes is the writer's own memory of each account's filters.

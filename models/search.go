@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gorm.io/gorm"
 
-	"github.com/waggle/waggle/filter"
+	"github.com/waggle/waggle/internal/filter"
 )
 
 const (

@@ -46,6 +46,6 @@ func (s *Store) SecretValue(ctx context.Context, account int64, name, module str
 // DeleteSecret removes a named secret.
 func (s *Store) DeleteSecret(ctx context.Context, account int64, name, module string) error {
 	return s.update(ctx, account, func(t *txn, _ *Log) error {
-		return hit(t.db.Delete(&Secret{}, "account_id = ? AND name = ? AND module = ?", account, name, module))
+		return mustAffect(t.db.Delete(&Secret{}, "account_id = ? AND name = ? AND module = ?", account, name, module))
 	})
 }

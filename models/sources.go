@@ -58,6 +58,6 @@ func (s *Store) NoteSource(ctx context.Context, token string, latest Source) err
 // DeleteSource removes a source.
 func (s *Store) DeleteSource(ctx context.Context, account int64, name string) error {
 	return s.update(ctx, account, func(t *txn, _ *Log) error {
-		return hit(t.db.Delete(&Source{}, "account_id = ? AND name = ?", account, name))
+		return mustAffect(t.db.Delete(&Source{}, "account_id = ? AND name = ?", account, name))
 	})
 }

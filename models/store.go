@@ -150,8 +150,8 @@ func where(condition string, args ...any) func(*gorm.DB) *gorm.DB {
 	return func(db *gorm.DB) *gorm.DB { return db.Where(condition, args...) }
 }
 
-// hit turns a statement that touched no row into ErrNotFound.
-func hit(result *gorm.DB) error {
+// mustAffect turns a statement that touched no row into ErrNotFound.
+func mustAffect(result *gorm.DB) error {
 	if result.Error == nil && result.RowsAffected == 0 {
 		return ErrNotFound
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/waggle/waggle/e2e/rig"
-	"github.com/waggle/waggle/filter"
+	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/models"
 )
 
@@ -51,6 +51,6 @@ func named(names ...string) []models.NewEvent {
 func cut(t *testing.T, store *models.Store, state models.LaneState, seqs ...int64) (models.Delivery, error) {
 	d := models.NewDelivery(store.NewID(), state.ID, seqs, 1)
 	return d, store.RecordNow(t.Context(), &models.Progress{
-		Lane: state.ID, Epoch: state.Epoch, Cut: &models.Cut{Feed: state.Feeds()[0], To: seqs[len(seqs)-1], Deliveries: []models.Delivery{d}},
+		Lane: state.ID, Epoch: state.Epoch, Cut: &models.Cut{Cursor: state.Cursors()[0], To: seqs[len(seqs)-1], Deliveries: []models.Delivery{d}},
 	})
 }

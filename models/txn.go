@@ -32,7 +32,7 @@ type txn struct {
 	chunks     map[int64][]chunk
 	changes    map[int64]*Change
 	lanes      map[LaneID]*Lane
-	receipts   map[receiptKey]receipt
+	usedKeys   map[keyName]usedKey
 	tallies    map[tallyKey]*tally
 	rows       newRows
 	unprepared []string
@@ -40,7 +40,7 @@ type txn struct {
 
 // newRows are the rows that a transaction will write at its end.
 type newRows struct {
-	receipts, cuts, spentCuts, deliveries, succeeded, payloads, attempts, thriving bulk
+	usedKeys, cuts, spentCuts, deliveries, succeeded, payloads, attempts, succeededLanes bulk
 }
 
 // update runs one change to an account in a transaction of its own.
@@ -80,16 +80,16 @@ func (s *Store) newTxn(ctx context.Context) *txn {
 	return &txn{
 		store: s, ctx: ctx,
 		chunks: map[int64][]chunk{}, changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{},
-		receipts: map[receiptKey]receipt{}, tallies: map[tallyKey]*tally{},
+		usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
-			thriving:   among("UPDATE lanes SET last_success_at = ? WHERE id IN (…)"),
-			cuts:       into("INSERT", "cuts", "id, deliveries"),
-			spentCuts:  among("DELETE FROM cuts WHERE id IN (…)"),
-			succeeded:  into("INSERT", "deliveries", fixedColumns+", "+firstAttemptColumns),
-			receipts:   into("INSERT", "receipts", receiptColumns),
-			deliveries: pendingRows(),
-			payloads:   into("INSERT", "payloads", payloadColumns),
-			attempts:   into("REPLACE", "attempts", attemptColumns),
+			succeededLanes: forKeys("UPDATE lanes SET last_success_at = ? WHERE id IN (…)"),
+			cuts:           into("INSERT", "cuts", "id, deliveries"),
+			spentCuts:      forKeys("DELETE FROM cuts WHERE id IN (…)"),
+			succeeded:      into("INSERT", "deliveries", fixedColumns+", "+firstAttemptColumns),
+			usedKeys:       into("INSERT", "receipts", usedKeyColumns),
+			deliveries:     pendingRows(),
+			payloads:       into("INSERT", "payloads", payloadColumns),
+			attempts:       into("REPLACE", "attempts", attemptColumns),
 		},
 	}
 }
@@ -108,7 +108,7 @@ func (t *txn) run(db *gorm.DB, accounts []int64, work func(*txn) error) error {
 }
 
 func (t *txn) lock(accounts []int64) error {
-	query := among("SELECT " + logColumns + " FROM logs WHERE account_id IN (…) ORDER BY account_id" + t.store.dialect.forUpdate)
+	query := forKeys("SELECT " + logColumns + " FROM logs WHERE account_id IN (…) ORDER BY account_id" + t.store.dialect.forUpdate)
 	for _, account := range slices.Compact(slices.Sorted(slices.Values(accounts))) {
 		query.add(account)
 	}
@@ -147,11 +147,11 @@ func (t *txn) flush() error {
 		lanes.add(t.lanes[id].values()...)
 	}
 	r := &t.rows
-	r.thriving.lead = []any{int64(t.now)}
+	r.succeededLanes.lead = []any{int64(t.now)}
 	if len(r.succeeded.values) > 0 {
 		r.succeeded.after = t.store.dialect.overwrite("account_id, id", successColumns)
 	}
-	return t.exec(t.eventRows(), t.tallyRows(), &r.receipts, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &r.thriving, &logs)
+	return t.exec(t.eventRows(), t.tallyRows(), &r.usedKeys, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &r.succeededLanes, &logs)
 }
 
 func (t *txn) committed() {

@@ -10,7 +10,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/filter"
+	"github.com/waggle/waggle/internal/filter"
 )
 
 // Webhook is a registration.
@@ -51,9 +51,9 @@ type Target struct {
 	OldSecretUntil Millis `json:",omitzero"`
 }
 
-// Feed returns the webhook's own feed, at the lane's cursor.
-func (w *Webhook) Feed(lane Lane) Feed {
-	return Feed{LaneID: lane.ID, Cursor: lane.Cursor, Last: Endless, Spans: w.Spans}
+// Cursor returns the webhook's own cursor, at the lane's cursor.
+func (w *Webhook) Cursor(lane Lane) Cursor {
+	return Cursor{LaneID: lane.ID, Position: lane.Cursor, Last: Endless, Spans: w.Spans}
 }
 
 func liveWebhooks(db *gorm.DB, account int64) *gorm.DB {

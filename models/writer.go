@@ -28,9 +28,9 @@ var errClosed = errors.New("the database is closed")
 type job struct {
 	account int64
 	size    int
-	// lane and receipts name rows that are read for the whole group at once.
-	lane     LaneID
-	receipts []string
+	// lane and keys name rows that are read for the whole group at once.
+	lane LaneID
+	keys []string
 	// apply may run more than once. A RefusalError from it is its caller's alone.
 	apply func(*txn, *Log) error
 	done  func(error)
@@ -171,16 +171,16 @@ func (w *writer) trouble() error {
 
 func (t *txn) applyAll(group []*job, refusals []error) error {
 	var lanes []LaneID
-	receipts := map[int64][]string{}
+	keys := map[int64][]string{}
 	for _, j := range group {
 		if j.lane != 0 {
 			lanes = append(lanes, j.lane)
 		}
-		if len(j.receipts) > 0 {
-			receipts[j.account] = append(receipts[j.account], j.receipts...)
+		if len(j.keys) > 0 {
+			keys[j.account] = append(keys[j.account], j.keys...)
 		}
 	}
-	if err := errors.Join(t.readLanes(lanes...), t.readReceipts(receipts)); err != nil {
+	if err := errors.Join(t.readLanes(lanes...), t.readUsedKeys(keys)); err != nil {
 		return err
 	}
 	for i, j := range group {

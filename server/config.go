@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waggle/waggle/alerts"
-	"github.com/waggle/waggle/egress"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/alerts"
+	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 // Config is the flags of `waggle serve`, which docs/configuration.md describes.

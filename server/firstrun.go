@@ -8,7 +8,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 // firstRun creates admin on a database with no account. The credentials are on

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/handlers"
-	"github.com/waggle/waggle/metrics"
+	"github.com/waggle/waggle/internal/metrics"
 )
 
 const (

@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/waggle/waggle/alerts"
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/dispatch"
-	"github.com/waggle/waggle/egress"
-	"github.com/waggle/waggle/gateway"
 	"github.com/waggle/waggle/handlers"
-	"github.com/waggle/waggle/metrics"
+	"github.com/waggle/waggle/internal/alerts"
+	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/gateway"
+	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/models"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
-	"github.com/waggle/waggle/demo"
+	"github.com/waggle/waggle/internal/demo"
 	"github.com/waggle/waggle/server"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 type keyCmd struct {

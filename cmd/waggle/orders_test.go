@@ -16,8 +16,8 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
-	"github.com/waggle/waggle/demo"
 	"github.com/waggle/waggle/e2e/rig"
+	"github.com/waggle/waggle/internal/demo"
 	"github.com/waggle/waggle/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waggle/waggle/cmd/waggle/internal/feed"
+	"github.com/waggle/waggle/cmd/waggle/internal/upload"
 )
 
 // streamLinger is how long an event from a pipe waits for others to share its call.
@@ -36,7 +36,7 @@ func (cmd *publishCmd) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	job := feed.Job{
+	job := upload.Job{
 		Client: c, Event: cmd.Event, Resume: cmd.Resume, StateDir: cmd.stateDir(),
 		Account:    strings.ToLower(cmp.Or(cmd.Account, cmd.Username)),
 		Before:     func() error { return reach(ctx, c) },
@@ -73,7 +73,7 @@ func (cmd *publishCmd) stateDir() string {
 
 const noWebhookMatched = "No webhook matched, so nothing will be delivered. See `waggle webhooks list`."
 
-func summary(label string, r feed.Result) view {
+func summary(label string, r upload.Result) view {
 	var lines view
 	switch {
 	case r.Published+r.Repeated == 0:
@@ -94,9 +94,9 @@ func summary(label string, r feed.Result) view {
 }
 
 // stoppedAt says what went wrong, how far the run got, and how to go on.
-func stoppedAt(label string, r feed.Result, err error) error {
+func stoppedAt(label string, r upload.Result, err error) error {
 	resume := "To go on, run the same command with --resume."
-	if _, ok := errors.AsType[*feed.LineError](err); ok {
+	if _, ok := errors.AsType[*upload.LineError](err); ok {
 		err = fmt.Errorf("%s, %w", label, err)
 		resume = "Repair that line, and run the same command with --resume."
 	}
@@ -108,7 +108,7 @@ func stoppedAt(label string, r feed.Result, err error) error {
 		report = append(report, fmt.Sprintf("The last call, of %s, may or may not be stored.", counted(r.InDoubt, "event")))
 	}
 	switch {
-	case errors.Is(err, feed.ErrChanged):
+	case errors.Is(err, upload.ErrChanged):
 		report = []string{"Restore what was published, or leave out --resume to publish all of it anew."}
 	case report == nil:
 		report = []string{"This run published nothing."}

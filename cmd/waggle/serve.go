@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/server"
 )
 

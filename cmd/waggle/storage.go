@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/waggle/waggle/gateway"
+	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/server"
 )

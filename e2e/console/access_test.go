@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/handlers/console"
+	"github.com/waggle/waggle/handlers"
 )
 
 // needs states the scopes of a route a second time, by rule, so that a slip in the table shows.
@@ -29,15 +29,15 @@ func needs(method, path string) []string {
 }
 
 // eachRoute walks the console's table, with paths that name nothing that exists.
-func eachRoute(visit func(route console.Route, path string)) {
-	for _, route := range console.Routes() {
-		visit(route, regexp.MustCompile(`:\w+`).ReplaceAllString(strings.TrimPrefix(route.Path, console.Path), "none"))
+func eachRoute(visit func(route handlers.Route, path string)) {
+	for _, route := range handlers.ConsoleRoutes() {
+		visit(route, regexp.MustCompile(`:\w+`).ReplaceAllString(strings.TrimPrefix(route.Path, "/console"), "none"))
 	}
 }
 
 func TestEveryRouteChecksItsScopes(t *testing.T) {
 	s := newShop(t, api.ScopeAdmin)
-	eachRoute(func(route console.Route, path string) {
+	eachRoute(func(route handlers.Route, path string) {
 		if slices.Contains([]string{"/sign-in", "/enter", "/static/none/none"}, path) {
 			return
 		}
@@ -58,7 +58,7 @@ func TestEveryPostFromAnotherSiteIsRefused(t *testing.T) {
 	s := newShop(t, api.ScopeAdmin)
 	v, w := s.visitor(), s.webhook(api.WebhookRequest{})
 	foreigners := []visitor{v.with("Sec-Fetch-Site", "cross-site"), v.with("Sec-Fetch-Site", "same-site"), v.with("Origin", "https://example.com"), v.with("Origin", "null")}
-	eachRoute(func(route console.Route, path string) {
+	eachRoute(func(route handlers.Route, path string) {
 		for _, foreigner := range foreigners {
 			if route.Method == http.MethodPost {
 				foreigner.post(strings.Replace(path, "none", w.ID, 1)).is(403, "another site")

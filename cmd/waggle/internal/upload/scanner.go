@@ -1,0 +1,144 @@
+package upload
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/waggle/waggle/api"
+)
+
+// item is an event and its place in the input.
+type item struct {
+	event  api.NewEvent
+	number int
+	line   int
+	// bytesRead is how much of the input had been read by then.
+	bytesRead int64
+	// digest covers this event and all before it, whatever their layout.
+	digest [sha256.Size]byte
+}
+
+func (it item) fault(err error) *LineError {
+	return &LineError{Line: it.line, Number: it.number, Err: err}
+}
+
+// scanner reads events from a sequence of JSON objects and of arrays of them.
+type scanner struct {
+	raw     *counter
+	source  *source
+	decoder *jsontext.Decoder
+	// name is the event for bare Data objects, or empty.
+	name string
+	last item
+}
+
+func newScanner(r io.Reader, name string) *scanner {
+	raw := &counter{Reader: r}
+	src := &source{text: api.Text(raw), line: 1}
+	decoder := jsontext.NewDecoder(src, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return &scanner{raw: raw, source: src, decoder: decoder, name: name}
+}
+
+// next returns the next event, or io.EOF after the last.
+func (s *scanner) next() (item, error) {
+	value, err := s.value()
+	if errors.Is(err, io.EOF) {
+		return item{}, io.EOF
+	}
+	it := item{number: s.last.number + 1, line: s.source.skipSeparators(s.decoder.StackDepth() > 0), bytesRead: s.raw.bytes}
+	if err != nil {
+		return item{}, s.explain(it, err)
+	}
+	s.source.advance(s.decoder.InputOffset())
+	if it.event, err = s.decode(value); err != nil {
+		return item{}, it.fault(err)
+	}
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%s%q%q%q", s.last.digest, it.event.Event, it.event.Module, it.event.IdempotencyKey)
+	hash.Write(it.event.Data)
+	hash.Sum(it.digest[:0])
+	s.last = it
+	return it, nil
+}
+
+// value steps into and out of top-level arrays, so that they are never held whole.
+func (s *scanner) value() (jsontext.Value, error) {
+	for {
+		kind, depth := s.decoder.PeekKind(), s.decoder.StackDepth()
+		if bracket := kind == '[' && depth == 0 || kind == ']'; !bracket {
+			return s.decoder.ReadValue()
+		}
+		if _, err := s.decoder.ReadToken(); err != nil {
+			return nil, err
+		}
+		s.source.advance(s.decoder.InputOffset())
+	}
+}
+
+func (s *scanner) decode(value jsontext.Value) (api.NewEvent, error) {
+	if value.Kind() != '{' {
+		return api.NewEvent{}, fmt.Errorf("an event must be a JSON object, not %.30s", value)
+	}
+	if !utf8.Valid(value) {
+		return api.NewEvent{}, errors.New("the text is not UTF-8: convert the file, for example from Windows-1252")
+	}
+	event, err := s.unwrap(value)
+	if err != nil {
+		return event, err
+	}
+	if len(event.Data) == 0 {
+		return event, errors.New("the event has no Data: give it an object, if only {}")
+	}
+	if err := event.Data.Compact(); err != nil {
+		return event, err
+	}
+	if len(event.Data) > api.MaxDataBytes {
+		return event, errTooLarge
+	}
+	return event, nil
+}
+
+func (s *scanner) unwrap(value jsontext.Value) (api.NewEvent, error) {
+	if s.name == "" {
+		return wholeEvent(value)
+	}
+	if s.last.number == 0 {
+		if event, err := wholeEvent(value); err == nil && event.Event != "" && event.Data.Kind() == '{' {
+			return event, errors.New("this is a whole event, and not bare Data: leave out --event")
+		}
+	}
+	return api.NewEvent{Event: s.name, Data: value.Clone()}, nil
+}
+
+func wholeEvent(value jsontext.Value) (api.NewEvent, error) {
+	var event api.NewEvent
+	err := api.Decode(value, &event)
+	if err != nil && event.Event == "" {
+		err = fmt.Errorf(`%w. An event is {"Event":"…","Data":{…}}; for bare Data objects, give --event NAME`, err)
+	}
+	return event, err
+}
+
+// explain places a failure to read at the line where its event starts, and names
+// the line where it showed if that is a later one.
+func (s *scanner) explain(it item, err error) error {
+	if errors.Is(err, errTooLarge) {
+		return it.fault(errTooLarge)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return it.fault(errors.New("the input ends in the middle of its JSON"))
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return err
+	}
+	if line := s.source.advance(syntax.ByteOffset); line != it.line {
+		return it.fault(fmt.Errorf("invalid JSON, noticed on line %d: %w", line, syntax.Err))
+	}
+	return it.fault(fmt.Errorf("invalid JSON: %w", syntax.Err))
+}

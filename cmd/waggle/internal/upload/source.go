@@ -1,0 +1,84 @@
+package upload
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/waggle/waggle/api"
+)
+
+// maxValueBytes leaves room for the white space around the largest Data.
+const maxValueBytes = api.MaxPublishBytes
+
+var errTooLarge = fmt.Errorf("the event is too large: its Data may have %d MiB. A file of many events is an array or JSON Lines, with no object around them",
+	api.MaxDataBytes>>20)
+
+// counter counts the bytes of the input as it is stored.
+type counter struct {
+	io.Reader
+	bytes int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes += int64(n)
+	return n, err
+}
+
+// source is the text that the decoder reads. It keeps what was read since the last
+// event, which tells lines from offsets and bounds the decoder's memory.
+type source struct {
+	text io.Reader
+	// pending starts at this offset, on this line.
+	pending bytes.Buffer
+	offset  int64
+	line    int
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if s.pending.Len() > maxValueBytes {
+		return 0, errTooLarge
+	}
+	n, err := s.text.Read(p)
+	s.pending.Write(p[:n])
+	return n, err
+}
+
+// advance forgets the text before offset, and returns the line there.
+func (s *source) advance(offset int64) int {
+	passed := s.pending.Next(int(max(offset-s.offset, 0)))
+	s.offset += int64(len(passed))
+	s.line += bytes.Count(passed, []byte("\n"))
+	return s.line
+}
+
+// skipSeparators advances to where the next value starts.
+func (s *source) skipSeparators(inArray bool) int {
+	const space = " \t\r\n"
+	rest := bytes.TrimLeft(s.pending.Bytes(), space)
+	if inArray {
+		rest = bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(",")), space)
+	}
+	return s.advance(s.offset + int64(s.pending.Len()-len(rest)))
+}
+
+// LineError is a fault of one event.
+type LineError struct {
+	// Line is where the event starts, and Number its place among the events. Both count from 1.
+	Line, Number int
+	Err          error
+}
+
+func (e *LineError) Error() string {
+	if e.Line == e.Number {
+		return fmt.Sprintf("line %d: %s", e.Line, e.Err)
+	}
+	return fmt.Sprintf("line %d (event %d): %s", e.Line, e.Number, e.Err)
+}
+
+func (e *LineError) Unwrap() error { return e.Err }
+
+// ErrChanged is the error for resuming with other events than the run began with.
+var ErrChanged = errors.New("the input differs from what the earlier run published")

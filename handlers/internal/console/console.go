@@ -1,0 +1,129 @@
+// Package console is the web console: pages made on the server, over the same
+// operations of the gateway as the API. routes.go has all of them on one page.
+package console
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/internal/gateway"
+)
+
+// Path is where the console is served.
+const Path = "/console"
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// maxPublicBytes is the largest form that is read from a stranger.
+const maxPublicBytes = 16 << 10
+
+// Call is what the console and the API do alike for a request.
+type Call interface {
+	// BaseURL returns where the caller reaches the gateway.
+	BaseURL() string
+	// Body reads the request's body, up to a limit.
+	Body(limit int64) ([]byte, error)
+	// Status returns a refusal's status, and has its cause logged.
+	Status(refusal *gateway.Error) int
+}
+
+// Console serves the Routes.
+type Console struct {
+	gateway *gateway.Gateway
+	auth    *auth.Authenticator
+	origins *http.CrossOriginProtection
+	views   *views
+}
+
+// New returns a Console.
+func New(g *gateway.Gateway, a *auth.Authenticator) (*Console, error) {
+	views, err := newViews()
+	return &Console{gateway: g, auth: a, origins: http.NewCrossOriginProtection(), views: views}, err
+}
+
+// Serve answers one request to a route.
+func (c *Console) Serve(route Route, exchange *gin.Context, call Call) {
+	header := exchange.Writer.Header()
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	// With no-referrer, browsers would post with "Origin: null", which over plain HTTP is all there is to check.
+	header.Set("Referrer-Policy", "same-origin")
+
+	r := &request{
+		Console: c, exchange: exchange, call: call, ctx: exchange.Request.Context(),
+		route: route, form: exchange.Request.URL.Query(), status: http.StatusOK,
+	}
+	r.reader = c.views.reader(exchange.GetHeader("Accept-Language"), r.cookie(zoneCookie))
+	err := r.admit()
+	if err == nil {
+		err = r.run()
+	}
+	if err != nil {
+		r.fail(err)
+	}
+}
+
+// admit lets a request through to its handler, with its caller and its form.
+func (r *request) admit() error {
+	// Behind a proxy that rewrites Host, only --public-url tells the console's own origin.
+	if r.origins.Check(r.exchange.Request) != nil && r.exchange.GetHeader("Origin") != r.call.BaseURL() {
+		return objection{gateway.Forbidden, "", r.T("The form came from another site, so nothing was done.")}
+	}
+	if r.route.Public {
+		return r.readForm(maxPublicBytes)
+	}
+	if err := r.authenticate(); err != nil {
+		return err
+	}
+	if err := gateway.Require(r.who, r.route.Scopes); err != nil {
+		return err
+	}
+	if err := r.readForm(api.MaxBodyBytes); err != nil {
+		return err
+	}
+	return r.checkShownAccount()
+}
+
+// readForm adds what was posted to the query.
+func (r *request) readForm(limit int64) error {
+	if !r.posted() {
+		return nil
+	}
+	body, err := r.call.Body(limit)
+	if err != nil {
+		return err
+	}
+	posted, err := url.ParseQuery(string(body))
+	if err != nil {
+		return gateway.Refuse(gateway.Invalid, "the body is not a form: %s", err)
+	}
+	maps.Copy(r.form, posted)
+	return nil
+}
+
+// run calls the route's handler. After a refusal it shows the page that the form was on, with the problem.
+func (r *request) run() error {
+	err := r.route.handle(r)
+	if err == nil || r.route.form == nil {
+		return err
+	}
+	r.report(err)
+	return r.route.form(r)
+}
+
+// fail answers with the way to sign in, or with a page that has only the problem.
+func (r *request) fail(err error) {
+	if !r.route.Public && gateway.Explain(err).Kind == gateway.Unauthorized {
+		r.askToSignIn()
+		return
+	}
+	r.report(err)
+	_ = r.render("error", nil) // It is always nil.
+}

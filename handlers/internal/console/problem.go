@@ -1,0 +1,126 @@
+package console
+
+import (
+	"errors"
+
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/echo"
+	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/gateway"
+)
+
+// problem is a refusal as a page shows it.
+type problem struct {
+	// Title and Advice are in the reader's language.
+	Title, Advice string
+	// Detail is the gateway's message, which is English.
+	Detail string
+	// Field names the input at fault.
+	Field string
+}
+
+// objection is a refusal of the console's own, in the reader's language.
+type objection struct {
+	kind        gateway.Kind
+	field, text string
+}
+
+func (o objection) Error() string { return o.text }
+
+// report makes err the problem of the page that is rendered next.
+func (r *request) report(err error) {
+	if own, ok := errors.AsType[objection](err); ok {
+		r.status = r.call.Status(&gateway.Error{Kind: own.kind})
+		r.problem = &problem{Title: r.headline(own.kind), Advice: own.text, Field: own.field}
+		return
+	}
+	refusal := gateway.Explain(err)
+	r.status = r.call.Status(refusal)
+	r.problem = &problem{Title: r.headline(refusal.Kind), Detail: refusal.Message, Field: refusal.Field}
+	if _, locked := errors.AsType[*auth.LockedError](err); locked {
+		r.problem.Advice, r.problem.Detail = r.T("There were too many wrong passwords. Wait a minute, then try again."), ""
+	}
+	if advice := r.receiverAdvice(refusal.Reason); advice != "" {
+		r.problem.Title, r.problem.Detail = r.T("The receiver did not pass the check, so nothing was saved"), refusal.Reason.Error()
+		// In English the diagnosis says the same, and more exactly.
+		if r.translated() {
+			r.problem.Advice = advice
+		}
+	}
+}
+
+func (r reader) headline(kind gateway.Kind) string {
+	switch kind {
+	case gateway.Invalid, gateway.TooLarge:
+		return r.T("Please check your input")
+	case gateway.Unauthorized:
+		return r.T("You are not signed in")
+	case gateway.Forbidden:
+		return r.T("This is not allowed")
+	case gateway.NotFound:
+		return r.T("Not found")
+	case gateway.Conflict:
+		return r.T("This cannot be done now")
+	case gateway.TooMany:
+		return r.T("Too many tries")
+	default:
+		return r.T("That did not work; please try again")
+	}
+}
+
+// receiverAdvice says why a URL or its handshake was refused. It is empty for any other reason.
+func (r reader) receiverAdvice(reason error) string {
+	if unanswered, ok := errors.AsType[*egress.Error](reason); ok {
+		return r.causeAdvice(unanswered.Cause)
+	}
+	if answered, ok := errors.AsType[*echo.Error](reason); ok {
+		return r.faultAdvice(answered.Fault)
+	}
+	return ""
+}
+
+func (r reader) causeAdvice(cause egress.Cause) string {
+	switch cause {
+	case egress.Invalid:
+		return r.T("The URL or a header cannot be sent as it is.")
+	case egress.Lookup:
+		return r.T("The host name is unknown. Check its spelling and its DNS records.")
+	case egress.Blocked:
+		return r.T("The address is not public. The operator can allow it with --allow-targets.")
+	case egress.Certificate:
+		return r.T("The receiver's certificate is not valid for this host.")
+	case egress.TLS:
+		return r.T("No TLS connection came about. Check the scheme and the port.")
+	case egress.Timeout:
+		return r.T("The receiver did not answer in time. Check its firewall.")
+	case egress.Broken:
+		return r.T("The receiver broke off its answer. Look in its log.")
+	default:
+		return r.T("The receiver cannot be reached. Start it, and check its port and firewall.")
+	}
+}
+
+func (r reader) faultAdvice(fault echo.Fault) string {
+	switch fault {
+	case echo.Redirected:
+		return r.T("The receiver redirects. Enter the final URL.")
+	case echo.Denied:
+		return r.T("The receiver turns the handshake away. Let it through, or enter the credentials as headers.")
+	case echo.NoRoute:
+		return r.T("The receiver does not know this path. It must take GET as well as POST.")
+	case echo.Crashed:
+		return r.T("The receiver reports an error of its own. Look in its log.")
+	case echo.BrokenOff:
+		return r.T("The receiver broke off its answer. Look in its log.")
+	case echo.WhiteSpace:
+		return r.T("There are spaces or line breaks around the echo value. Print it without them.")
+	case echo.Quoted:
+		return r.T("The echo value is in quotes. Return it as plain text, not as JSON.")
+	case echo.BOM:
+		return r.T("The answer starts with a byte order mark. Save the script as UTF-8 without a BOM.")
+	case echo.HTML:
+		return r.T("The answer is an HTML page. Check the path, and that no login page is in the way.")
+	default:
+		return r.T("The handshake is a GET with an echo parameter. Answer it with 200 and exactly that value.")
+	}
+}

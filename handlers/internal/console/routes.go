@@ -1,0 +1,118 @@
+package console
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/internal/gateway"
+)
+
+// Route is one page or action of the console.
+type Route struct {
+	Method, Path string
+	// Scopes are all needed. With none, anyone who is signed in may come.
+	Scopes auth.Scopes
+	// Public routes need no session.
+	Public bool
+
+	handle handler
+	// form is the page that is shown again, with the problem, when handle refuses.
+	form handler
+}
+
+type handler func(*request) error
+
+// Routes returns the whole console.
+func Routes() []Route {
+	const anyScope, webhooks, publish, account, admin = 0, auth.Webhooks, auth.Publish, auth.WholeAccount, auth.Admin
+	page := func(path string, scopes auth.Scopes, show handler) Route {
+		return Route{Method: http.MethodGet, Path: Path + path, Scopes: scopes, handle: show}
+	}
+	// A query is a page with a form that only reads.
+	query := func(path string, scopes auth.Scopes, show, form handler) Route {
+		return Route{Method: http.MethodGet, Path: Path + path, Scopes: scopes, handle: show, form: form}
+	}
+	action := func(path string, scopes auth.Scopes, do, form handler) Route {
+		return Route{Method: http.MethodPost, Path: Path + path, Scopes: scopes, handle: do, form: form}
+	}
+	public := func(route Route) Route {
+		route.Public = true
+		return route
+	}
+	return []Route{
+		public(page("/static/:version/:file", anyScope, serveAsset)),
+		public(page("/sign-in", anyScope, showSignIn)),
+		public(action("/sign-in", anyScope, signIn, showSignIn)),
+		public(query(strings.TrimPrefix(gateway.SignInPath, Path), anyScope, enter, showSignIn)),
+		action(signOutPath, anyScope, signOut, nil),
+		page("/", anyScope, showStart),
+
+		page("/webhooks", webhooks, listWebhooks),
+		page("/webhooks/new", webhooks, showNewWebhook),
+		action("/webhooks/new", webhooks, createWebhook, showNewWebhook),
+		page("/webhooks/:id", webhooks, showWebhook),
+		page("/webhooks/:id/edit", webhooks, showEditWebhook),
+		action("/webhooks/:id/edit", webhooks, updateWebhook, showEditWebhook),
+		action("/webhooks/:id/test", webhooks, testWebhook, showWebhook),
+		action("/webhooks/:id/pause", webhooks, pauseWebhook, showWebhook),
+		action("/webhooks/:id/resume", webhooks, resumeWebhook, showWebhook),
+		action("/webhooks/:id/secret", webhooks, newSecret, showWebhook),
+		action("/webhooks/:id/skip", webhooks, skipBacklog, showWebhook),
+		action("/webhooks/:id/delete", webhooks, deleteWebhook, showWebhook),
+		query("/webhooks/:id/replay", webhooks, showReplay, showReplay),
+		action("/webhooks/:id/replay", webhooks, startReplay, showReplay),
+		page("/receivers", webhooks, showReceivers),
+
+		query("/deliveries", webhooks, listDeliveries, listDeliveries),
+		action("/deliveries/retry", webhooks, retryDeliveries, listDeliveries),
+		action("/deliveries/cancel", webhooks, cancelDeliveries, listDeliveries),
+		page("/deliveries/:id", webhooks, showDelivery),
+		action("/deliveries/:id/retry", webhooks, retryDelivery, showDelivery),
+		action("/deliveries/:id/erase", publish, eraseSend, nil),
+
+		query("/events", account, listEvents, listEvents),
+		page("/events/:id", account, showEvent),
+		action("/events/:id/erase", publish, eraseEvent, nil),
+
+		page("/alerts", account, listAlerts),
+		action("/alerts/test", admin, testAlerts, listAlerts),
+
+		page("/event-types", anyScope, listEventTypes),
+		page("/event-types/edit", admin, showEventType),
+		action("/event-types/edit", admin, putEventType, showEventType),
+		action("/event-types/delete", admin, deleteEventType, listEventTypes),
+
+		page("/secrets", publish, listSecrets),
+		action("/secrets", publish, putSecret, listSecrets),
+		action("/secrets/delete", publish, deleteSecret, listSecrets),
+
+		page("/sources", publish, listSources),
+		action("/sources", publish, putSource, listSources),
+		action("/sources/delete", publish, deleteSource, listSources),
+
+		page("/accounts", admin, listAccounts),
+		action("/accounts", admin, createAccount, listAccounts),
+		page("/accounts/:name", admin, inAccount(showAccount)),
+		action("/accounts/:name", admin, inAccount(createKey), inAccount(showAccount)),
+		action("/accounts/:name/keys/:id/revoke", admin, inAccount(revokeKey), inAccount(showAccount)),
+		action("/accounts/:name/password", admin, inAccount(newPassword), inAccount(showAccount)),
+		action("/accounts/:name/delete", admin, inAccount(deleteAccount), inAccount(showAccount)),
+		action("/accounts/:name/visit", admin, inAccount(visitAccount), listAccounts),
+		action("/leave", admin, leaveAccount, nil),
+	}
+}
+
+// Missing returns the route for requests under Path that match no other.
+func Missing() Route { return Route{handle: showMissing} }
+
+// showMissing also mends addresses that lead nowhere after a reload: one with a
+// trailing slash, or that of a refused action, lead to the page above them.
+func showMissing(r *request) error {
+	path := r.exchange.Request.URL.Path
+	isAction := r.exchange.Writer.Header().Get("Allow") == http.MethodPost
+	if !r.posted() && (isAction || strings.HasSuffix(path, "/")) {
+		return r.redirect(path[len(Path):strings.LastIndexByte(path, '/')])
+	}
+	return objection{gateway.NotFound, "", r.T("The console has no such page.")}
+}

@@ -1,0 +1,95 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/wire"
+)
+
+type webhookFormPage struct {
+	// Webhook is empty for a new one.
+	api.Webhook
+	Formats []string
+	Groups  []typeGroup
+}
+
+// typeGroup is the event types that a pattern such as order.* matches. Names without a dot have no pattern.
+type typeGroup struct {
+	Pattern string
+	Types   []api.EventType
+}
+
+func (r *request) typeGroups() ([]typeGroup, error) {
+	types, err := r.gateway.EventTypes(r.ctx)
+	var groups []typeGroup
+	for _, t := range types.Items {
+		var pattern string
+		if subject, _, dotted := strings.Cut(t.Name, "."); dotted {
+			pattern = subject + ".*"
+		}
+		i := slices.IndexFunc(groups, func(g typeGroup) bool { return g.Pattern == pattern })
+		if i < 0 {
+			i, groups = len(groups), append(groups, typeGroup{Pattern: pattern})
+		}
+		groups[i].Types = append(groups[i].Types, t)
+	}
+	return groups, err
+}
+
+// choices returns the patterns and names that a form offers.
+func choices(groups []typeGroup) (offered []string) {
+	for _, group := range groups {
+		if group.Pattern != "" {
+			offered = append(offered, group.Pattern)
+		}
+		for _, t := range group.Types {
+			offered = append(offered, t.Name)
+		}
+	}
+	return offered
+}
+
+func showNewWebhook(r *request) error {
+	if !r.posted() {
+		r.form = url.Values{"Format": {wire.Billbee}, "Filters": {filter.All}}
+	}
+	groups, err := r.typeGroups()
+	return r.show(err, "webhook-form", webhookFormPage{Formats: wire.Names(), Groups: groups})
+}
+
+func createWebhook(r *request) error {
+	request, err := r.webhookRequest(api.Webhook{})
+	if err != nil {
+		return err
+	}
+	created, err := r.gateway.CreateWebhook(r.ctx, r.who, request)
+	return r.show(err, "receiver", newReceiverPage(created))
+}
+
+func showEditWebhook(r *request) error {
+	w, err := r.gateway.Webhook(r.ctx, r.who, r.id())
+	if err != nil {
+		return err
+	}
+	groups, err := r.typeGroups()
+	if !r.posted() {
+		r.form = webhookForm(w, choices(groups))
+	}
+	return r.show(err, "webhook-form", webhookFormPage{Webhook: w, Groups: groups})
+}
+
+func updateWebhook(r *request) error {
+	current, err := r.gateway.Webhook(r.ctx, r.who, r.id())
+	if err != nil {
+		return err
+	}
+	request, err := r.webhookRequest(current)
+	if err != nil {
+		return err
+	}
+	return r.done(r.gateway.UpdateWebhook(r.ctx, r.who, r.id(), request), r.webhookPath(), r.T("Saved."))
+}

@@ -1,0 +1,38 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/internal/alerts"
+	"github.com/waggle/waggle/models"
+)
+
+// Alerts returns a page of the account's alerts. An admin who names no account gets those of all.
+func (g *Gateway) Alerts(ctx context.Context, p auth.Principal, paging api.Paging) (api.Page[api.Alert], error) {
+	before, limit, err := pageAfterID(paging)
+	if err != nil {
+		return api.Page[api.Alert]{}, err
+	}
+	account := p.AccountID
+	if p.Scopes.Allow(auth.Admin) && !p.Acting {
+		account = 0
+	}
+	stored, err := g.store.Alerts(ctx, account, before, limit+1)
+	stored, next := cutPage(stored, limit, func(a models.Alert) models.ID { return a.ID })
+	page, err := onePage(stored, err, alerts.Describe)
+	page.Next = next
+	return page, err
+}
+
+// HasAlertChannel reports whether alerts reach anyone outside the log.
+func (g *Gateway) HasAlertChannel() bool { return len(g.parts.Notifier.Channels) > 0 }
+
+// TestAlerts tries each alert channel once. With none set, the page is empty.
+func (g *Gateway) TestAlerts(ctx context.Context, p auth.Principal) (api.Page[api.ChannelResult], error) {
+	if err := g.mayCallOut(p); err != nil {
+		return api.Page[api.ChannelResult]{}, err
+	}
+	return api.Page[api.ChannelResult]{Items: g.parts.Notifier.Test(ctx, p.Account)}, nil
+}

@@ -1,0 +1,181 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/dispatch"
+	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/models"
+	"github.com/waggle/waggle/wire"
+)
+
+// stateNames is indexed by models.State.
+func stateNames() []api.DeliveryState {
+	return []api.DeliveryState{models.Pending: api.Pending, models.Delivered: api.Delivered, models.Failed: api.Failed, models.Cancelled: api.Cancelled}
+}
+
+// logged picks the webhooks whose deliveries a caller sees, which deleted ones are among.
+func logged(p auth.Principal) models.WebhookQuery {
+	query := visible(p)
+	query.Deleted = true
+	return query
+}
+
+func (g *Gateway) deliveryQuery(ctx context.Context, p auth.Principal, f api.DeliveryFilter) (query models.DeliveryQuery, err error) {
+	query = models.DeliveryQuery{Account: p.AccountID, Label: f.Label}
+	if query.Period, err = storedPeriod(f.Period); err != nil {
+		return query, err
+	}
+	if f.State != "" {
+		state := slices.Index(stateNames(), api.DeliveryState(filter.Normal(string(f.State))))
+		if state < 0 {
+			return query, invalid("State: %.40q is not one of pending, delivered, failed and cancelled", f.State)
+		}
+		query.State = new(models.State(state))
+	}
+	switch webhooks := logged(p); {
+	case f.WebhookID != "":
+		var w models.Webhook
+		w, err = g.findWebhook(ctx, webhooks, f.WebhookID)
+		query.Lanes = []models.LaneID{w.LaneID}
+	case webhooks.Holder != "":
+		var lanes []models.LaneID
+		lanes, err = g.store.WebhookLanes(ctx, webhooks)
+		query.Lanes = append([]models.LaneID{}, lanes...)
+	}
+	return query, err
+}
+
+// Deliveries returns a page of the deliveries that the caller sees.
+func (g *Gateway) Deliveries(ctx context.Context, p auth.Principal, f api.DeliveryFilter, paging api.Paging) (page api.Page[api.Delivery], err error) {
+	before, limit, err := pageAfterID(paging)
+	if err != nil {
+		return page, err
+	}
+	query, err := g.deliveryQuery(ctx, p, f)
+	if err != nil {
+		return page, err
+	}
+	query.Before, query.Limit = before, limit+1
+	deliveries, err := g.store.Deliveries(ctx, query)
+	if err != nil {
+		return page, err
+	}
+	deliveries, page.Next = cutPage(deliveries, limit, func(d models.Delivery) models.ID { return d.ID })
+	page.Items, err = g.presentDeliveries(ctx, p, deliveries)
+	return page, err
+}
+
+// delivery returns a delivery that the caller sees, with its webhook unless it is a direct send.
+func (g *Gateway) delivery(ctx context.Context, p auth.Principal, id string) (models.Delivery, *models.Webhook, error) {
+	parsed, _ := models.ParseID(id)
+	d, err := g.store.Delivery(ctx, p.AccountID, parsed)
+	if err != nil {
+		return d, nil, notFound(err, "delivery", id)
+	}
+	webhooks, err := g.webhooksOf(ctx, p, []models.Delivery{d})
+	if err == nil && webhooks[d.LaneID] == nil && (!d.LaneID.Direct() || !p.Scopes.Allow(auth.Publish)) {
+		err = notFound(models.ErrNotFound, "delivery", id)
+	}
+	return d, webhooks[d.LaneID], err
+}
+
+// Delivery returns a delivery with its contents and its attempts.
+func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (detail api.DeliveryDetail, err error) {
+	d, w, err := g.delivery(ctx, p, id)
+	if err != nil {
+		return detail, err
+	}
+	parcels, err := g.store.Contents(ctx, p.AccountID, []models.Delivery{d})
+	if err != nil {
+		return detail, err
+	}
+	parcel := parcels[0]
+	detail.Delivery, detail.Body = presentDelivery(d, w, parcel.Payload), string(dispatch.Body(w, parcel))
+	for _, event := range parcel.Events {
+		detail.EventIDs = append(detail.EventIDs, event.ID(p.AccountID).String())
+	}
+	attempts, err := g.store.Attempts(ctx, p.AccountID, d.ID)
+	if d.State == models.Pending {
+		// One that was stored since the delivery was read would contradict its state and its next attempt.
+		attempts = slices.DeleteFunc(attempts, func(a models.Attempt) bool { return a.Number > d.Attempts })
+	}
+	page, err := onePage(attempts, err, presentAttempt)
+	detail.Attempts = page.Items
+	return detail, err
+}
+
+// EraseSend erases a direct send's payload and the answers to it.
+func (g *Gateway) EraseSend(ctx context.Context, p auth.Principal, id string) error {
+	// A publisher's key sees no webhooks' deliveries, but may be told that this is one.
+	p.Scopes |= auth.WholeAccount
+	d, w, err := g.delivery(ctx, p, id)
+	if err == nil && w != nil {
+		err = invalid("only a direct send is erased here: erase this delivery's events with DELETE %s/events/{id}", api.Prefix)
+	}
+	if err != nil {
+		return err
+	}
+	return g.store.ErasePayload(ctx, d)
+}
+
+func (g *Gateway) webhooksOf(ctx context.Context, p auth.Principal, deliveries []models.Delivery) (map[models.LaneID]*models.Webhook, error) {
+	query := logged(p)
+	for _, d := range deliveries {
+		if !d.LaneID.Direct() && !slices.Contains(query.Lanes, d.LaneID) {
+			query.Lanes = append(query.Lanes, d.LaneID)
+		}
+	}
+	byLane := map[models.LaneID]*models.Webhook{}
+	if len(query.Lanes) == 0 {
+		return byLane, nil
+	}
+	webhooks, err := g.store.Webhooks(ctx, query)
+	for i, w := range webhooks {
+		byLane[w.LaneID] = &webhooks[i]
+	}
+	return byLane, err
+}
+
+func (g *Gateway) presentDeliveries(ctx context.Context, p auth.Principal, deliveries []models.Delivery) ([]api.Delivery, error) {
+	webhooks, webhooksErr := g.webhooksOf(ctx, p, deliveries)
+	payloads, err := g.store.Labels(ctx, p.AccountID, deliveries)
+	page, err := onePage(deliveries, cmp.Or(webhooksErr, err), func(d models.Delivery) api.Delivery {
+		return presentDelivery(d, webhooks[d.LaneID], payloads[d.ID])
+	})
+	return page.Items, err
+}
+
+func presentDelivery(d models.Delivery, w *models.Webhook, payload *models.Payload) api.Delivery {
+	presented := api.Delivery{
+		ID: spellID(w, d.ID), State: stateNames()[d.State], EventCount: len(d.Seqs), AttemptCount: d.Attempts,
+		CreatedAt: d.ID.CreatedAt().Time(),
+	}
+	if d.DueAt != 0 {
+		presented.NextAttemptAt = max(d.DueAt, d.ID.CreatedAt()).Optional()
+	}
+	if payload != nil {
+		presented.URL, presented.Label = payload.URL, payload.Label
+	}
+	if w != nil {
+		presented.WebhookID, presented.URL = w.ID, w.URI
+	}
+	return presented
+}
+
+// spellID spells a delivery's id as its receiver sees it.
+func spellID(w *models.Webhook, id models.ID) string {
+	format := wire.Direct()
+	if w != nil {
+		format, _ = wire.Lookup(w.Format)
+	}
+	return format.SpellID(id)
+}
+
+func presentAttempt(a models.Attempt) api.Attempt {
+	return api.Attempt{Number: a.Number, At: a.StartedAt.Time(), Status: a.Status, DurationMs: a.DurationMs, Error: a.Error, Response: a.Response}
+}

@@ -1,0 +1,106 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/models"
+)
+
+// Events returns a page of the account's events. A search has a time budget, so a page may be short and still have a Next.
+func (g *Gateway) Events(ctx context.Context, p auth.Principal, f api.EventFilter, paging api.Paging) (api.Page[api.Event], error) {
+	query, err := eventQuery(f, paging)
+	if err != nil {
+		return api.Page[api.Event]{}, err
+	}
+	events, next, err := g.store.Events(ctx, p.AccountID, query)
+	page, err := onePage(events, err, func(e models.Event) api.Event { return presentEvent(p, e) })
+	if next > 0 {
+		page.Next = api.Cursor(strconv.FormatInt(next, 10))
+	}
+	return page, err
+}
+
+func eventQuery(f api.EventFilter, paging api.Paging) (query models.EventQuery, err error) {
+	query.Pattern = cmp.Or(filter.Normal(f.Event), filter.All)
+	if paging.After != "" {
+		if query.Before, err = strconv.ParseInt(string(paging.After), 10, 64); err != nil || query.Before <= 0 {
+			return query, in("After", errCursor)
+		}
+	}
+	if text := strings.TrimSpace(f.Search); text != "" {
+		if err := checkLine(text); err != nil {
+			return query, in("Search", err)
+		}
+		query.Text = func() func([]byte) bool { return newSearch(text).match }
+	}
+	if query.Limit, err = pageSize(paging); err == nil {
+		query.Period, err = storedPeriod(f.Period)
+	}
+	return query, err
+}
+
+// Event returns an event, the deliveries that name it, and the webhooks that still wait for it.
+func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detail api.EventDetail, err error) {
+	parsed, _ := models.ParseID(id)
+	event, err := g.store.Event(ctx, p.AccountID, parsed)
+	if err != nil {
+		return detail, notFound(err, "event", id)
+	}
+	detail.Event = presentEvent(p, event)
+	// The webhooks come first: one that cuts the event meanwhile then shows twice, and not never.
+	states, err := g.store.WebhookStates(ctx, p.AccountID)
+	if err != nil {
+		return detail, err
+	}
+	deliveries, err := g.store.DeliveriesOf(ctx, p.AccountID, event.Seq)
+	if err != nil {
+		return detail, err
+	}
+	cut := map[models.LaneID]bool{}
+	for _, d := range deliveries {
+		cut[d.LaneID] = true
+	}
+	for _, state := range states {
+		replayed := slices.ContainsFunc(state.Replays, func(replay models.Cursor) bool { return replay.Wants(&event) })
+		if replayed || !cut[state.ID] && state.Webhook.Cursor(state.Lane).Wants(&event) {
+			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: state.Webhook.URI, Reason: waitReason(state)})
+		}
+	}
+	detail.Deliveries, err = g.presentDeliveries(ctx, p, deliveries)
+	return detail, err
+}
+
+func waitReason(state models.LaneState) api.WaitReason {
+	switch {
+	case state.Webhook.Paused:
+		return api.WaitPaused
+	case state.HeldUntil > models.Now():
+		return api.WaitThrottled
+	case state.Outage:
+		return api.WaitOutage
+	case state.Webhook.Ordered && state.FailingSince != 0 && state.DueAt != 0:
+		return api.WaitOrdered
+	default:
+		return api.WaitQueued
+	}
+}
+
+// EraseEvent erases an event's Data, and the answers that may quote it.
+func (g *Gateway) EraseEvent(ctx context.Context, p auth.Principal, id string) error {
+	parsed, _ := models.ParseID(id)
+	return notFound(g.store.EraseEvent(ctx, p.AccountID, parsed), "event", id)
+}
+
+func presentEvent(p auth.Principal, e models.Event) api.Event {
+	if e.Erased() {
+		e.Data = []byte("{}")
+	}
+	return api.Event{ID: e.ID(p.AccountID).String(), Event: e.Name, Module: e.Module, Data: e.Data, Erased: e.Erased(), CreatedAt: e.CreatedAt.Time()}
+}

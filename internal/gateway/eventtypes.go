@@ -1,0 +1,155 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/models"
+)
+
+const (
+	// typesFor is how long publishing relies on the event types it has read.
+	typesFor      = 2 * time.Second
+	defaultModule = "waggle"
+)
+
+// catalog is the event types as they were last read.
+type catalog struct {
+	reading sync.Mutex
+	latest  atomic.Pointer[eventTypes]
+}
+
+type eventTypes struct {
+	// sorted is by name.
+	sorted []models.EventType
+	readAt time.Time
+}
+
+// typesSince returns the event types as they were at a time or later.
+func (g *Gateway) typesSince(ctx context.Context, since time.Time) (*eventTypes, error) {
+	fresh := func() *eventTypes {
+		if types := g.types.latest.Load(); types != nil && !types.readAt.Before(since) {
+			return types
+		}
+		return nil
+	}
+	if types := fresh(); types != nil {
+		return types, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	g.types.reading.Lock()
+	defer g.types.reading.Unlock()
+	if types := fresh(); types != nil {
+		return types, nil
+	}
+	asked := time.Now()
+	sorted, err := g.store.EventTypes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	types := &eventTypes{sorted: sorted, readAt: asked}
+	g.types.latest.Store(types)
+	return types, nil
+}
+
+func (t *eventTypes) find(name string) (models.EventType, bool) {
+	i, found := slices.BinarySearchFunc(t.sorted, name, func(e models.EventType, name string) int { return strings.Compare(e.Name, name) })
+	if !found {
+		return models.EventType{}, false
+	}
+	return t.sorted[i], true
+}
+
+// unknown explains a name or pattern that matches no event type.
+func (t *eventTypes) unknown(name string) error {
+	name = fmt.Sprintf("%.*s", maxNameBytes, name)
+	if len(t.sorted) == 0 {
+		return fmt.Errorf("%q matches no event type, since none is declared", name)
+	}
+	nearest := slices.MinFunc(t.sorted, func(a, b models.EventType) int {
+		return levenshtein.ComputeDistance(name, a.Name) - levenshtein.ComputeDistance(name, b.Name)
+	})
+	return fmt.Errorf("%q matches no event type; the nearest is %q, and GET %s/event-types lists all", name, nearest.Name, api.Prefix)
+}
+
+// checkFilters returns filters as they are stored. Those that a webhook has already stay good.
+func (t *eventTypes) checkFilters(given []string, had filter.Set) (filter.Set, error) {
+	var filters filter.Set
+	for _, pattern := range given {
+		pattern = filter.Normal(pattern)
+		matches := func(e models.EventType) bool { return filter.Match(pattern, e.Name) }
+		if pattern != filter.All && !slices.Contains(had, pattern) && !slices.ContainsFunc(t.sorted, matches) {
+			return nil, t.unknown(pattern)
+		}
+		if !slices.Contains(filters, pattern) {
+			filters = append(filters, pattern)
+		}
+	}
+	if len(filters) == 0 {
+		return filter.Set{filter.All}, nil
+	}
+	return filters, nil
+}
+
+// EventTypes lists the gateway's event types.
+func (g *Gateway) EventTypes(ctx context.Context) (api.Page[api.EventType], error) {
+	types, err := g.store.EventTypes(ctx)
+	return onePage(types, err, presentEventType)
+}
+
+// Filters lists what a webhook can subscribe to, as Billbee does.
+func (g *Gateway) Filters(ctx context.Context) ([]api.Filter, error) {
+	types, err := g.store.EventTypes(ctx)
+	filters := []api.Filter{{Name: filter.All, Description: "Every event."}}
+	for _, t := range types {
+		filters = append(filters, api.Filter{Name: t.Name, Description: cmp.Or(t.Description, t.Display)})
+	}
+	return filters, err
+}
+
+// PutEventType declares an event type, or replaces it.
+func (g *Gateway) PutEventType(ctx context.Context, name string, request api.EventTypeRequest) (api.EventType, error) {
+	t := models.EventType{Name: filter.Normal(name), Display: request.Display, Description: request.Description, Module: request.Module}
+	var err error
+	t.Example, err = optionalObject(request.Example)
+	if err := cmp.Or(in("the name", checkName(t.Name)), in("Display", checkLine(t.Display)), in("Module", checkLine(t.Module)), in("Example", err)); err != nil {
+		return api.EventType{}, err
+	}
+	defer g.forgetTypes()
+	return presentEventType(t), g.store.PutEventType(ctx, t)
+}
+
+// DeleteEventType removes an event type that no filter names.
+func (g *Gateway) DeleteEventType(ctx context.Context, name string) error {
+	defer g.forgetTypes()
+	err := g.store.DeleteEventType(ctx, filter.Normal(name))
+	if errors.Is(err, models.ErrInUse) {
+		return Refuse(Conflict, "a webhook's Filters name %q: change or delete that webhook first", name)
+	}
+	return notFound(err, "event type", name)
+}
+
+func (g *Gateway) forgetTypes() {
+	g.types.reading.Lock()
+	defer g.types.reading.Unlock()
+	g.types.latest.Store(nil)
+}
+
+func presentEventType(t models.EventType) api.EventType {
+	return api.EventType{Name: t.Name, EventTypeRequest: api.EventTypeRequest{
+		Display: t.Display, Description: t.Description, Module: t.Module, Example: jsontext.Value(t.Example),
+	}}
+}

@@ -1,0 +1,100 @@
+// Package gateway is what a user can do with waggle, with the validation and the
+// kinds of error. The API and the console both call it. They check a caller's
+// scopes in their route tables; which objects the caller sees is decided here.
+package gateway
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/time/rate"
+
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/dispatch"
+	"github.com/waggle/waggle/internal/alerts"
+	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/metrics"
+	"github.com/waggle/waggle/models"
+)
+
+// EchoMode says which webhooks must shake hands.
+type EchoMode string
+
+// The values of --echo.
+const (
+	EchoBillbee  EchoMode = "billbee"
+	EchoAll      EchoMode = "all"
+	EchoOptional EchoMode = "optional"
+)
+
+// Config is what a Gateway is made of.
+type Config struct {
+	Store      *models.Store
+	Auth       *auth.Authenticator
+	Dispatcher *dispatch.Dispatcher
+	Egress     *egress.Client
+	Notifier   *alerts.Notifier
+	Metrics    *metrics.Metrics
+	Echo       EchoMode
+}
+
+// Gateway has a method for each thing that a user can do. Explain turns their errors into messages.
+type Gateway struct {
+	Directory
+	parts Config
+
+	types       catalog
+	secretsSeen *lru.Cache[secretName, time.Time]
+	// callouts has a *rate.Limiter for each account.
+	callouts sync.Map
+	health   health
+}
+
+// New returns a Gateway.
+func New(config Config) *Gateway {
+	secretsSeen, _ := lru.New[secretName, time.Time](maxSecretsSeen) // The size is positive.
+	return &Gateway{Directory: Directory{store: config.Store, changed: config.Auth.Changed}, parts: config, secretsSeen: secretsSeen}
+}
+
+// Calls that make waggle call out at once, for one account.
+const (
+	calloutsPerSecond = 100
+	calloutBurst      = 1000
+)
+
+func (g *Gateway) mayCallOut(p auth.Principal) error {
+	stored, _ := g.callouts.LoadOrStore(p.AccountID, rate.NewLimiter(calloutsPerSecond, calloutBurst))
+	if limiter, _ := stored.(*rate.Limiter); limiter.Allow() {
+		return nil
+	}
+	err := Refuse(TooMany, "an account may cause %d handshakes and tests a second, in bursts of up to %d: slow down", calloutsPerSecond, calloutBurst)
+	err.RetryAfter = time.Second
+	return err
+}
+
+const (
+	// healthFor keeps callers without credentials from causing many writes.
+	healthFor     = 250 * time.Millisecond
+	healthTimeout = 2 * time.Second
+)
+
+type health struct {
+	mu  sync.Mutex
+	at  time.Time
+	err error
+}
+
+// Health reports whether this node can store an event.
+func (g *Gateway) Health(ctx context.Context) error {
+	g.health.mu.Lock()
+	defer g.health.mu.Unlock()
+	if time.Since(g.health.at) > healthFor {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), healthTimeout)
+		defer cancel()
+		g.health.err = g.store.Probe(ctx)
+		g.health.at = time.Now()
+	}
+	return g.health.err
+}

@@ -1,0 +1,102 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/models"
+	"github.com/waggle/waggle/wire"
+)
+
+// The kinds of call whose idempotency keys are kept apart.
+const (
+	publishKeys = "e"
+	sendKeys    = "s"
+	relayKeys   = "r"
+)
+
+// Publish stores events, all or none, and returns once they are on disk.
+// Errors name an event by its index if they came as an array.
+func (g *Gateway) Publish(ctx context.Context, p auth.Principal, events []api.NewEvent, isArray bool) (api.Published, error) {
+	place := func(i int, err error) error {
+		if !isArray {
+			return err
+		}
+		return Refuse(Explain(err).Kind, "[%d].%s", i, err)
+	}
+	for i := range events {
+		events[i].Event = filter.Normal(events[i].Event)
+	}
+	types, err := g.typesFor(ctx, events)
+	if err != nil {
+		return api.Published{}, err
+	}
+	checked := make([]models.NewEvent, len(events))
+	for i, event := range events {
+		if checked[i], err = types.checkEvent(event); err != nil {
+			return api.Published{}, place(i, err)
+		}
+	}
+	published, err := g.append(ctx, p.AccountID, checked)
+	if conflict, ok := errors.AsType[models.KeyConflictError](err); ok {
+		err = place(conflict.Index, keyConflict(events[conflict.Index].IdempotencyKey))
+	}
+	return published, err
+}
+
+// typesFor reads the event types again before it lets a name count as undeclared.
+func (g *Gateway) typesFor(ctx context.Context, events []api.NewEvent) (*eventTypes, error) {
+	now := time.Now()
+	types, err := g.typesSince(ctx, now.Add(-typesFor))
+	if err == nil && slices.ContainsFunc(events, func(e api.NewEvent) bool { _, found := types.find(e.Event); return !found }) {
+		return g.typesSince(ctx, now)
+	}
+	return types, err
+}
+
+func (t *eventTypes) checkEvent(event api.NewEvent) (models.NewEvent, error) {
+	declared, found := t.find(event.Event)
+	switch {
+	case event.Event == "":
+		return models.NewEvent{}, invalid("Event: it is required: name an event type, such as order.updated")
+	case !found:
+		return models.NewEvent{}, in("Event", t.unknown(event.Event))
+	}
+	data, err := compactObject(event.Data)
+	if err := cmp.Or(in("Data", err), in("Module", checkLine(event.Module)), in("IdempotencyKey", checkLine(event.IdempotencyKey))); err != nil {
+		return models.NewEvent{}, err
+	}
+	return models.NewEvent{
+		Name: declared.Name, Module: cmp.Or(event.Module, declared.Module, defaultModule), Data: data,
+		Idempotency: models.NewIdempotency(publishKeys, event.IdempotencyKey, data, declared.Name, event.Module),
+	}, nil
+}
+
+func keyConflict(key string) error {
+	return Refuse(Conflict, "IdempotencyKey: %q was used for other content: use a new key for new content", key)
+}
+
+func (g *Gateway) append(ctx context.Context, account int64, events []models.NewEvent) (api.Published, error) {
+	if len(events) == 0 {
+		return api.Published{}, nil
+	}
+	for i := range events {
+		events[i].Plain = wire.IsPlain(events[i].Data)
+	}
+	appended, err := g.store.Append(ctx, account, events)
+	if err != nil {
+		return api.Published{}, err
+	}
+	g.parts.Metrics.Published.Add(float64(len(events) - appended.Repeated))
+	published := api.Published{IDs: make([]string, len(events)), Queued: appended.Queued, Repeated: appended.Repeated}
+	for i, id := range appended.IDs {
+		published.IDs[i] = id.String()
+	}
+	return published, nil
+}

@@ -1,0 +1,153 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/egress"
+)
+
+const (
+	// maxLineBytes is the longest name, label, module or key.
+	maxLineBytes = api.MaxIdempotencyKeyBytes
+	maxNameBytes = 100
+	maxURLBytes  = 8 << 10
+)
+
+// checkLine takes text that can stand in a header, a log line and a key column.
+func checkLine(text string) error {
+	switch {
+	case len(text) > maxLineBytes:
+		return fmt.Errorf("it is longer than %d bytes", maxLineBytes)
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return errors.New("it holds a line break or another control character")
+	case !utf8.ValidString(text):
+		return errors.New("it is not UTF-8 text")
+	default:
+		return nil
+	}
+}
+
+// checkName takes the name of an event type, a secret or a source, in lower case.
+func checkName(name string) error {
+	if name == "" || len(name) > maxNameBytes || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789._-") != "" || strings.Trim(name, ".") == "" {
+		return fmt.Errorf("%.110q is not a name: use 1 to %d letters from a to z, digits, dots, _ and -", name, maxNameBytes)
+	}
+	return nil
+}
+
+func checkRange[N int | float64](n, least, most N) error {
+	if n >= least && n <= most {
+		return nil
+	}
+	return fmt.Errorf("%v is not between %v and %v", n, least, most)
+}
+
+// checkURL takes a URL that is not plainly out of bounds.
+func (g *Gateway) checkURL(raw string) error {
+	if len(raw) > maxURLBytes {
+		return fmt.Errorf("it is longer than %d bytes", maxURLBytes)
+	}
+	u, err := egress.ParseURL(raw)
+	if err != nil {
+		return err
+	}
+	return g.parts.Egress.Check(u)
+}
+
+// compactObject is compact for what must be an object.
+func compactObject(value jsontext.Value) (jsontext.Value, error) {
+	if value.Kind() != '{' {
+		return nil, errors.New(`it must be a JSON object, such as {"OrderNumber":"10001"}`)
+	}
+	return compact(value)
+}
+
+// optionalObject is compactObject for a field that clients leave out in several ways, which all read as {}.
+func optionalObject(value jsontext.Value) (string, error) {
+	if api.IsEmpty(value) {
+		return "{}", nil
+	}
+	if !value.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+		return "", errors.New("it is not valid JSON")
+	}
+	object, err := compactObject(value)
+	return string(object), err
+}
+
+// compact takes the white space between the tokens out of valid JSON, changes nothing else, and checks the limits.
+func compact(value jsontext.Value) (jsontext.Value, error) {
+	depth, spaced := 0, false
+	if !plainlyFine(value) {
+		depth, spaced = measure(value)
+	}
+	if depth > api.MaxDataDepth {
+		return nil, fmt.Errorf("it is nested %d levels deep, and the limit is %d", depth, api.MaxDataDepth)
+	}
+	if spaced {
+		if err := value.Compact(); err != nil {
+			return nil, err
+		}
+		// The events in memory are counted by their length.
+		value = value.Clone()
+	}
+	if len(value) > api.MaxDataBytes {
+		return nil, Refuse(TooLarge, "it has %d bytes, and the limit is 1 MiB", len(value))
+	}
+	return value, nil
+}
+
+// plainlyFine reports whether valid JSON is surely compact and not too deep, at
+// the speed of memchr. White space between tokens is next to a bracket, a comma
+// or a colon, or at an end; and only the space can stand in a string as it is.
+func plainlyFine(value []byte) bool {
+	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) > api.MaxDataDepth {
+		return false
+	}
+	for _, space := range []byte("\n\r\t") {
+		if bytes.IndexByte(value, space) >= 0 {
+			return false
+		}
+	}
+	for {
+		i := bytes.IndexByte(value, ' ')
+		if i < 0 {
+			return true
+		}
+		if i == 0 || i == len(value)-1 || strings.IndexByte("{[,:", value[i-1]) >= 0 || strings.IndexByte("}],:", value[i+1]) >= 0 {
+			return false
+		}
+		value = value[i+1:]
+	}
+}
+
+// measure returns how deep valid JSON is nested, and whether it has white space
+// between its tokens. It costs a fraction of a second parse.
+func measure(value []byte) (deepest int, spaced bool) {
+	depth := 0
+	for i := 0; i < len(value); i++ {
+		switch value[i] {
+		case '"':
+			for i++; i < len(value) && value[i] != '"'; i++ {
+				if value[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+			deepest = max(deepest, depth)
+		case '}', ']':
+			depth--
+		case ' ', '\t', '\r', '\n':
+			spaced = true
+		}
+	}
+	return deepest, spaced
+}

@@ -1,0 +1,161 @@
+package models
+
+import (
+	"context"
+	"math"
+
+	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/internal/filter"
+)
+
+// Endless is the Last of a webhook's own cursor.
+const Endless = math.MaxInt64 - blockSize
+
+// Cursor is a position in a log and the events after it that are still to be cut:
+// a webhook's backlog, or what is left of a replay.
+type Cursor struct {
+	LaneID LaneID
+	// ID names a replay. It is zero for the webhook's own cursor.
+	ID       ID
+	Position int64        `gorm:"column:cursor_seq"`
+	Last     int64        `gorm:"column:last_seq"`
+	Spans    filter.Spans `gorm:"serializer:json"`
+}
+
+// TableName implements GORM's Tabler. Only replays are stored as cursors.
+func (Cursor) TableName() string { return "replays" }
+
+// Wants reports whether the event is still to be cut from the cursor.
+func (f Cursor) Wants(e *Event) bool {
+	return e.Seq > f.Position && e.Seq <= f.Last && !e.Erased() && f.Spans.Match(e.Seq, e.Name)
+}
+
+// wantsOf reports whether the cursor may want some, and surely wants all, of a tally's events.
+func (f Cursor) wantsOf(b block, sum tally) (some, every bool) {
+	part := b.within(stretch{f.Position, f.Last})
+	if part.after >= part.upTo || sum.events == 0 {
+		return false, false
+	}
+	some, every = f.Spans.Over(part.after, part.upTo, sum.name)
+	return some, every && part == b.stretch
+}
+
+// survey counts the block's events that the cursor surely wants, and reports
+// whether there may be more, which only the events themselves can tell.
+func (f Cursor) survey(b block) (sure int64, unsure bool) {
+	for _, sum := range b.tallies {
+		switch some, every := f.wantsOf(b, sum); {
+		case every:
+			sure += sum.events
+		case some:
+			unsure = true
+		}
+	}
+	return sure, unsure
+}
+
+// Backlog is the events that a cursor still wants.
+type Backlog struct {
+	Events   int64
+	OldestAt Millis
+	// Replaying counts what is left of a webhook's replays. It is apart, since their age is no sign of trouble.
+	Replaying int64
+}
+
+// Backlogs counts the events that each of some webhooks of one account waits for.
+func (s *Store) Backlogs(ctx context.Context, account int64, webhooks []LaneState) (backlogs []Backlog, err error) {
+	var cursors []Cursor
+	for _, state := range webhooks {
+		cursors = append(cursors, state.Cursors()...)
+	}
+	err = use(ctx, s.read, func(db *gorm.DB) error {
+		counted, err := countBacklogs(db, account, cursors)
+		for i, backlog := range counted {
+			if cursors[i].ID == (ID{}) {
+				backlogs = append(backlogs, backlog)
+			} else {
+				backlogs[len(backlogs)-1].Replaying += backlog.Events
+			}
+		}
+		return err
+	})
+	return backlogs, err
+}
+
+// countBacklogs reads events only of the blocks in which a cursor starts, ends or changes its filters.
+func countBacklogs(db *gorm.DB, account int64, cursors []Cursor) ([]Backlog, error) {
+	over := stretch{after: Endless}
+	for _, cursor := range cursors {
+		over = stretch{min(over.after, cursor.Position), max(over.upTo, cursor.Last)}
+	}
+	blocks, err := readBlocks(db, account, over)
+	if err != nil {
+		return nil, err
+	}
+	backlogs := make([]Backlog, len(cursors))
+	for _, b := range blocks {
+		var events []Event
+		for i, cursor := range cursors {
+			sure, unsure := cursor.survey(b)
+			if !unsure && (sure == 0 || backlogs[i].Events > 0) {
+				backlogs[i].Events += sure
+				continue
+			}
+			if events == nil {
+				if events, err = readEvents(db, account, b.within(over), withoutData); err != nil {
+					return nil, err
+				}
+			}
+			backlogs[i].add(cursor, events)
+		}
+	}
+	return backlogs, nil
+}
+
+func (b *Backlog) add(cursor Cursor, events []Event) {
+	for i := range events {
+		if cursor.Wants(&events[i]) {
+			if b.Events++; b.Events == 1 {
+				b.OldestAt = events[i].CreatedAt
+			}
+		}
+	}
+}
+
+// Page is all events of a log after one position and up to another.
+type Page struct {
+	After, UpTo int64
+	Events      []Event
+	// Packed is set if the Data of each event keeps that of its whole chunk in memory.
+	Packed bool
+}
+
+// lookAhead is how far one query looks for a block worth reading.
+const lookAhead = 16 * blockSize
+
+// NextPage reads about so many bytes on from a cursor's cursor, up to a position
+// that is committed. The page begins later where the cursor wants nothing before it.
+func (s *Store) NextPage(ctx context.Context, cursor Cursor, upTo, bytes int64) (Page, error) {
+	over := stretch{cursor.Position, min(upTo, cursor.Position+lookAhead)}
+	page := Page{After: over.upTo, UpTo: over.upTo}
+	err := use(ctx, s.read, func(db *gorm.DB) error {
+		blocks, err := readBlocks(db, cursor.LaneID.Account(), over)
+		for _, b := range blocks {
+			if sure, unsure := cursor.survey(b); sure == 0 && !unsure {
+				continue
+			}
+			part := b.within(over)
+			part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
+			page = Page{After: part.after, UpTo: part.upTo, Packed: true}
+			// The page goes on to the end of its last chunk, so that the next need not read that again.
+			err = scanChunks(part.inOrder(db, cursor.LaneID.Account()), withData, func(c chunk) {
+				page.UpTo = max(page.UpTo, min(c.last, over.upTo))
+				page.Events = append(page.Events, stretch{page.After, page.UpTo}.trim(c.events)...)
+			})
+			break
+		}
+		return err
+	})
+	return page, err
+}
