@@ -100,7 +100,7 @@ func (a *account) wake(events []models.Event, known bool) {
 func (d *Dispatcher) revise(a *account, id models.LaneID, revision int64) {
 	l := a.lanes[id]
 	switch {
-	case !d.owned[id.Shard()].Load(), l != nil && l.revision.Load() >= revision:
+	case !d.membership.Owns(id.Shard()), l != nil && l.revision.Load() >= revision:
 		return
 	case l == nil:
 		l = d.newLane(a, id)

@@ -5,14 +5,13 @@ package dispatch
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/waggle/waggle/dispatch/internal/cluster"
 	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
@@ -47,7 +46,7 @@ type Config struct {
 	Poll time.Duration
 }
 
-// Dispatcher runs the lanes of the slots that its node holds.
+// Dispatcher runs the lanes of the shards that its node holds.
 type Dispatcher struct {
 	Config
 	tail    tail
@@ -59,11 +58,10 @@ type Dispatcher struct {
 	// mu guards accounts.
 	mu       sync.RWMutex
 	accounts map[int64]*account
-	owned    [models.Shards]atomic.Bool
-	// alone is set while no other node shares the database.
-	alone atomic.Bool
-	// Nothing is sent once either of these has passed.
-	leased, watched deadline
+
+	membership *cluster.Membership
+	// Nothing is sent once watched has passed.
+	watched deadline
 
 	// leaving counts the stopped lanes that still have requests or results.
 	leaving  sync.WaitGroup
@@ -74,13 +72,13 @@ type Dispatcher struct {
 func New(config Config) *Dispatcher {
 	d := &Dispatcher{Config: config, workers: newWorkers(), accounts: map[int64]*account{}, troubles: rate.Sometimes{Interval: 10 * time.Second}}
 	d.bodies.New = func() any { return new([]byte) }
-	d.alone.Store(true)
+	d.membership = cluster.New(d.Store, d.Log)
 	d.Store.Observe(d.observe)
 	d.addGauges()
 	return d
 }
 
-// Run dispatches until ctx ends. It then hands its slots over, and waits for
+// Run dispatches until ctx ends. It then hands its shards over, and waits for
 // the requests in flight and for their results to be stored.
 func (d *Dispatcher) Run(ctx context.Context) {
 	defer close(d.workers.stopped)
@@ -89,11 +87,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	loops.Go(func() { d.watch(ctx) })
 	loops.Go(func() { d.retain(ctx) })
 	loops.Go(func() { d.every(ctx, 2*d.Poll, "store statistics", d.flushStats) })
-	if d.Store.Shared() {
-		(&member{Dispatcher: d}).run(ctx)
-	} else {
-		d.runAlone(ctx)
-	}
+	d.membership.Run(ctx, shardLanes{d})
 	loops.Wait()
 
 	if !waitFor(&d.leaving, min(d.Timeout+time.Second, drainFor)) {
@@ -102,26 +96,17 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	d.trouble("store statistics", d.flushStats(context.WithoutCancel(ctx)))
 }
 
-// runAlone holds all slots. The lock on the data folder stands for the leases.
-func (d *Dispatcher) runAlone(ctx context.Context) {
-	slots := make([]int, models.Shards)
-	for slot := range slots {
-		slots[slot] = slot
-	}
-	d.leased.extend(time.Now().AddDate(100, 0, 0))
-	d.persist(ctx, "read the webhooks", func(ctx context.Context) error { return d.adopt(ctx, slots, context.Context.Err) })
-	<-ctx.Done()
-	d.release(slots, false)
-}
+// Health returns an error while the node cannot deliver, because it has no lease.
+func (d *Dispatcher) Health() error { return d.membership.Health() }
 
-// maySend reports whether the node still holds its slots and knows of recent changes.
+// maySend reports whether the node still holds its shards and knows of recent changes.
 func (d *Dispatcher) maySend(now time.Time) bool {
-	return d.leased.holds(now) && d.watched.holds(now)
+	return d.membership.MaySend(now) && d.watched.holds(now)
 }
 
 // trouble logs a failure of the database, though not each of a flood.
 func (d *Dispatcher) trouble(doing string, err error) {
-	if err != nil && !errors.Is(err, errExpired) {
+	if err != nil {
 		d.troubles.Do(func() { d.Log.Error("the database failed; trying again", "doing", doing, "error", err) })
 	}
 }

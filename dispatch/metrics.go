@@ -46,7 +46,7 @@ func (d *Dispatcher) addGauges() {
 		}
 		return 0
 	})
-	d.Metrics.Gauge("waggle_slots", "Shards that this node holds, of 128.", func() float64 { return float64(len(d.ownedSlots())) })
+	d.Metrics.Gauge("waggle_slots", "Shards that this node holds, of 128.", func() float64 { return float64(d.membership.Share()) })
 }
 
 // backlog asks the database only about accounts with a lane that is not waiting for new events.
@@ -61,7 +61,7 @@ func (d *Dispatcher) backlog(ctx context.Context) (total models.Backlog) {
 			break
 		}
 		for i, b := range backlogs {
-			if b.Events > 0 && d.owned[lanes[i].ID.Shard()].Load() {
+			if b.Events > 0 && d.membership.Owns(lanes[i].ID.Shard()) {
 				if total.Events += b.Events; total.OldestAt == 0 || b.OldestAt < total.OldestAt {
 					total.OldestAt = b.OldestAt
 				}

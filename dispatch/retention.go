@@ -37,7 +37,7 @@ func (d *Dispatcher) purge(ctx context.Context) error {
 	errs := []error{err}
 	for _, log := range logs {
 		// The rests spread a pass over many accounts thinly, so that it is no burst of load.
-		if !d.owned[models.FirstLane(log.AccountID).Shard()].Load() || !sleep(ctx, min(d.purgeInterval()/time.Duration(4*len(logs)), maxPurgeRest)) {
+		if !d.membership.Owns(models.FirstLane(log.AccountID).Shard()) || !sleep(ctx, min(d.purgeInterval()/time.Duration(4*len(logs)), maxPurgeRest)) {
 			continue
 		}
 		err := d.purgeAccount(ctx, log.AccountID)

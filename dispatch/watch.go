@@ -27,7 +27,7 @@ func (d *Dispatcher) watch(ctx context.Context) {
 		case time.Since(last) >= d.Poll:
 			last = time.Now()
 			return d.pollAll(ctx)
-		case d.alone.Load():
+		case d.membership.Alone():
 			return nil
 		default:
 			_, err := d.poll(ctx, models.Now().Add(-justNow))
@@ -60,8 +60,8 @@ func (d *Dispatcher) poll(ctx context.Context, since models.Millis) ([]models.Lo
 	if err != nil {
 		return nil, err
 	}
-	// A node without slots reads its lanes when it gets some.
-	hasLanes := len(d.ownedSlots()) > 0
+	// A node without shards reads its lanes when it gets some.
+	hasLanes := len(d.membership.Owned()) > 0
 	for _, log := range logs {
 		d.observe(models.Change{Log: log})
 		if !log.Deleted {

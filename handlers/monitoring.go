@@ -9,7 +9,7 @@ import (
 
 func health(c *call) error {
 	if err := c.Gateway.Health(c.ctx); err != nil {
-		return &gateway.Error{Kind: gateway.Unavailable, RetryAfter: time.Second, Cause: err, Message: "this node cannot store an event: the database is down, full or behind"}
+		return &gateway.Error{Kind: gateway.Unavailable, RetryAfter: time.Second, Cause: err, Message: "this node cannot store or deliver events: the database is down, read-only, full or behind"}
 	}
 	return c.ok(api.Health{Status: "ok"}, nil)
 }

@@ -11,7 +11,7 @@ import (
 // Shards is how many shares the lanes of a shared database fall into.
 const Shards = 128
 
-// Slot returns the slot whose node runs the lane.
+// Shard returns the shard whose node runs the lane.
 func (id LaneID) Shard() int {
 	// Fibonacci hashing spreads an account's neighbouring ids evenly.
 	return int(uint64(id) * 0x9E3779B97F4A7C15 >> 57)
@@ -20,11 +20,11 @@ func (id LaneID) Shard() int {
 // databaseNow is the one clock that all nodes agree on. Only MySQL has nodes.
 const databaseNow = "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)"
 
-// A slot is leased for as long as its node's row has not expired. A node that
+// A shard is leased for as long as its node's row has not expired. A node that
 // has expired never comes back under the same id. Each statement here commits
 // by itself, so a frozen node holds no lock on these tables.
 type lease struct {
-	Slot   int `gorm:"primaryKey;autoIncrement:false"`
+	Shard  int `gorm:"column:slot;primaryKey;autoIncrement:false"`
 	NodeID ID
 }
 
@@ -33,8 +33,8 @@ func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 	node := s.NewID()
 	return node, use(ctx, s.pulse, func(db *gorm.DB) error {
 		leases := make([]lease, Shards)
-		for slot := range leases {
-			leases[slot].Slot = slot
+		for shard := range leases {
+			leases[shard].Shard = shard
 		}
 		if err := db.Clauses(clause.OnConflict{DoNothing: true}).Create(leases).Error; err != nil {
 			return err
@@ -53,20 +53,20 @@ func (s *Store) Renew(ctx context.Context, node ID, ttl time.Duration) error {
 	})
 }
 
-// Leave ends a node, which frees its slots.
+// Leave ends a node, which frees its shards.
 func (s *Store) Leave(ctx context.Context, node ID) error {
 	return use(ctx, s.pulse, func(db *gorm.DB) error { return db.Exec("DELETE FROM nodes WHERE id = ?", node).Error })
 }
 
-// Cluster is who is alive and who has which slot.
+// Cluster is who is alive and who has which shard.
 type Cluster struct {
 	// Nodes are alive, oldest first.
 	Nodes []ID
-	// Holders has each slot's latest node, which may have expired.
+	// Holders has each shard's latest node, which may have expired.
 	Holders [Shards]ID
 }
 
-// Cluster reads the slots before the nodes, so that a holder that has just joined is not taken for dead.
+// Cluster reads the shards before the nodes, so that a holder that has just joined is not taken for dead.
 func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
 	err = use(ctx, s.pulse, func(db *gorm.DB) error {
 		var leases []lease
@@ -74,7 +74,7 @@ func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
 			return err
 		}
 		for _, l := range leases {
-			c.Holders[l.Slot] = l.NodeID
+			c.Holders[l.Shard] = l.NodeID
 		}
 		var nodes []struct{ ID ID }
 		err := db.Table("nodes").Select("id").Where("expires_at > " + databaseNow).Order("id").Find(&nodes).Error
@@ -86,9 +86,9 @@ func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
 	return c, err
 }
 
-// MoveShards gives those of the slots that one node still has to another. The zero id is nobody.
-func (s *Store) MoveShards(ctx context.Context, slots []int, from, to ID) error {
+// MoveShards gives those of the shards that one node still has to another. The zero id is nobody.
+func (s *Store) MoveShards(ctx context.Context, shards []int, from, to ID) error {
 	return use(ctx, s.pulse, func(db *gorm.DB) error {
-		return db.Exec("UPDATE leases SET node_id = ? WHERE node_id = ? AND slot IN ?", to, from, slots).Error
+		return db.Exec("UPDATE leases SET node_id = ? WHERE node_id = ? AND slot IN ?", to, from, shards).Error
 	})
 }

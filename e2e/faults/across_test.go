@@ -18,7 +18,7 @@ import (
 	"github.com/waggle/waggle/e2e/rig"
 )
 
-// threeNodes returns a run without load, once the nodes have shared out the slots.
+// threeNodes returns a run without load, once the nodes have shared out the shards.
 func threeNodes(t *testing.T, flags ...string) *run {
 	t.Helper()
 	r := newRun(t, setup{database: rig.MySQL(t), flags: flags})

@@ -18,8 +18,8 @@ import (
 	"github.com/waggle/waggle/e2e/rig"
 )
 
-// slots is how many shares the nodes divide the webhooks into.
-const slots = 128
+// shards is how many shares the nodes divide the webhooks into.
+const shards = 128
 
 // node is one `waggle serve` of a run.
 type node struct {
@@ -113,18 +113,18 @@ func (n *node) metric(name string) (sum float64) {
 	return sum
 }
 
-// awaitShares waits until these nodes hold all slots, in even shares.
+// awaitShares waits until these nodes hold all shards, in even shares.
 func (r *run) awaitShares(nodes ...*node) {
 	r.t.Helper()
-	rig.Eventually(r.t, "even shares of the slots", func() bool {
+	rig.Eventually(r.t, "even shares of the shards", func() bool {
 		time.Sleep(pollGap)
 		total := 0
 		for _, n := range nodes {
 			held := int(n.metric("waggle_slots"))
-			if total += held; held < slots/len(nodes)-len(nodes) {
+			if total += held; held < shards/len(nodes)-len(nodes) {
 				return false
 			}
 		}
-		return total == slots
+		return total == shards
 	})
 }

@@ -103,7 +103,7 @@ func (r *run) requireSpread() {
 			if n.metric("waggle_attempts_total") > before {
 				return true
 			}
-			// The few webhooks so far may all be in the other nodes' slots.
+			// The few webhooks so far may all be in the other nodes' shards.
 			r.subscribe(pick(r.dice, r.accounts), api.WebhookRequest{Filters: api.List{"order.created"}})
 			return false
 		})

@@ -86,8 +86,11 @@ type health struct {
 	err error
 }
 
-// Health reports whether this node can store an event.
+// Health reports whether this node can store an event, and deliver.
 func (g *Gateway) Health(ctx context.Context) error {
+	if err := g.parts.Dispatcher.Health(); err != nil {
+		return err
+	}
 	g.health.mu.Lock()
 	defer g.health.mu.Unlock()
 	if time.Since(g.health.at) > healthFor {
