@@ -51,9 +51,9 @@ func (d Directory) CreateAccount(ctx context.Context, request api.AccountRequest
 func checkUsername(name string) error {
 	switch {
 	case name == "":
-		return errors.New("it is required")
+		return invalid("it is required")
 	case strings.ContainsAny(name, ":/"):
-		return errors.New("it cannot hold : or /, which Basic Auth and paths use as separators")
+		return invalid("it cannot hold : or /, which Basic Auth and paths use as separators")
 	default:
 		return checkLine(name)
 	}

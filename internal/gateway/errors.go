@@ -3,6 +3,7 @@ package gateway
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -29,21 +30,39 @@ const (
 // Error is a refusal that can be shown to the caller.
 type Error struct {
 	Kind Kind
-	// Message says what is wrong, in which field, and what to do.
+	// Message says in English what is wrong, in which field, and what to do.
 	Message    string
 	RetryAfter time.Duration
-	// Field and Reason are the two parts of a Message about one field, where they are known.
-	Field  string
+	// Field is the API's name of the input at fault, if the refusal is about one.
+	Field string
+	// Text is Message without the field's name, in parts that can be translated.
+	Text Text
+	// Reason is the error that was found in the field, if a check returned one.
 	Reason error
 	// Cause is for the log alone.
 	Cause error
 }
 
+// Text is a message before it is filled in. The console looks its translation up by Format.
+type Text struct {
+	Format string
+	Args   []any
+}
+
 func (e *Error) Error() string { return e.Message }
 
-// Refuse returns an Error.
+// leadingField matches the name of a field at the start of a format, as in "Until: it is before Since".
+var leadingField = regexp.MustCompile(`^([A-Z]\w*): `)
+
+// Refuse returns an Error. A format that starts with "Name: " is about the field with that name.
+// The format must be a literal, since that is how the console's test finds what needs a translation.
 func Refuse(kind Kind, format string, args ...any) *Error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	refusal := &Error{Kind: kind, Message: fmt.Sprintf(format, args...), Text: Text{format, args}}
+	if match := leadingField.FindStringSubmatch(format); match != nil {
+		refusal.Field = match[1]
+		refusal.Text.Format = strings.TrimPrefix(format, match[0])
+	}
+	return refusal
 }
 
 func invalid(format string, args ...any) error { return Refuse(Invalid, format, args...) }
@@ -53,19 +72,18 @@ func in(field string, err error) error {
 	if err == nil {
 		return nil
 	}
-	kind := Invalid
+	refusal := &Error{Kind: Invalid, Message: field + ": " + err.Error(), Field: field, Reason: err}
 	if known, ok := errors.AsType[*Error](err); ok {
-		kind = known.Kind
+		refusal.Kind = known.Kind
+		refusal.Text = known.Text
 	}
-	refusal := Refuse(kind, "%s: %s", field, err)
-	refusal.Field, refusal.Reason = field, err
 	return refusal
 }
 
 // notFound says what was not found, if that is what err is.
 func notFound(err error, what, name string) error {
 	if errors.Is(err, models.ErrNotFound) {
-		return Refuse(NotFound, "there is no %s %.80q", what, name)
+		return Refuse(NotFound, "there is no "+what+" %.80q", name)
 	}
 	return err
 }
@@ -92,9 +110,9 @@ func Explain(err error) *Error {
 	case errors.Is(err, models.ErrNotFound):
 		return Refuse(NotFound, "it was deleted meanwhile")
 	default:
-		return &Error{
-			Kind: Unavailable, RetryAfter: time.Second, Cause: err,
-			Message: "the database is down, full or behind, so the call may or may not have taken effect: repeat it, with the same idempotency keys",
-		}
+		refusal := Refuse(Unavailable, "the database is down, full or behind, so the call may or may not have taken effect: repeat it, with the same idempotency keys")
+		refusal.RetryAfter = time.Second
+		refusal.Cause = err
+		return refusal
 	}
 }

@@ -77,12 +77,12 @@ func (t *eventTypes) find(name string) (models.EventType, bool) {
 func (t *eventTypes) unknown(name string) error {
 	name = fmt.Sprintf("%.*s", maxNameBytes, name)
 	if len(t.sorted) == 0 {
-		return fmt.Errorf("%q matches no event type, since none is declared", name)
+		return invalid("%q matches no event type, since none is declared", name)
 	}
 	nearest := slices.MinFunc(t.sorted, func(a, b models.EventType) int {
 		return levenshtein.ComputeDistance(name, a.Name) - levenshtein.ComputeDistance(name, b.Name)
 	})
-	return fmt.Errorf("%q matches no event type; the nearest is %q, and GET %s/event-types lists all", name, nearest.Name, api.Prefix)
+	return invalid("%q matches no event type; the nearest is %q, and GET %s/event-types lists all", name, nearest.Name, api.Prefix)
 }
 
 // checkFilters returns filters as they are stored. Those that a webhook has already stay good.

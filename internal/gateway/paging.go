@@ -2,13 +2,12 @@ package gateway
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/models"
 )
 
-var errCursor = errors.New("it is not the Next of an earlier page of this list")
+var errCursor = invalid("it is not the Next of an earlier page of this list")
 
 func pageSize(paging api.Paging) (int, error) {
 	limit := cmp.Or(paging.Limit, api.DefaultPageSize)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -137,8 +136,8 @@ func checkPacing(request api.WebhookRequest) error {
 		return in(field, checkRange(*n, least, most))
 	}
 	if rate := request.MaxPerSecond; rate != nil && *rate != 0 {
-		if err := checkRange(*rate, minPerSecond, maxPerSecond); err != nil {
-			return invalid("MaxPerSecond: %s, nor 0 for no limit", err)
+		if checkRange(*rate, minPerSecond, maxPerSecond) != nil {
+			return invalid("MaxPerSecond: %v is not between %v and %v, nor 0 for no limit", *rate, minPerSecond, int(maxPerSecond))
 		}
 	}
 	return cmp.Or(check("MaxBatchSize", request.MaxBatchSize, 1, maxBatchSize), check("BatchWindowMs", request.BatchWindowMs, 0, maxBatchWindowMs),
@@ -148,7 +147,7 @@ func checkPacing(request api.WebhookRequest) error {
 func checkHeaders(headers api.Headers) error {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		if strings.ContainsAny(name, "\r\n") || !egress.ValidValue(headers[name]) {
-			return fmt.Errorf("%.60q holds a line break (CR or LF) or another control character, in its name or its value: remove it", name)
+			return invalid("%.60q holds a line break (CR or LF) or another control character, in its name or its value: remove it", name)
 		}
 	}
 	return nil

@@ -83,7 +83,7 @@ func (g *Gateway) PutSecret(ctx context.Context, p auth.Principal, name string, 
 
 func checkSecret(field, value string) error {
 	if value == "" || len(value) > maxSecretBytes {
-		return invalid("%s: it is required, and may have up to %d bytes", field, maxSecretBytes)
+		return in(field, invalid("it is required, and may have up to %d bytes", maxSecretBytes))
 	}
 	return nil
 }

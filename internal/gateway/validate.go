@@ -2,8 +2,6 @@ package gateway
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,11 +23,11 @@ const (
 func checkLine(text string) error {
 	switch {
 	case len(text) > maxLineBytes:
-		return fmt.Errorf("it is longer than %d bytes", maxLineBytes)
+		return invalid("it is longer than %d bytes", maxLineBytes)
 	case strings.ContainsFunc(text, unicode.IsControl):
-		return errors.New("it holds a line break or another control character")
+		return invalid("it holds a line break or another control character")
 	case !utf8.ValidString(text):
-		return errors.New("it is not UTF-8 text")
+		return invalid("it is not UTF-8 text")
 	default:
 		return nil
 	}
@@ -38,7 +36,7 @@ func checkLine(text string) error {
 // checkName takes the name of an event type, a secret or a source, in lower case.
 func checkName(name string) error {
 	if name == "" || len(name) > maxNameBytes || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789._-") != "" || strings.Trim(name, ".") == "" {
-		return fmt.Errorf("%.110q is not a name: use 1 to %d letters from a to z, digits, dots, _ and -", name, maxNameBytes)
+		return invalid("%.110q is not a name: use 1 to %d letters from a to z, digits, dots, _ and -", name, maxNameBytes)
 	}
 	return nil
 }
@@ -47,13 +45,13 @@ func checkRange[N int | float64](n, least, most N) error {
 	if n >= least && n <= most {
 		return nil
 	}
-	return fmt.Errorf("%v is not between %v and %v", n, least, most)
+	return invalid("%v is not between %v and %v", n, least, most)
 }
 
 // checkURL takes a URL that is not plainly out of bounds.
 func (g *Gateway) checkURL(raw string) error {
 	if len(raw) > maxURLBytes {
-		return fmt.Errorf("it is longer than %d bytes", maxURLBytes)
+		return invalid("it is longer than %d bytes", maxURLBytes)
 	}
 	u, err := egress.ParseURL(raw)
 	if err != nil {
@@ -65,7 +63,7 @@ func (g *Gateway) checkURL(raw string) error {
 // compactObject is compact for what must be an object.
 func compactObject(value jsontext.Value) (jsontext.Value, error) {
 	if value.Kind() != '{' {
-		return nil, errors.New(`it must be a JSON object, such as {"OrderNumber":"10001"}`)
+		return nil, invalid(`it must be a JSON object, such as {"OrderNumber":"10001"}`)
 	}
 	return compact(value)
 }
@@ -76,7 +74,7 @@ func optionalObject(value jsontext.Value) (string, error) {
 		return "{}", nil
 	}
 	if !value.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
-		return "", errors.New("it is not valid JSON")
+		return "", invalid("it is not valid JSON")
 	}
 	object, err := compactObject(value)
 	return string(object), err
@@ -89,7 +87,7 @@ func compact(value jsontext.Value) (jsontext.Value, error) {
 		depth, spaced = measure(value)
 	}
 	if depth > api.MaxDataDepth {
-		return nil, fmt.Errorf("it is nested %d levels deep, and the limit is %d", depth, api.MaxDataDepth)
+		return nil, invalid("it is nested %d levels deep, and the limit is %d", depth, api.MaxDataDepth)
 	}
 	if spaced {
 		if err := value.Compact(); err != nil {
