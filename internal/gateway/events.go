@@ -19,7 +19,7 @@ func (g *Gateway) Events(ctx context.Context, p auth.Principal, f api.EventFilte
 	if err != nil {
 		return api.Page[api.Event]{}, err
 	}
-	events, next, err := g.store.Events(ctx, p.AccountID, query)
+	events, next, err := g.findEvents(ctx, p, f.Search, query)
 	page, err := onePage(events, err, func(e models.Event) api.Event { return presentEvent(p, e) })
 	if next > 0 {
 		page.Next = api.Cursor(strconv.FormatInt(next, 10))

@@ -4,32 +4,71 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// enoughDigits is how many digits in a row are as good a word as any.
+// enoughDigits is how many digits in a row are rare enough to look for without the letters around them.
 const enoughDigits = 4
 
 // search finds text in an event's Data in any letter case, and however the
 // publisher escaped it: "müller" finds "M\u00fcller". It is not for concurrent use.
 type search struct {
-	// text is in lower case, and quoted is how it stands inside a JSON string.
-	text, quoted []byte
-	// word is a part of text that no encoder escapes, so most events need only a quick look.
-	word     []byte
+	// spellings are the ways in which the text can stand in Data, in lower case.
+	spellings [][]byte
+	// word is a part of the text that no encoder escapes. Most events lack it, and need no closer look.
+	word []byte
+	// lettered is set if word may have letters, whose case must then be ignored.
 	lettered bool
 	buffer   []byte
 }
 
 func newSearch(text string) *search {
-	s := &search{text: bytes.ToLower([]byte(text))}
-	quoted, _ := jsontext.AppendQuote(nil, s.text) // It is valid UTF-8.
-	s.quoted = quoted[1 : len(quoted)-1]
-	if s.word = longestRun(s.text, isDigit); len(s.word) < enoughDigits {
-		s.word, s.lettered = longestRun(s.text, func(r rune) bool { return isDigit(r) || r >= 'a' && r <= 'z' }), true
+	lower := bytes.ToLower([]byte(text))
+	s := &search{spellings: spellingsOf(lower), word: longestRun(lower, isDigit)}
+	if len(s.word) < enoughDigits {
+		s.word = longestRun(lower, func(r rune) bool { return isDigit(r) || r >= 'a' && r <= 'z' })
+		s.lettered = true
 	}
 	return s
+}
+
+// spellingsOf returns a text as it is, as it stands inside a JSON string, and as a piece of compact JSON.
+func spellingsOf(text []byte) [][]byte {
+	quoted, _ := jsontext.AppendQuote(nil, text) // It is valid UTF-8.
+	spellings := [][]byte{text, quoted[1 : len(quoted)-1]}
+	if bytes.ContainsRune(text, '"') {
+		// Pages show Data indented, and it is stored compact. What was copied may begin inside a string or outside.
+		spellings = append(spellings, withoutIndent(text, false), withoutIndent(text, true))
+	}
+	return slices.CompactFunc(spellings, bytes.Equal)
+}
+
+// withoutIndent removes from a piece of JSON the spaces that stand outside its strings and next to its punctuation.
+func withoutIndent(piece []byte, inString bool) []byte {
+	var compact []byte
+	escaped := false
+	for i, c := range piece {
+		switch {
+		case escaped:
+			escaped = false
+		case c == '\\':
+			escaped = true
+		case c == '"':
+			inString = !inString
+		case c == ' ' && !inString && nextToPunctuation(compact, piece[i:]):
+			continue
+		}
+		compact = append(compact, c)
+	}
+	return compact
+}
+
+func nextToPunctuation(before, after []byte) bool {
+	after = bytes.TrimLeft(after, " ")
+	return len(before) > 0 && strings.IndexByte("{[:,", before[len(before)-1]) >= 0 ||
+		len(after) > 0 && strings.IndexByte("}]:,", after[0]) >= 0
 }
 
 func isDigit(r rune) bool { return r >= '0' && r <= '9' }
@@ -39,13 +78,15 @@ func longestRun(text []byte, of func(rune) bool) []byte {
 	return slices.MaxFunc(runs, func(a, b []byte) int { return len(a) - len(b) })
 }
 
-// mayMatch is the quick look.
-func (s *search) mayMatch(data []byte) bool {
+// hasWord is much quicker than match, and true for all Data that matches.
+func (s *search) hasWord(data []byte) bool {
 	if !s.lettered {
 		return bytes.Contains(data, s.word)
 	}
 	// Setting this bit lowers letters and keeps digits. What it does to other bytes does no harm.
-	s.buffer = append(append(s.buffer[:0], data...), "       "...)
+	// The seven spaces fill up the last group of eight bytes.
+	s.buffer = append(s.buffer[:0], data...)
+	s.buffer = append(s.buffer, "       "...)
 	for rest := s.buffer; len(rest) >= 8; rest = rest[8:] {
 		binary.LittleEndian.PutUint64(rest, binary.LittleEndian.Uint64(rest)|0x2020202020202020)
 	}
@@ -53,10 +94,18 @@ func (s *search) mayMatch(data []byte) bool {
 }
 
 func (s *search) match(data []byte) bool {
-	if !s.mayMatch(data) {
+	if !s.hasWord(data) {
 		return false
 	}
+	if s.foundIn(data) {
+		return true
+	}
+	// Formatting replaces the escapes that JSON does not need by their characters.
 	plain, err := jsontext.AppendFormat(s.buffer[:0], data, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	plain = bytes.ToLower(plain)
-	return err == nil && (bytes.Contains(plain, s.text) || bytes.Contains(plain, s.quoted)) || bytes.Contains(data, s.text)
+	return err == nil && !bytes.Equal(plain, data) && s.foundIn(plain)
+}
+
+func (s *search) foundIn(data []byte) bool {
+	lower := bytes.ToLower(data)
+	return slices.ContainsFunc(s.spellings, func(spelling []byte) bool { return bytes.Contains(lower, spelling) })
 }

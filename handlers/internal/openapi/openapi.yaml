@@ -275,7 +275,7 @@ paths:
       x-scope: webhooks and publish
       parameters:
         - {name: Event, in: query, description: A name or a pattern as in a filter., schema: {type: string}}
-        - {name: Search, in: query, description: Text to find in `Data` in any letter case., schema: {type: string}}
+        - {name: Search, in: query, description: 'Text to find in `Data` in any letter case, or the id of an event or a delivery.', schema: {type: string}}
         - $ref: '#/components/parameters/Since'
         - $ref: '#/components/parameters/Until'
         - $ref: '#/components/parameters/After'

@@ -1,0 +1,29 @@
+package gateway
+
+import "testing"
+
+func TestSearchFindsWhatWasCopiedFromIndentedJSON(t *testing.T) {
+	t.Parallel()
+	data := []byte(`{"OrderNumber":"10001","Buyer":{"Name":"M\u00fcller, Hans","Note":"say \"hi\": now"},"Total":23.80,"Tags":["a b","c"]}`)
+	for text, want := range map[string]bool{
+		`"OrderNumber": "10001"`:                  true,
+		`"ordernumber" : "10001",`:                true,
+		`OrderNumber": "10001`:                    true,
+		`"OrderNumber": "10001",   "Buyer": {`:    true,
+		`"Name": "M\u00fcller, Hans"`:             true,
+		`"Name": "Müller, Hans"`:                  true,
+		`"Note": "say \"hi\": now"   },`:          true,
+		`say "hi": now`:                           true,
+		`"Total": 23.80`:                          true,
+		`"Tags": [     "a b",     "c"   ]`:        true,
+		`"OrderNumber": "1000"`:                   false,
+		`"Total": "10001"`:                        false,
+		`"Order Number": "10001"`:                 false,
+		`"Name": "Müller,Hans"`:                   false,
+		`"OrderNumber": "10001", "Total": 23.80,`: false,
+	} {
+		if got := newSearch(text).match(data); got != want {
+			t.Errorf("the search for %s gave %v, want %v", text, got, want)
+		}
+	}
+}
