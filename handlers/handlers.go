@@ -34,11 +34,16 @@ type handlers struct {
 	Config
 	bodies   bodies
 	requests requestIDs
+	prefix   prefix
 }
 
 // New returns the handler of all that a node serves.
 func New(config Config) (http.Handler, error) {
-	h := &handlers{Config: config, bodies: newBodies(), requests: newRequestIDs()}
+	prefix, err := newPrefix(config.PublicURL)
+	if err != nil {
+		return nil, fmt.Errorf("--public-url: %w", err)
+	}
+	h := &handlers{Config: config, bodies: newBodies(), requests: newRequestIDs(), prefix: prefix}
 	gin.SetMode(gin.ReleaseMode)
 	engine := gin.New()
 	engine.RedirectTrailingSlash, engine.HandleMethodNotAllowed = false, true
@@ -56,9 +61,9 @@ func New(config Config) (http.Handler, error) {
 	for _, route := range Routes() {
 		engine.Handle(route.Method, route.Path, h.serve(route))
 	}
-	description := gin.WrapH(openapi.Handler())
+	description := gin.WrapH(openapi.Handler(prefix.inLinks))
 	engine.GET("/openapi.json", description)
-	engine.GET("/docs", func(c *gin.Context) { c.Redirect(http.StatusMovedPermanently, "docs/") })
+	engine.GET("/docs", func(c *gin.Context) { c.Redirect(http.StatusMovedPermanently, prefix.inLinks+"/docs/") })
 	engine.GET("/docs/*file", description)
 	noPage, err := h.mountConsole(engine)
 	if err != nil {
@@ -66,21 +71,23 @@ func New(config Config) (http.Handler, error) {
 	}
 	engine.NoRoute(noPage, h.serve(Route{Public: true, handle: noRoute}))
 	engine.NoMethod(noPage, h.serve(Route{Public: true, handle: noMethod}))
+	h.prefix.learn(engine.Routes())
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.URL.Path = normalPath(r.URL.Path)
+		r.URL.Path = normalPath(r.URL.Path, &h.prefix)
 		engine.ServeHTTP(w, r)
 	}), nil
 }
 
-// normalPath makes letter case, doubled slashes and a trailing slash change
+// normalPath makes letter case, doubled slashes, the prefix and a trailing slash change
 // nothing. Every name and id that a path can hold ignores case too. Dot segments
 // stay, so that an odd id cannot turn a DELETE on its parent.
-func normalPath(path string) string {
+func normalPath(path string, prefix *prefix) string {
 	path = strings.ToLower(path)
 	for strings.Contains(path, "//") {
 		path = strings.ReplaceAll(path, "//", "/")
 	}
+	path = prefix.strip(path)
 	// Pages have links that are relative to their folder.
 	if path == "/" || path == "/docs/" || strings.HasPrefix(path, "/console/") {
 		return path

@@ -8,6 +8,7 @@ package openapi
 import (
 	"bytes"
 	"embed"
+	"fmt"
 	"net/http"
 	"path"
 	"strings"
@@ -28,7 +29,14 @@ var docs embed.FS
 const policy = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 // Spec returns the description as JSON.
-func Spec() []byte {
+func Spec() []byte { return specUnder("") }
+
+// specUnder is Spec for a gateway that is reached under a path prefix, which it names as the server.
+func specUnder(prefix string) []byte {
+	description := description
+	if prefix != "" {
+		description = fmt.Appendf(bytes.Clone(description), "\nservers: [{url: %q}]\n", prefix)
+	}
 	spec, err := yaml.YAMLToJSON(description)
 	if err == nil {
 		err = (*jsontext.Value)(&spec).Indent(jsontext.WithIndent("  "))
@@ -39,9 +47,9 @@ func Spec() []byte {
 	return spec
 }
 
-// Handler serves /openapi.json, and the browser under /docs/.
-func Handler() http.Handler {
-	spec := sync.OnceValue(Spec)
+// Handler serves /openapi.json, and the browser under /docs/. prefix is the path of --public-url.
+func Handler(prefix string) http.Handler {
+	spec := sync.OnceValue(func() []byte { return specUnder(prefix) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -91,7 +91,7 @@ func members(kind reflect.Type) (names []string) {
 func get(t *testing.T, path string) (answer *httptest.ResponseRecorder, text string) {
 	t.Helper()
 	answer = httptest.NewRecorder()
-	openapi.Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
+	openapi.Handler("").ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
 	if answer.Header().Get("Content-Encoding") != "gzip" {
 		return answer, answer.Body.String()
 	}
