@@ -7,8 +7,8 @@ using System.Security.Cryptography;
 using System.Text.Json;
 using System.Text.RegularExpressions;
 
-var secret = Environment.GetEnvironmentVariable("WEBHOOK_SECRET");
-if (string.IsNullOrEmpty(secret)) throw new InvalidOperationException("set WEBHOOK_SECRET");
+// The handshake needs no secret: start without it, register, and start again with the one that you get.
+var secret = Environment.GetEnvironmentVariable("WEBHOOK_SECRET") ?? "";
 
 // Your work goes here. If it throws, the delivery comes again.
 void Handle(JsonElement name, JsonElement data) => Console.WriteLine($"received {name} {data}");
@@ -41,6 +41,7 @@ app.MapGet("/{**path}", (string? echo) => echo ?? ""); // The handshake.
 
 app.MapPost("/{**path}", async (HttpRequest request) =>
 {
+    if (secret == "") return Results.Text("set WEBHOOK_SECRET", statusCode: 503);
     using var buffer = new MemoryStream();
     await request.Body.CopyToAsync(buffer);
     var body = buffer.ToArray();

@@ -7,8 +7,8 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
+// The handshake needs no secret: start without it, register, and start again with the one that you get.
 const secret = process.env.WEBHOOK_SECRET;
-if (!secret) throw new Error("set WEBHOOK_SECRET");
 
 // Your work goes here. If it throws, the delivery comes again.
 // Mind that JSON.parse rounds integers above 2^53.
@@ -41,6 +41,7 @@ async function receive(request) {
   if (request.method === "GET") {
     return [200, new URL(request.url, "http://host").searchParams.get("echo") ?? ""]; // The handshake.
   }
+  if (!secret) return [503, "set WEBHOOK_SECRET"];
   let size = 0;
   const chunks = [];
   for await (const chunk of request) {

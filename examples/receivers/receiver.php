@@ -35,10 +35,11 @@ function signed_format(string $body, string $secret): ?string
     return $valid && abs(time() - (int) $time) < 300 ? 'standard' : null;
 }
 
-$secret = getenv('WEBHOOK_SECRET') ?: answer(500, 'set WEBHOOK_SECRET');
+// The handshake needs no secret: start without it, register, and start again with the one that you get.
 if ($_SERVER['REQUEST_METHOD'] === 'GET') {
-    answer(200, (string) filter_input(INPUT_GET, 'echo')); // The handshake.
+    answer(200, (string) filter_input(INPUT_GET, 'echo'));
 }
+$secret = getenv('WEBHOOK_SECRET') ?: answer(503, 'set WEBHOOK_SECRET');
 http_response_code(500); // PHP would answer 200 to an error that it displays.
 
 $body = file_get_contents('php://input');

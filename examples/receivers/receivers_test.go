@@ -24,7 +24,8 @@ func TestSamples(t *testing.T) {
 	for _, sample := range receivers.All() {
 		t.Run(sample.File, func(t *testing.T) {
 			t.Parallel()
-			receiver := start(t, sample)
+			start := prepare(t, sample)
+			receiver := start(wire.NewSecret())
 			// With --echo all, a registration in any format proves the handshake.
 			node := rig.Start(t, "--echo", "all")
 			for _, format := range wire.Names() {
@@ -32,7 +33,18 @@ func TestSamples(t *testing.T) {
 				t.Run(format+" cannot be forged", func(t *testing.T) { testForgeries(t, node.NewAccount(), receiver, format) })
 			}
 			t.Run("standard during a secret's overlap", func(t *testing.T) { testOverlap(t, node.NewAccount(), receiver) })
+			t.Run("before it has the secret", func(t *testing.T) { testWithoutSecret(t, node.NewAccount(), start("")) })
 		})
+	}
+}
+
+// waggle makes the secret only after the handshake.
+func testWithoutSecret(t *testing.T, account rig.Account, receiver running) {
+	webhook := register(t, account, receiver.url, "", wire.Billbee)
+	test, err := account.TestWebhook(t.Context(), webhook.ID, api.TestRequest{})
+	rig.Check(t, err)
+	if test.Attempt.Status != http.StatusServiceUnavailable || test.Attempt.Response != "set WEBHOOK_SECRET" {
+		t.Errorf("the attempt is %+v", test.Attempt)
 	}
 }
 
@@ -103,40 +115,46 @@ type running struct {
 	url, secret string
 }
 
-// start runs a sample from a copy in an empty folder, as a user who pasted it would.
-func start(t *testing.T, sample receivers.Sample) running {
+// prepare copies a sample into an empty folder, as a user who pasted it would, and returns what starts it.
+func prepare(t *testing.T, sample receivers.Sample) func(secret string) running {
 	t.Helper()
-	dir, secret := t.TempDir(), wire.NewSecret()
+	dir := t.TempDir()
 	write := func(name, text string) { rig.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)) }
 	command := func(program string, args ...string) *exec.Cmd {
 		cmd := exec.Command(rig.Program(t, program), args...)
 		cmd.Dir = dir
-		cmd.Env = rig.Environ(receivers.SecretVariable+"="+secret, "PORT=0", "TMPDIR="+dir, "HOME="+dir,
+		cmd.Env = rig.Environ("PORT=0", "TMPDIR="+dir, "HOME="+dir,
 			"DOTNET_NOLOGO=1", "DOTNET_GENERATE_ASPNET_CERTIFICATE=false", "DOTNET_CLI_TELEMETRY_OPTOUT=1",
 			"DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1")
 		return cmd
 	}
 	write(sample.File, sample.Source)
 
-	var serve *exec.Cmd
+	var serve []string
 	switch filepath.Ext(sample.File) {
 	case ".php":
-		serve = command("php", "-S", "127.0.0.1:0", sample.File)
+		serve = []string{"php", "-S", "127.0.0.1:0", sample.File}
 	case ".mjs":
-		serve = command("node", sample.File)
+		serve = []string{"node", sample.File}
 	case ".cs":
 		// The sample needs no package, so the build gets no place to look for one.
 		write("nuget.config", "<configuration><packageSources><clear/></packageSources></configuration>")
 		// In two steps, since `dotnet run` would leave its child behind when it is killed.
 		rig.Output(t, command("dotnet", "build", sample.File, "--output", "out", "--disable-build-servers"))
-		serve = command("dotnet", "out/receiver.dll", "--urls", "http://127.0.0.1:0")
+		serve = []string{"dotnet", "out/receiver.dll", "--urls", "http://127.0.0.1:0"}
 	default:
 		t.Fatalf("no way to run %s", sample.File)
 	}
-	child := rig.Background(t, serve)
-	origin, err := child.Await(`(http://127\.0\.0\.1:\d+)\D`)
-	rig.Check(t, err)
-	return running{Child: child, url: origin + "/hooks/waggle?shop=1", secret: secret}
+	return func(secret string) running {
+		cmd := command(serve[0], serve[1:]...)
+		if secret != "" {
+			cmd.Env = append(cmd.Env, receivers.SecretVariable+"="+secret)
+		}
+		child := rig.Background(t, cmd)
+		origin, err := child.Await(`(http://127\.0\.0\.1:\d+)\D`)
+		rig.Check(t, err)
+		return running{Child: child, url: origin + "/hooks/waggle?shop=1", secret: secret}
+	}
 }
 
 func register(t *testing.T, account rig.Account, url, secret, format string) api.Webhook {
