@@ -22,13 +22,18 @@ type Alert struct {
 	Kind      AlertKind
 	Account   string
 	WebhookID string `json:"WebhookId"`
-	URL       string `json:"Url"`
+	// URL is the receiver's origin, such as https://shop.example. It has no path, which may be a secret.
+	URL string `json:"Url"`
+	// Description is the webhook's present one.
+	Description string
 	// Count is how many occurrences the alert sums up.
 	Count     int64
 	Message   string
 	CreatedAt time.Time
 	// SentAt is when every channel had taken it.
 	SentAt *time.Time
+	// Failures names each channel whose last try failed, with the reason.
+	Failures []ChannelResult
 }
 
 // ChannelResult is the outcome of trying one alert channel, "mail" or "url".

@@ -119,11 +119,11 @@ func (n *node) Do(_ context.Context, sent egress.Request) (egress.Response, erro
 }
 
 // Send implements alerts.Channel, whose Name is the test's.
-func (n *node) Send(_ context.Context, alert api.Alert) error {
+func (n *node) Send(_ context.Context, alert api.Alert, _ []string) ([]string, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.mails = append(n.mails, alert)
-	return nil
+	return nil, nil
 }
 
 func (n *node) answerBy(answer func(request) egress.Response) {

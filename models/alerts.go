@@ -27,7 +27,8 @@ type Alert struct {
 	LaneID    LaneID
 	Kind      api.AlertKind
 	WebhookID string
-	// URL has no userinfo and no query. Its path may still be a credential.
+	// URL is the receiver's origin. Alerts that the first version stored also
+	// have the path, which may be a credential, so only the origin may be shown.
 	URL       string `gorm:"-"`
 	SealedURL []byte
 	// Detail is what went wrong last.
@@ -40,9 +41,21 @@ type Alert struct {
 	Tries int
 	// TakenBy names the channels that have it.
 	TakenBy []string `gorm:"serializer:json"`
-	SentAt  Millis
+	// Failures has an entry for each channel whose last try failed.
+	Failures []AlertFailure `gorm:"serializer:json"`
+	SentAt   Millis
 
-	AccountName string `gorm:"->"`
+	// These two are looked up when the alert is read.
+	AccountName        string `gorm:"->"`
+	WebhookDescription string `gorm:"->"`
+}
+
+// AlertFailure is why a channel does not have an alert.
+type AlertFailure struct {
+	Channel string
+	Error   string
+	// Reached lists the recipients that did take the mail, so that the next try leaves them out.
+	Reached []string `json:",omitempty"`
 }
 
 // Raise stores an alert, or adds it to the one that is summing up.
@@ -50,7 +63,7 @@ func (s *Store) Raise(ctx context.Context, alert Alert) error {
 	return s.update(ctx, alert.LaneID.Account(), func(t *txn, _ *Log) error { return t.raise([]Alert{alert}) })
 }
 
-// raise takes alerts of one lane.
+// raise stores alerts of one lane. Those of one kind become one alert, with the last one's detail.
 func (t *txn) raise(alerts []Alert) error {
 	for i, alert := range alerts {
 		sameKind := func(other Alert) bool { return other.Kind == alert.Kind }
@@ -80,9 +93,13 @@ func (t *txn) sumUp(alert Alert) error {
 	case latest.ReleaseAt > t.now && latest.Tries == 0:
 		return alertRow(t.db, latest).Updates(Alert{Occurrences: latest.Occurrences + alert.Occurrences, Detail: alert.Detail}).Error
 	}
-	alert.AccountID, alert.ID, alert.TakenBy = alert.LaneID.Account(), t.store.NewID(), []string{}
+	alert.AccountID = alert.LaneID.Account()
+	alert.ID = t.store.NewID()
+	alert.TakenBy = []string{}
+	alert.Failures = []AlertFailure{}
 	alert.ReleaseAt = max(t.now, latest.ReleaseAt.Add(alertWindow))
-	alert.DueAt, alert.SealedURL = alert.ReleaseAt, t.store.sealer.seal(alert.AccountID, []byte(alert.URL))
+	alert.DueAt = alert.ReleaseAt
+	alert.SealedURL = t.store.sealer.seal(alert.AccountID, []byte(alert.URL))
 	return t.db.Create(&alert).Error
 }
 
@@ -90,10 +107,13 @@ func alertRow(db *gorm.DB, alert Alert) *gorm.DB {
 	return db.Model(&Alert{}).Where("account_id = ? AND id = ?", alert.AccountID, alert.ID)
 }
 
-// alerts returns the alerts of a query, with their account's name and their URL.
+// alerts returns the alerts of a query, with their URL, their account's name and their webhook's description.
 func (s *Store) alerts(ctx context.Context, query func(*gorm.DB) *gorm.DB) ([]Alert, error) {
 	alerts, err := all[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
-		return query(db).Select("alerts.*, accounts.name AS account_name").Joins("JOIN accounts ON accounts.id = account_id")
+		const description = "COALESCE((SELECT description FROM webhooks WHERE webhooks.lane_id = alerts.lane_id), '')"
+		return query(db).
+			Select("alerts.*, accounts.name AS account_name, " + description + " AS webhook_description").
+			Joins("JOIN accounts ON accounts.id = alerts.account_id")
 	})
 	for i := 0; i < len(alerts) && err == nil; i++ {
 		var url []byte
@@ -135,9 +155,9 @@ func (s *Store) ClaimAlert(ctx context.Context, hold time.Duration) (Alert, erro
 	}
 }
 
-// SettleAlert stores a claimed alert's TakenBy, SentAt and DueAt.
+// SettleAlert stores a claimed alert's TakenBy, Failures, SentAt and DueAt.
 func (s *Store) SettleAlert(ctx context.Context, alert Alert) error {
 	return use(ctx, s.write, func(db *gorm.DB) error {
-		return alertRow(db, alert).Select("taken_by", "sent_at", "due_at").Updates(alert).Error
+		return alertRow(db, alert).Select("taken_by", "failures", "sent_at", "due_at").Updates(alert).Error
 	})
 }

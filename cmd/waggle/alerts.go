@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
@@ -24,9 +25,21 @@ type alertsListCmd struct {
 func (cmd *alertsListCmd) Run(ctx context.Context, out *output, c *client.Client) error {
 	return showList(out, cmd.listFlags, c.Alerts(ctx), "There are no alerts.", func(alerts []api.Alert) view {
 		return table(alerts, []string{"CREATED", "KIND", "ACCOUNT", "COUNT", "SENT", "MESSAGE"}, func(a api.Alert) []string {
-			return []string{stamp(a.CreatedAt), string(a.Kind), a.Account, strconv.FormatInt(a.Count, 10), stampIfSet(a.SentAt), a.Message}
+			return []string{stamp(a.CreatedAt), string(a.Kind), a.Account, strconv.FormatInt(a.Count, 10), sending(a), a.Message}
 		})
 	})
+}
+
+// sending says when the alert was sent, or which channels did not take it and why.
+func sending(alert api.Alert) string {
+	if len(alert.Failures) == 0 {
+		return stampIfSet(alert.SentAt)
+	}
+	var reasons []string
+	for _, failure := range alert.Failures {
+		reasons = append(reasons, "not by "+failure.Channel+": "+failure.Error)
+	}
+	return strings.Join(reasons, "; ")
 }
 
 type alertsTestCmd struct {

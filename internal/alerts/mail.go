@@ -2,24 +2,26 @@ package alerts
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/wneessen/go-mail"
+	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/internal/egress"
 )
 
 type mailChannel struct {
-	host    string
-	options []mail.Option
-	from    string
-	to      []string
+	server *url.URL
+	from   string
+	to     []string
 }
 
 // NewMail returns the channel that mails alerts through smtp:// (STARTTLS) or smtps://.
@@ -32,48 +34,130 @@ func NewMail(smtpURL, from string, to []string) (Channel, error) {
 	if from == "" || len(to) == 0 {
 		return nil, errors.New("--smtp-url needs --alert-from and --alert-to")
 	}
-	c := mailChannel{host: u.Hostname(), from: from, to: to, options: mailOptions(u)}
-	if _, err := mail.NewClient(c.host, c.options...); err != nil {
+	c := mailChannel{server: u, from: from, to: to}
+	if _, err := mail.NewClient(u.Hostname(), c.options()...); err != nil {
 		return nil, fmt.Errorf("--smtp-url: %w", err)
 	}
 	_, err = c.compose(api.Alert{})
 	return c, err
 }
 
-func mailOptions(u *url.URL) []mail.Option {
-	options := []mail.Option{mail.WithTimeout(sendTimeout)}
+func (c mailChannel) options() []mail.Option {
+	// Send bounds the whole conversation, so the library's own limit is set out of its way.
+	options := []mail.Option{mail.WithTimeout(2 * sendTimeout)}
 	port := mail.DefaultPortTLS
 	switch {
-	case u.Scheme == "smtps":
-		options, port = append(options, mail.WithSSL()), mail.DefaultPortSSL
-	case u.User == nil:
-		// A relay that takes no password need not offer TLS.
-		options, port = append(options, mail.WithTLSPolicy(mail.TLSOpportunistic)), mail.DefaultPort
+	case c.server.Scheme == "smtps":
+		options = append(options, mail.WithSSL())
+		port = mail.DefaultPortSSL
+	case c.server.User == nil:
+		// A relay that takes no password need not offer TLS, so a check of its certificate would
+		// stop no attacker. It would stop a default Postfix, whose certificate is self-signed.
+		unverified := &tls.Config{ServerName: c.server.Hostname(), InsecureSkipVerify: true} //nolint:gosec // See above.
+		options = append(options, mail.WithTLSPolicy(mail.TLSOpportunistic), mail.WithTLSConfig(unverified))
+		port = mail.DefaultPort
 	default:
 		options = append(options, mail.WithTLSPolicy(mail.TLSMandatory))
 	}
-	if given, err := strconv.Atoi(u.Port()); err == nil {
+	if given, err := strconv.Atoi(c.server.Port()); err == nil {
 		port = given
 	}
-	if u.User != nil {
-		password, _ := u.User.Password()
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(u.User.Username()), mail.WithPassword(password))
+	if c.server.User != nil {
+		password, _ := c.server.User.Password()
+		// A login is always inside TLS. Many servers offer CRAM-MD5 or NTLM and then refuse
+		// it, because they store only hashes, so those are for servers that offer nothing else.
+		options = append(options,
+			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin),
+			mail.WithUsername(c.server.User.Username()),
+			mail.WithPassword(password))
 	}
 	return append(options, mail.WithPort(port))
 }
 
 func (mailChannel) Name() string { return "mail" }
 
-func (c mailChannel) Send(ctx context.Context, alert api.Alert) error {
+func (c mailChannel) Send(ctx context.Context, alert api.Alert, reached []string) ([]string, error) {
 	message, err := c.compose(alert)
 	if err != nil {
-		return err
+		return reached, err
 	}
-	client, err := mail.NewClient(c.host, c.options...)
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	session, err := c.connect(ctx)
+	if err == nil {
+		reached, err = transmit(session, message, reached)
+		_ = session.Quit() // The server has the mail, however it says goodbye.
+	}
+	if errors.Is(err, net.ErrClosed) {
+		return reached, fmt.Errorf("timeout: no answer from %s within %s", c.server.Host, sendTimeout)
+	}
+	return reached, err
+}
+
+// connect returns a session that is ready for a mail. Its connection is closed when ctx ends.
+func (c mailChannel) connect(ctx context.Context) (*smtp.Client, error) {
+	dial := func(_ context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		if c.server.Scheme == "smtps" {
+			return tls.Client(conn, &tls.Config{ServerName: c.server.Hostname()}), nil
+		}
+		return conn, nil
+	}
+	options := append(c.options(), mail.WithDialContextFunc(dial))
+	client, err := mail.NewClient(c.server.Hostname(), options...)
+	if err != nil {
+		return nil, err
+	}
+	return client.DialToSMTPClientWithContext(ctx)
+}
+
+// transmit sends the message to the recipients that are not reached yet, and
+// adds those that took it. The library's own Send gives up on all of them when one is refused.
+func transmit(session *smtp.Client, message *mail.Msg, reached []string) ([]string, error) {
+	sender, err := message.GetSender(false)
+	if err != nil {
+		return reached, err
+	}
+	recipients, err := message.GetRecipients()
+	if err != nil {
+		return reached, err
+	}
+	if err := session.Mail(sender); err != nil {
+		return reached, fmt.Errorf("the sender %s was not accepted: %w", sender, err)
+	}
+	var accepted []string
+	var refusals []error
+	for _, recipient := range recipients {
+		if slices.Contains(reached, recipient) {
+			continue
+		}
+		if err := session.Rcpt(recipient); err != nil {
+			refusals = append(refusals, fmt.Errorf("the recipient %s was not accepted: %w", recipient, err))
+		} else {
+			accepted = append(accepted, recipient)
+		}
+	}
+	if len(accepted) > 0 {
+		if err := writeData(session, message); err != nil {
+			return reached, fmt.Errorf("the mail was not accepted: %w", err)
+		}
+	}
+	return slices.Concat(reached, accepted), errors.Join(refusals...)
+}
+
+func writeData(session *smtp.Client, message *mail.Msg) error {
+	data, err := session.Data()
 	if err != nil {
 		return err
 	}
-	return client.DialAndSendWithContext(ctx, message)
+	if _, err := message.WriteTo(data); err != nil {
+		return err
+	}
+	return data.Close()
 }
 
 func (c mailChannel) compose(alert api.Alert) (*mail.Msg, error) {
@@ -84,22 +168,25 @@ func (c mailChannel) compose(alert api.Alert) (*mail.Msg, error) {
 	if err := message.To(c.to...); err != nil {
 		return nil, fmt.Errorf("--alert-to: %w", err)
 	}
-	message.Subject(strings.TrimSpace(fmt.Sprintf("[waggle] %s %s", alert.Kind, egress.Origin(alert.URL))))
-	// Keeps out-of-office replies away (RFC 3834).
+	name := excerpt(alert.Description, maxNameLength)
+	subject := fmt.Sprintf("[waggle] %s %s %s", alert.Kind, alert.URL, name)
+	message.Subject(strings.TrimSpace(subject))
+	// This keeps out-of-office replies away (RFC 3834).
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 
 	var body strings.Builder
 	body.WriteString(alert.Message + "\n\n")
-	for _, field := range [][2]string{
-		{"Kind", string(alert.Kind)},
-		{"Account", alert.Account},
-		{"Webhook", alert.WebhookID},
-		{"URL", alert.URL},
-		{"Count", strconv.FormatInt(alert.Count, 10)},
-		{"Since", alert.CreatedAt.Format(time.RFC3339)},
+	for _, field := range []struct{ label, value string }{
+		{"Kind:", string(alert.Kind)},
+		{"Account:", alert.Account},
+		{"Webhook:", alert.WebhookID},
+		{"Description:", name},
+		{"Origin:", alert.URL},
+		{"Count:", strconv.FormatInt(alert.Count, 10)},
+		{"Since:", alert.CreatedAt.Format(time.RFC3339)},
 	} {
-		if field[1] != "" {
-			fmt.Fprintf(&body, "%-9s%s\n", field[0]+":", field[1])
+		if field.value != "" {
+			fmt.Fprintf(&body, "%-13s%s\n", field.label, field.value)
 		}
 	}
 	message.SetBodyString(mail.TypeTextPlain, body.String())

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -15,21 +16,15 @@ import (
 )
 
 const (
-	// sendTimeout bounds one try at one channel.
-	sendTimeout = 20 * time.Second
-	// claimFor outlasts a try at all channels.
-	claimFor = time.Minute
+	// claimFor outlasts the wait for a channel and the try at it.
+	claimFor = 3 * sendTimeout
 	// The gap between tries doubles from firstGap to maxGap, for giveUpAfter.
 	firstGap    = 2 * time.Second
 	maxGap      = 10 * time.Minute
 	giveUpAfter = 7 * 24 * time.Hour
+	// maxReasonLength is how many characters of a channel's error are stored.
+	maxReasonLength = 1000
 )
-
-// Channel is a way to the administrators.
-type Channel interface {
-	Name() string
-	Send(context.Context, api.Alert) error
-}
 
 // Notifier sends the alerts that are due.
 type Notifier struct {
@@ -40,84 +35,116 @@ type Notifier struct {
 	Poll time.Duration
 }
 
-// Run sends alerts until ctx ends.
+// Run sends alerts until ctx ends. Each alert and each channel goes its own
+// way, so that a channel that hangs delays nothing on the other.
 func (n *Notifier) Run(ctx context.Context) {
+	queues := make([]*queue, len(n.Channels))
+	for i, channel := range n.Channels {
+		queues[i] = newQueue(channel)
+	}
+	var sending sync.WaitGroup
+	defer sending.Wait()
 	ticker := time.NewTicker(n.Poll)
 	defer ticker.Stop()
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		err := n.pass(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			n.Log.Error("the database failed; trying again", "doing", "send alerts", "error", err)
-		}
-		failing = err != nil
-	}
-}
 
-func (n *Notifier) pass(ctx context.Context) error {
+	wasFailing := false
 	for ctx.Err() == nil {
 		alert, err := n.Store.ClaimAlert(ctx, claimFor)
-		if errors.Is(err, models.ErrNotFound) {
-			return nil
+		failing := err != nil && !errors.Is(err, models.ErrNotFound)
+		if failing && !wasFailing && ctx.Err() == nil {
+			n.Log.Error("the database failed; trying again", "doing", "send alerts", "error", err)
 		}
+		wasFailing = failing
 		if err == nil {
-			err = n.Store.SettleAlert(context.WithoutCancel(ctx), n.send(ctx, alert))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// send tries the channels that do not have the alert yet, and returns it as that leaves it.
-func (n *Notifier) send(ctx context.Context, stored models.Alert) models.Alert {
-	alert := Describe(stored)
-	if stored.Tries == 1 {
-		n.Log.Warn("alert", "kind", alert.Kind, "account", alert.Account, "webhook", alert.WebhookID, "count", alert.Count, "message", alert.Message)
-	}
-	missing := false
-	for _, channel := range n.Channels {
-		if slices.Contains(stored.TakenBy, channel.Name()) {
+			sending.Go(func() { n.send(ctx, alert, queues) })
 			continue
 		}
-		if err := try(ctx, channel, alert); err != nil {
-			missing = true
-			n.Log.Error("an alert could not be sent; trying again", "channel", channel.Name(), "alert", alert.ID, "error", err)
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+// send tries the channels that do not have a claimed alert yet, and stores the outcome.
+func (n *Notifier) send(ctx context.Context, stored models.Alert, queues []*queue) {
+	if stored.Tries == 1 {
+		alert := Describe(stored)
+		n.Log.Warn("alert", "kind", alert.Kind, "account", alert.Account, "webhook", alert.WebhookID, "count", alert.Count, "message", alert.Message)
+	}
+	missing := slices.DeleteFunc(slices.Clone(queues), func(q *queue) bool { return slices.Contains(stored.TakenBy, q.Name()) })
+	outcomes := make([]*models.AlertFailure, len(missing))
+	var tries sync.WaitGroup
+	for i, channel := range missing {
+		tries.Go(func() { outcomes[i] = n.try(ctx, channel, stored) })
+	}
+	tries.Wait()
+
+	stored.Failures = []models.AlertFailure{}
+	for i, failure := range outcomes {
+		if failure == nil {
+			stored.TakenBy = append(stored.TakenBy, missing[i].Name())
 		} else {
-			stored.TakenBy = append(stored.TakenBy, channel.Name())
+			stored.Failures = append(stored.Failures, *failure)
 		}
 	}
 	now := models.Now()
+	failed := len(stored.Failures) > 0
 	stored.DueAt = 0
 	switch {
-	case missing && now < stored.ReleaseAt.Add(giveUpAfter):
-		stored.DueAt = now.Add(min(firstGap<<min(stored.Tries-1, 20), maxGap))
-	case !missing && len(stored.TakenBy) > 0:
+	case failed && now < stored.ReleaseAt.Add(giveUpAfter):
+		gap := min(firstGap<<min(stored.Tries-1, 20), maxGap)
+		stored.DueAt = now.Add(gap)
+	case !failed && len(stored.TakenBy) > 0:
 		stored.SentAt = now
 	}
-	return stored
+	if err := n.Store.SettleAlert(context.WithoutCancel(ctx), stored); err != nil {
+		n.Log.Error("the database failed; the alert may be sent again", "alert", stored.ID.String(), "error", err)
+	}
 }
 
-func try(ctx context.Context, channel Channel, alert api.Alert) error {
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	return channel.Send(ctx, alert)
+// try sends the alert through one channel, and returns nil if the channel took it.
+func (n *Notifier) try(ctx context.Context, channel Channel, stored models.Alert) *models.AlertFailure {
+	failure := models.AlertFailure{Channel: channel.Name()}
+	for _, earlier := range stored.Failures {
+		if earlier.Channel == failure.Channel {
+			failure = earlier
+		}
+	}
+	alert := Describe(stored)
+	// A repeat says the same as the first try.
+	alert.Failures = nil
+
+	var err error
+	failure.Reached, err = channel.Send(ctx, alert, failure.Reached)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		failure.Error = "the node stopped before the channel had answered"
+	case errors.Is(err, errBusy):
+		// The alert that holds the channel up logs the real cause.
+		failure.Error = err.Error()
+	default:
+		failure.Error = excerpt(err.Error(), maxReasonLength)
+		n.Log.Error("an alert could not be sent", "channel", failure.Channel, "alert", alert.ID, "error", failure.Error)
+	}
+	return &failure
 }
 
 // Test sends a test alert through each channel, once.
 func (n *Notifier) Test(ctx context.Context, account string) []api.ChannelResult {
 	alert := Describe(models.Alert{ID: n.Store.NewID(), Kind: api.AlertTest, AccountName: account, Occurrences: 1})
 	results := make([]api.ChannelResult, len(n.Channels))
+	var tries sync.WaitGroup
 	for i, channel := range n.Channels {
 		results[i].Channel = channel.Name()
-		if err := try(ctx, channel, alert); err != nil {
-			results[i].Error = err.Error()
-		}
+		tries.Go(func() {
+			if _, err := channel.Send(ctx, alert, nil); err != nil {
+				results[i].Error = excerpt(err.Error(), maxReasonLength)
+			}
+		})
 	}
+	tries.Wait()
 	return results
 }

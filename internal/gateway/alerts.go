@@ -23,7 +23,19 @@ func (g *Gateway) Alerts(ctx context.Context, p auth.Principal, paging api.Pagin
 	stored, next := cutPage(stored, limit, func(a models.Alert) models.ID { return a.ID })
 	page, err := onePage(stored, err, alerts.Describe)
 	page.Next = next
+	if !p.Scopes.Allow(auth.Admin) {
+		hideReasons(page.Items)
+	}
 	return page, err
+}
+
+// hideReasons removes what the channels answered, which names the operator's servers and recipients.
+func hideReasons(list []api.Alert) {
+	for _, alert := range list {
+		for i := range alert.Failures {
+			alert.Failures[i].Error = "it did not take the alert; an administrator can see why"
+		}
+	}
 }
 
 // HasAlertChannel reports whether alerts reach anyone outside the log.

@@ -1217,18 +1217,23 @@ components:
 
     Alert:
       type: object
-      description: Also the body that `--alert-url` is sent.
-      required: [Id, Kind, Account, WebhookId, Url, Count, Message, CreatedAt, SentAt]
+      description: Also the body that `--alert-url` is sent, which adds the members that Slack and Discord read.
+      required: [Id, Kind, Account, WebhookId, Url, Description, Count, Message, CreatedAt, SentAt, Failures]
       properties:
         Id: {type: string}
         Kind: {type: string, enum: [delivery.failed, webhook.gone, webhook.failing, webhook.recovered, backlog.old, test]}
         Account: {type: string}
         WebhookId: {type: string, description: Empty for direct sends.}
-        Url: {type: string}
+        Url: {type: string, description: "The receiver's origin, without the path."}
+        Description: {type: string, description: "The webhook's present description."}
         Count: {type: integer, description: How many occurrences it sums up.}
         Message: {type: string}
         CreatedAt: {$ref: '#/components/schemas/Time'}
         SentAt: {$ref: '#/components/schemas/TimeOrNull', description: When every channel had taken it.}
+        Failures:
+          type: array
+          description: Each channel whose last try failed. Only `admin` is told the reason.
+          items: {$ref: '#/components/schemas/ChannelResult'}
     Health:
       type: object
       required: [Status]
