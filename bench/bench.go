@@ -68,6 +68,10 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	b.trust = "SSL_CERT_FILE=" + authority
+	if b.Binary != "" {
+		// The rig then builds none.
+		return os.Setenv("WAGGLE_TEST_BINARY", b.Binary)
+	}
 	b.progress("building waggle")
 	_, err = rig.Build()
 	return err

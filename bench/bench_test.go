@@ -59,6 +59,21 @@ func TestBothSidesDeliverAWorkload(t *testing.T) {
 	}
 }
 
+func TestManyAccountsArriveThroughTwoNodesAndAFarDatabase(t *testing.T) {
+	t.Parallel()
+	rig.MySQL(t)
+	b := tinyBench(t)
+	w := tinyWorkload()
+	w.accounts = 3000 // The scale leaves three.
+	w.far = true
+	w.peers = 1
+	rig.Check(t, b.run(t.Context(), comparisons(groupProduction, []workload{w})))
+	run := b.report.Comparisons[0].Waggle[0]
+	if run.Events < 210 || run.RoundTrips == 0 || run.AnswerMedianMs < milliseconds(farDelay) {
+		t.Errorf("implausible run: %+v", run)
+	}
+}
+
 func TestARunFailsIfAWebhookMissesEvents(t *testing.T) {
 	t.Parallel()
 	b, w := tinyBench(t), tinyWorkload()

@@ -19,7 +19,7 @@ func (b *bench) hanging(ctx context.Context) error {
 	stuck.webhooks, stuck.conduct = webhooks(b.scaled(500), wire.Standard), conduct{hang: true}
 	var open int64
 	beside := func(label string, flags ...string) run {
-		start := func() (*subject, error) { return b.startNode(rig.Config{Flags: flags}) }
+		start := func(w workload) (*subject, error) { return b.startNode(w, rig.Config{Flags: flags}) }
 		return func() (result sample, err error) {
 			err = b.staged(ctx, start, stuck, func(others *stage) error {
 				return b.stagedOn(ctx, others.subject, oneStandard(), func(healthy *stage) error {

@@ -59,8 +59,9 @@ func dialCallers(s *stage) (*callers, error) {
 			"POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Basic %s\r\n%s: %s\r\nContent-Type: application/json\r\nContent-Length: ",
 			api.Prefix+path, host, basic, api.HeaderAPIKey, account.APIKey))
 	}
-	for range s.publishers {
-		conn, err := net.Dial("tcp", host)
+	nodes := s.subject.urls()
+	for i := range s.publishers {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(nodes[i%len(nodes)], "http://"))
 		if err != nil {
 			c.close()
 			return nil, err

@@ -19,6 +19,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -31,12 +32,13 @@ import (
 )
 
 type options struct {
-	Scenarios []string      `short:"s" placeholder:"NAME" help:"Run only these scenarios or groups: throughput, variants, flat."`
+	Scenarios []string      `short:"s" placeholder:"NAME" help:"Run only these scenarios or groups: production, throughput, variants, flat."`
 	List      bool          `help:"List the scenarios."`
 	Database  string        `placeholder:"URL" help:"The mysql:// URL of a user who may create databases. Each run gets a new one. The default is SQLite."`
 	Runs      int           `default:"3" help:"Timed runs for each side."`
 	Duration  time.Duration `default:"3s" help:"About how long a timed run lasts."`
 	Scale     float64       `default:"1" help:"Multiplies --duration and the numbers of stored events, accounts, hanging webhooks and retries."`
+	Binary    string        `type:"existingfile" placeholder:"FILE" help:"Measure this waggle, and not one built from the checkout."`
 	JSON      bool          `help:"Print JSON, with every run."`
 	Profile   string        `type:"path" placeholder:"DIR" help:"Write a CPU and a heap profile of waggle for each scenario. That slows it a little."`
 	Keep      string        `type:"path" placeholder:"DIR" help:"Leave the SQLite data of the scenario million in this new folder, for waggle serve --data."`
@@ -66,8 +68,8 @@ func main() {
 
 // serveCeilingIfAsked does not return in the process that is the ceiling.
 func serveCeilingIfAsked() {
-	if os.Getenv(ceilingVariable) != "" {
-		log.Fatal(ceiling.Serve())
+	if accounts, err := strconv.Atoi(os.Getenv(ceilingVariable)); err == nil {
+		log.Fatal(ceiling.Serve(accounts))
 	}
 }
 
@@ -78,7 +80,7 @@ func (o options) run() error {
 	}
 	if o.List {
 		for _, s := range picked {
-			fmt.Printf("%-12s %-11s %s\n", s.name, s.group, s.title)
+			fmt.Printf("%-16s %-11s %s\n", s.name, s.group, s.title)
 		}
 		return nil
 	}

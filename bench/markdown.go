@@ -29,7 +29,7 @@ func (r report) markdown() string {
 	}
 	var targets, variants, costs, checks, failures [][]string
 	for _, c := range r.Comparisons {
-		if c.Group == groupThroughput {
+		if c.Group != groupVariants {
 			targets = append(targets, append(c.speedRow(), c.target(), verdict(c.Holds)))
 		} else {
 			variants = append(variants, c.speedRow())
@@ -44,7 +44,8 @@ func (r report) markdown() string {
 	}
 	speed := []string{"name", "workload", "waggle", "ceiling", "share (range of the runs)"}
 	p.table("Throughput", "Deliveries a second, from the first publish call to the last arrival. An event that arrives at a webhook is one delivery.\n"+
-		"Events are 1 KB. The ceiling is a relay with no authentication, validation or storage.",
+		"Events are 1 KB. The ceiling is a relay with no authentication, validation or storage.\n"+
+		"Far means that the database answers 2.4 ms later.",
 		slices.Concat(speed, []string{"target", "holds"}), targets)
 	p.table("Variants", "Deliveries a second. What a row does not name is as in `standard-1`.", speed, variants)
 	p.table("Latency, CPU and memory", "Each pair is waggle / ceiling. Latency runs from the publish call until the event has reached all its webhooks,\n"+
@@ -80,6 +81,9 @@ func (c comparison) remarks() (text string) {
 	if peak := c.Waggle.median(func(x sample) float64 { return x.CommandPeakMB }); peak > 0 {
 		text += fmt.Sprintf("; %s events, the command's peak memory %s", whole(c.Waggle[0].Events), unitMB.format(peak))
 	}
+	if trips := c.Waggle.median(func(x sample) float64 { return x.RoundTrips }); trips > 0 {
+		text += fmt.Sprintf("; %.2f round trips an event", trips)
+	}
 	if refusals > 0 {
 		text += "; " + whole(refusals) + " calls repeated after a 503"
 	}
@@ -90,10 +94,16 @@ func (c comparison) remarks() (text string) {
 }
 
 func (c comparison) target() string {
-	if c.TargetLagMs > 0 {
+	switch {
+	case c.TargetLagMs > 0:
 		return fmt.Sprintf("at most %g ms more", c.TargetLagMs)
+	case c.TargetRate > 0:
+		return whole(c.TargetRate) + " a second"
+	case c.TargetShare > 0:
+		return unitRatio.format(c.TargetShare)
+	default:
+		return ""
 	}
-	return unitRatio.format(c.TargetShare)
 }
 
 func (c comparison) costRow() []string {

@@ -24,6 +24,8 @@ type sample struct {
 	// CPU time is in microseconds for each delivery.
 	SubjectCPU, DatabaseCPU, DriverCPU float64
 	PeakMB                             float64
+	// RoundTrips are those to a database that is far, for each event.
+	RoundTrips float64 `json:",omitzero"`
 	// CommandPeakMB is the memory of `waggle publish`.
 	CommandPeakMB float64 `json:",omitzero"`
 }
@@ -119,15 +121,29 @@ func summarize(t *tally, elapsed time.Duration, before, after usage) sample {
 		AnswerMedianMs: median(answers), LatencyMedianMs: median(arrivals), LatencyP99Ms: quantile(arrivals, 0.99),
 		SubjectCPU: each(before.subject, after.subject), DatabaseCPU: each(before.database, after.database),
 		DriverCPU: each(before.driver, after.driver), PeakMB: megabytes(after.subject.PeakMemory),
+		RoundTrips: float64(after.roundTrips-before.roundTrips) / float64(t.count),
 	}
 }
 
 // usage is what the processes of a run have used so far.
-type usage struct{ subject, database, driver rig.Usage }
+type usage struct {
+	subject, database, driver rig.Usage
+	roundTrips                int64
+}
 
 func (s *stage) usage() (u usage, err error) {
 	if u.subject, err = s.subject.child.Usage(); err != nil {
 		return u, err
+	}
+	for _, peer := range s.subject.peers {
+		used, err := peer.Usage()
+		if err != nil {
+			return u, err
+		}
+		u.subject.CPU += used.CPU
+	}
+	if s.subject.proxy != nil {
+		u.roundTrips = s.subject.proxy.RoundTrips()
 	}
 	if pid := s.bench.databasePID; pid != 0 && s.subject.node != nil {
 		if u.database, err = rig.UsageOf(pid); err != nil {

@@ -27,8 +27,8 @@ func (b *bench) million(ctx context.Context) error {
 	for _, live := range liveWorkloads() {
 		w.webhooks = append(w.webhooks, live.webhooks...)
 	}
-	start := func() (*subject, error) {
-		return b.startNode(rig.Config{Data: b.Keep, Flags: []string{"--retry-schedule", "24h"}})
+	start := func(w workload) (*subject, error) {
+		return b.startNode(w, rig.Config{Data: b.Keep, Flags: []string{"--retry-schedule", "24h"}})
 	}
 	return b.staged(ctx, start, w, func(s *stage) error {
 		h := &history{stage: s}

@@ -29,6 +29,8 @@ type comparison struct {
 	// LagMs is waggle's median latency less the ceiling's.
 	LagMs       float64
 	TargetLagMs float64 `json:",omitzero"`
+	// TargetRate is in deliveries a second.
+	TargetRate float64 `json:",omitzero"`
 	// Holds is nil without a target.
 	Holds           *bool
 	Waggle, Ceiling series

@@ -9,6 +9,7 @@ import (
 
 // The groups of scenarios. Each is a section of the report.
 const (
+	groupProduction = "production"
 	groupThroughput = "throughput"
 	groupVariants   = "variants"
 	groupFlat       = "flat"
@@ -22,6 +23,7 @@ type scenario struct {
 
 func scenarios() []scenario {
 	return slices.Concat(
+		comparisons(groupProduction, productionWorkloads()),
 		comparisons(groupThroughput, throughputWorkloads()),
 		comparisons(groupVariants, variantWorkloads()),
 		[]scenario{
@@ -64,9 +66,14 @@ func (s scenario) answersTo(name string) bool {
 
 // compare runs a workload on waggle and on the ceiling in turn.
 func (b *bench) compare(ctx context.Context, group string, w workload) error {
-	sides, err := b.interleave(
-		b.fresh(ctx, b.startWaggle, w, w.name),
-		b.fresh(ctx, b.startCeiling, w, w.name+"-ceiling"))
+	if w.needsServer() && b.Database == "" {
+		b.progress("%s is left out: it needs --database", w.name)
+		return nil
+	}
+	if w.accounts > 1 {
+		w.accounts = b.scaled(w.accounts)
+	}
+	sides, err := b.bothSides(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -75,10 +82,13 @@ func (b *bench) compare(ctx context.Context, group string, w workload) error {
 		Name: w.name, Group: group, Title: w.title, Waggle: waggle, Ceiling: ceiling,
 		Share: waggle.rate() / ceiling.rate(), TargetShare: b.goal(w.share),
 		LagMs: waggle.latency() - ceiling.latency(), TargetLagMs: b.goal(w.lagMs),
+		TargetRate: b.goal(w.rate),
 	}
 	switch {
 	case c.TargetShare > 0:
 		c.Holds = new(c.Share >= c.TargetShare)
+	case c.TargetRate > 0:
+		c.Holds = new(waggle.rate() >= c.TargetRate)
 	case c.TargetLagMs > 0:
 		c.Holds = new(c.LagMs <= c.TargetLagMs)
 	}
@@ -87,6 +97,20 @@ func (b *bench) compare(ctx context.Context, group string, w workload) error {
 		b.add(under("Peak memory in `"+w.name+"`", waggle.peakMB(), busyMB, unitMB))
 	}
 	return nil
+}
+
+// bothSides returns the runs of waggle and of the ceiling. Each run has a new subject,
+// unless there are many accounts, whose password hashes take longer than all the runs.
+func (b *bench) bothSides(ctx context.Context, w workload) (sides []series, err error) {
+	ceiling := b.fresh(ctx, b.startCeiling, w, w.name+"-ceiling")
+	if w.accounts == 1 {
+		return b.interleave(b.fresh(ctx, b.startWaggle, w, w.name), ceiling)
+	}
+	err = b.staged(ctx, b.startWaggle, w, func(s *stage) error {
+		sides, err = b.interleave(func() (sample, error) { return s.measure(ctx, w.name) }, ceiling)
+		return err
+	})
+	return sides, err
 }
 
 func (b *bench) goal(t target) float64 {

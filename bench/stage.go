@@ -33,7 +33,7 @@ type stage struct {
 
 // staged runs do on a new subject that is set up for w.
 func (b *bench) staged(ctx context.Context, start starter, w workload, do func(*stage) error) error {
-	return using(start, func(on *subject) error { return b.stagedOn(ctx, on, w, do) })
+	return using(start, w, func(on *subject) error { return b.stagedOn(ctx, on, w, do) })
 }
 
 // stagedOn starts a receiver for w and registers its webhooks. The receiver stops when do returns.
@@ -64,11 +64,10 @@ func (b *bench) stagedOn(ctx context.Context, on *subject, w workload, do func(*
 func (s *stage) setUp(ctx context.Context, account int) (err error) {
 	s.credentials[account] = s.subject.admin
 	if account > 0 {
-		created, err := s.subject.node.NewAccount(ctx)
+		s.credentials[account], err = s.subject.newAccount(ctx, account)
 		if err != nil {
 			return err
 		}
-		s.credentials[account] = created.Credentials
 	}
 	c, err := s.subject.client(s.credentials[account])
 	if err != nil {

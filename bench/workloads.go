@@ -34,10 +34,22 @@ type workload struct {
 	webhooks []api.WebhookRequest
 	conduct  conduct
 
+	// far makes the database answer later by farDelay, and peers adds nodes that share the publishers.
+	far   bool
+	peers int
+
 	// share is the least part of the ceiling's deliveries a second that waggle aims
 	// for, and lagMs the most that it may add to the ceiling's median latency.
 	share, lagMs target
+	// rate is the least number of deliveries a second, where round trips bound it and not the machine.
+	rate target
 }
+
+// farDelay is how much later a database answers from another availability zone.
+const farDelay = 2400 * time.Microsecond
+
+// needsServer reports whether the workload makes sense only on MySQL or MariaDB.
+func (w workload) needsServer() bool { return w.far || w.peers > 0 }
 
 // target is a goal on each database. Zero is none.
 type target struct{ sqlite, mysql float64 }
@@ -50,7 +62,8 @@ func (w workload) fewest() int { return max(w.publishers, w.accounts) * w.perCal
 
 // vary returns w under another name, with changes and without targets.
 func (w workload) vary(name, title string, change func(*workload)) workload {
-	w.name, w.title, w.share, w.lagMs = name, title, target{}, target{}
+	w.name, w.title = name, title
+	w.share, w.lagMs, w.rate = target{}, target{}, target{}
 	change(&w)
 	return w
 }
@@ -84,7 +97,40 @@ func sends() workload {
 	return oneStandard().vary("sends", "Signed direct sends to one URL", func(w *workload) { w.via, w.webhooks = directSends, nil })
 }
 
-// throughputWorkloads are the ones with targets.
+// productionWorkloads have what one account on one machine lacks: many accounts, a
+// database at a distance, several nodes. Their events have idempotency keys.
+func productionWorkloads() []workload {
+	base := oneStandard()
+	base.keys = true
+	platform := base.vary("platform", "1,000 accounts with 2 `billbee` webhooks each, 256 publishers, one event a call", func(w *workload) {
+		w.accounts = 1000
+		w.webhooks = webhooks(2, wire.Billbee)
+		w.share.mysql = 0.45
+	})
+	account := base.vary("account-far", "One account, 8 publishers, 1 `standard` webhook, far", func(w *workload) {
+		w.far = true
+		w.publishers = 8
+		w.rate.mysql = 900
+	})
+	nodes := base.vary("nodes", "Three nodes that all publish to one account, 256 publishers, 1 `standard` webhook", func(w *workload) { w.peers = 2 })
+	return []workload{
+		platform,
+		platform.vary("platform-far", "As `platform`, with 300 accounts, far", func(w *workload) {
+			w.far = true
+			w.accounts = 300
+			w.share.mysql = 0.35
+		}),
+		account,
+		account.vary("latency-far", "100 events a second, 1 `standard` webhook, far", func(w *workload) {
+			w.perSecond = 100
+			w.lagMs.mysql = 15
+		}),
+		nodes,
+		nodes.vary("nodes-far", "As `nodes`, far", func(w *workload) { w.far = true }),
+	}
+}
+
+// throughputWorkloads have one account, and the database on the same machine.
 func throughputWorkloads() []workload {
 	base := oneStandard()
 	return []workload{

@@ -19,7 +19,10 @@ import (
 const (
 	// maxBatchSize is the default of a webhook's MaxBatchSize, which the benchmark leaves alone.
 	maxBatchSize = 100
-	queueLength  = 8192
+	// queuedEvents is how many events may wait for one webhook of each account, in all.
+	queuedEvents = 8192
+	// shortestQueue still holds a full batch, however many accounts there are.
+	shortestQueue = 128
 )
 
 // held is an event in memory, shared by the lanes that still have to send it.
@@ -41,18 +44,19 @@ type lane struct {
 	bodies    sync.Pool
 }
 
-func startLane(format wire.Format, webhook api.WebhookRequest, room *semaphore.Weighted) *lane {
+func (r *relay) startLane(format wire.Format, webhook api.WebhookRequest) *lane {
 	concurrency := format.Concurrency
 	if webhook.MaxConcurrency != nil {
 		concurrency = *webhook.MaxConcurrency
 	}
 	l := &lane{
 		format: format, url: webhook.URI, secrets: []string{webhook.Secret},
-		queue: make(chan *held, queueLength), room: room,
+		queue: make(chan *held, max(queuedEvents/r.accounts, shortestQueue)), room: r.room,
 		transport: &http.Transport{MaxIdleConnsPerHost: concurrency, DisableCompression: true},
 		bodies:    sync.Pool{New: func() any { return new([]byte) }},
 	}
-	if format.Batches {
+	// With many accounts batches are short, and such buffers would only fill the memory.
+	if format.Batches && r.accounts == 1 {
 		l.transport.WriteBufferSize = wire.MaxBatchBytes + 4<<10 // One write for a full batch and its headers.
 	}
 	for range concurrency {

@@ -32,26 +32,31 @@ const maxHeldBytes = 32 << 20
 var unchecked = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 type relay struct {
-	room   *semaphore.Weighted
-	bodies sync.Pool
+	accounts int
+	room     *semaphore.Weighted
+	bodies   sync.Pool
 
-	mu       sync.RWMutex
-	webhooks []*lane
+	mu sync.RWMutex
+	// webhooks has each account's lanes, by its API key.
+	webhooks map[string][]*lane
 	direct   map[string]*lane
 	secret   string
 }
 
 // Serve prints the URL of a free loopback port, and relays there until the process is ended.
-func Serve() error {
+// It sizes its queues for so many accounts.
+func Serve(accounts int) error {
 	// A heap this small would be collected all the time. The relay may use as much memory as waggle may.
 	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(140e6)
+	if accounts == 1 {
+		debug.SetMemoryLimit(140e6)
+	}
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	r := &relay{room: semaphore.NewWeighted(maxHeldBytes), direct: map[string]*lane{}}
+	r := &relay{accounts: accounts, room: semaphore.NewWeighted(maxHeldBytes), webhooks: map[string][]*lane{}, direct: map[string]*lane{}}
 	r.bodies.New = func() any { return new(bytes.Buffer) }
 	mux := http.NewServeMux()
 	mux.Handle("POST "+api.Prefix+"/events", handle(r, http.StatusAccepted, r.publish))
@@ -92,7 +97,7 @@ func (r *relay) publish(request *http.Request, body []byte) (api.Published, erro
 		return api.Published{}, err
 	}
 	r.mu.RLock()
-	lanes := r.webhooks
+	lanes := r.webhooks[request.Header.Get(api.HeaderAPIKey)]
 	r.mu.RUnlock()
 	answer := api.Published{IDs: make([]string, len(events)), Queued: len(events) * len(lanes)}
 	now := time.Now()
@@ -128,7 +133,7 @@ func (r *relay) send(request *http.Request, body []byte) (api.Sent, error) {
 	r.mu.Lock()
 	to, ok := r.direct[send.URL]
 	if !ok {
-		to = startLane(wire.Direct(), api.WebhookRequest{URI: send.URL, Secret: r.secret}, r.room)
+		to = r.startLane(wire.Direct(), api.WebhookRequest{URI: send.URL, Secret: r.secret})
 		r.direct[send.URL] = to
 	}
 	r.mu.Unlock()
@@ -156,7 +161,7 @@ func (r *relay) enqueue(request *http.Request, event wire.Event, lanes ...*lane)
 	return nil
 }
 
-func (r *relay) register(_ *http.Request, body []byte) (api.Webhook, error) {
+func (r *relay) register(request *http.Request, body []byte) (api.Webhook, error) {
 	var webhook api.WebhookRequest
 	if err := json.Unmarshal(body, &webhook); err != nil {
 		return api.Webhook{}, err
@@ -167,7 +172,8 @@ func (r *relay) register(_ *http.Request, body []byte) (api.Webhook, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.webhooks = append(r.webhooks, startLane(format, webhook, r.room))
+	account := request.Header.Get(api.HeaderAPIKey)
+	r.webhooks[account] = append(r.webhooks[account], r.startLane(format, webhook))
 	return api.Webhook{URI: webhook.URI}, nil
 }
 
