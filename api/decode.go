@@ -29,12 +29,20 @@ var lenient = json.JoinOptions(
 // strict refuses unknown members too, so that a misspelt one cannot go unnoticed.
 var strict = json.JoinOptions(lenient, json.RejectUnknownMembers(true))
 
-// anyTime reads times as ParseTime does.
+// anyTime reads a member named Until as ParseUntil does, and other times as ParseTime does.
 var anyTime = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, t *time.Time) error {
-	var text string
-	err := json.UnmarshalDecode(dec, &text)
-	if err == nil {
-		*t, err = ParseTime(text)
+	var text *string
+	if err := json.UnmarshalDecode(dec, &text); err != nil || text == nil {
+		return err
+	}
+	// A script's variable that was not set must not turn a bounded repair into one of everything.
+	if strings.TrimSpace(*text) == "" {
+		return errors.New("it is empty: give a time, or leave the member out")
+	}
+	named, err := parsePeriod(*text, time.UTC)
+	*t = named.Since
+	if strings.EqualFold(dec.StackPointer().LastToken(), "Until") {
+		*t = named.Until
 	}
 	return err
 }))

@@ -2,9 +2,7 @@ package api
 
 import (
 	"errors"
-	"fmt"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -79,37 +77,4 @@ func IsEmpty(v jsontext.Value) bool {
 	default:
 		return false
 	}
-}
-
-// ParseTime reads RFC 3339 and the other spellings that cannot be mistaken: a
-// date alone, a space for the T, no seconds, no zone (UTC), and day.month.year.
-// The empty string is the zero time.
-func ParseTime(text string) (time.Time, error) {
-	spelt := strings.ToUpper(strings.TrimSpace(text))
-	if spelt == "" {
-		return time.Time{}, nil
-	}
-	if t, ok := parseAnyLayout(spelt); ok {
-		return t, nil
-	}
-	// A + that was not escaped in a query arrives as a space.
-	if i := strings.LastIndexByte(spelt, ' '); i > 0 && strings.Contains(spelt[:i], ":") {
-		if t, ok := parseAnyLayout(spelt[:i] + "+" + spelt[i+1:]); ok {
-			return t, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%.40q is not a time: write it as 2027-01-31T09:30:00Z or 2027-01-31", text)
-}
-
-func parseAnyLayout(text string) (time.Time, bool) {
-	for _, date := range []string{"2006-01-02", "2.1.2006"} {
-		for _, clock := range []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04", ""} {
-			for _, zone := range []string{"Z07:00", "Z0700", ""} {
-				if t, err := time.Parse(date+clock+zone, text); err == nil {
-					return t.UTC(), true
-				}
-			}
-		}
-	}
-	return time.Time{}, false
 }

@@ -6,12 +6,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaskedSecret stands for a webhook's secret in every answer but the first.
+// MaskedSecret stands for a webhook's secret, and for the credentials in its URI and
+// headers, in every answer but the first. A change that sends it back keeps what is stored.
 const MaskedSecret = "********************************"
 
-// WebhookRequest registers or replaces a webhook. A PUT replaces the fields
-// that Billbee knows, but for an empty Secret, and keeps those of waggle's own
-// that are nil.
+// DefaultBatchSize is the MaxBatchSize of a webhook that gives none.
+const DefaultBatchSize = 100
+
+// WebhookRequest registers or replaces a webhook.
 type WebhookRequest struct {
 	ID          string         `json:"Id,omitzero"`
 	URI         string         `json:"WebHookUri"`
@@ -29,6 +31,35 @@ type WebhookRequest struct {
 	// MaxPerSecond is 0 for no limit.
 	MaxPerSecond *float64 `json:",omitzero"`
 	Ordered      *bool    `json:",omitzero"`
+}
+
+// Patch returns the change that a PUT of r makes. It replaces the fields that Billbee
+// knows, except an empty Secret and nil Filters, and those of waggle's own that are not nil.
+func (r WebhookRequest) Patch() WebhookPatch {
+	return WebhookPatch{
+		URI: &r.URI, Secret: r.Secret, Description: &r.Description, IsPaused: &r.IsPaused,
+		Filters: r.Filters, Headers: &r.Headers, Properties: &r.Properties,
+		MaxBatchSize: r.MaxBatchSize, BatchWindowMs: r.BatchWindowMs, MaxConcurrency: r.MaxConcurrency,
+		MaxPerSecond: r.MaxPerSecond, Ordered: r.Ordered,
+	}
+}
+
+// WebhookPatch changes a part of a webhook. A field that is nil, or an empty Secret,
+// keeps its value. Filters, Headers and Properties are each replaced whole.
+type WebhookPatch struct {
+	URI         *string         `json:"WebHookUri,omitzero"`
+	Secret      string          `json:",omitzero"`
+	Description *string         `json:",omitzero"`
+	IsPaused    *bool           `json:",omitzero"`
+	Filters     List            `json:",omitzero"`
+	Headers     *Headers        `json:",omitzero"`
+	Properties  *jsontext.Value `json:",omitzero"`
+
+	MaxBatchSize   *int     `json:",omitzero"`
+	BatchWindowMs  *int     `json:",omitzero"`
+	MaxConcurrency *int     `json:",omitzero"`
+	MaxPerSecond   *float64 `json:",omitzero"`
+	Ordered        *bool    `json:",omitzero"`
 }
 
 // Webhook is a registered receiver.
@@ -50,7 +81,7 @@ type Webhook struct {
 	Ordered        bool
 	Holder         string
 	CreatedAt      time.Time
-	// Warnings names the headers that are kept but not sent.
+	// Warnings names the headers that are kept but not sent, and the members of the request that were ignored.
 	Warnings []string `json:",omitempty"`
 }
 

@@ -49,6 +49,9 @@ type Principal struct {
 	passwords [2]string
 }
 
+// Operator is whoever has the database itself: a command such as `waggle account`, or a node that starts.
+func Operator() Principal { return Principal{Scopes: All} }
+
 // Credentials are what a caller shows.
 type Credentials struct {
 	Username, Password, APIKey string

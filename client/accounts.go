@@ -38,6 +38,13 @@ func (c *Client) RevokeKey(ctx context.Context, account, id string) error {
 }
 
 // CreateToken returns a bearer token for the caller's key, and a link to the console.
+// It has the scope admin only if the request names it.
 func (c *Client) CreateToken(ctx context.Context, req api.TokenRequest) (api.Token, error) {
 	return call[api.Token](ctx, c, route(http.MethodPost, "tokens").with(req))
+}
+
+// CreateAccountToken returns a token and a link to the console for an account's own
+// people. It has only the scope webhooks, unless the request names others.
+func (c *Client) CreateAccountToken(ctx context.Context, account string, req api.TokenRequest) (api.Token, error) {
+	return call[api.Token](ctx, c, route(http.MethodPost, "accounts", account, "tokens").with(req))
 }

@@ -44,9 +44,10 @@ type Config struct {
 
 // Client calls one gateway with one set of credentials. It is safe for concurrent use.
 type Client struct {
-	cfg     Config
-	http    *http.Client
-	account string
+	cfg  Config
+	http *http.Client
+	// account is whom the client acts for, or nil for the account of its credentials.
+	account *string
 	once    bool
 }
 
@@ -81,9 +82,10 @@ func FromEnv() (*Client, error) {
 func (c *Client) URL() string { return c.cfg.URL }
 
 // For returns a client that acts for another account. It needs the scope admin.
+// With an empty name every call fails, so that none is made as the admin by mistake.
 func (c *Client) For(account string) *Client {
 	other := *c
-	other.account = account
+	other.account = &account
 	return &other
 }
 

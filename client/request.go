@@ -82,6 +82,9 @@ func (c *Client) fetch(ctx context.Context, r request) ([]byte, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
+	if c.account != nil && strings.TrimSpace(*c.account) == "" {
+		return nil, errors.New("the name of the account to act for is empty")
+	}
 	req, err := http.NewRequestWithContext(ctx, r.method, c.cfg.URL+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
@@ -114,7 +117,7 @@ func (c *Client) identify(req *http.Request) {
 		req.SetBasicAuth(c.cfg.Username, c.cfg.Password)
 		req.Header.Set(api.HeaderAPIKey, strings.TrimSpace(c.cfg.APIKey))
 	}
-	if c.account != "" {
-		req.Header.Set(api.HeaderAccount, c.account)
+	if c.account != nil {
+		req.Header.Set(api.HeaderAccount, *c.account)
 	}
 }

@@ -22,28 +22,26 @@ func (c *Client) Webhook(ctx context.Context, id string) (api.Webhook, error) {
 	return call[api.Webhook](ctx, c, route(http.MethodGet, "webhooks", id))
 }
 
-// UpdateWebhook replaces a webhook. Start from [api.Webhook.Request] to change a part.
+// UpdateWebhook replaces a webhook, as Billbee's PUT does. To change a part, use [Client.PatchWebhook].
 func (c *Client) UpdateWebhook(ctx context.Context, id string, req api.WebhookRequest) error {
 	return c.do(ctx, route(http.MethodPut, "webhooks", id).with(req))
 }
 
-// PauseWebhook holds back everything for a webhook. It reads the webhook and writes it back.
+// PatchWebhook changes the fields that are set, in one step, and returns the webhook.
+func (c *Client) PatchWebhook(ctx context.Context, id string, patch api.WebhookPatch) (api.Webhook, error) {
+	return call[api.Webhook](ctx, c, route(http.MethodPatch, "webhooks", id).with(patch))
+}
+
+// PauseWebhook holds back everything for a webhook.
 func (c *Client) PauseWebhook(ctx context.Context, id string) error {
-	return c.setPaused(ctx, id, true)
+	_, err := c.PatchWebhook(ctx, id, api.WebhookPatch{IsPaused: new(true)})
+	return err
 }
 
 // ResumeWebhook lets a paused webhook have all that waited for it.
 func (c *Client) ResumeWebhook(ctx context.Context, id string) error {
-	return c.setPaused(ctx, id, false)
-}
-
-func (c *Client) setPaused(ctx context.Context, id string, paused bool) error {
-	webhook, err := c.Webhook(ctx, id)
-	if err != nil {
-		return err
-	}
-	webhook.IsPaused = paused
-	return c.UpdateWebhook(ctx, id, webhook.Request())
+	_, err := c.PatchWebhook(ctx, id, api.WebhookPatch{IsPaused: new(false)})
+	return err
 }
 
 // DeleteWebhook deletes a webhook, with what waits for it.

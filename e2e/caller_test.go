@@ -87,7 +87,7 @@ func (c *caller) newKey(holder string, scopes ...string) (*caller, string) {
 	return c.as(api.Credentials{Username: c.Username, Password: c.Password, APIKey: key.APIKey}), keys + "/" + key.ID
 }
 
-// These four take a path under the API's prefix.
+// These five take a path under the API's prefix.
 
 func (c *caller) get(path string) answer {
 	c.t.Helper()
@@ -102,6 +102,11 @@ func (c *caller) post(path, body string) answer {
 func (c *caller) put(path, body string) answer {
 	c.t.Helper()
 	return c.call(http.MethodPut, api.Prefix+path, body)
+}
+
+func (c *caller) patch(path, body string) answer {
+	c.t.Helper()
+	return c.call(http.MethodPatch, api.Prefix+path, body)
 }
 
 func (c *caller) delete(path string) answer {

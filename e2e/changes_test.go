@@ -55,7 +55,7 @@ func TestFiltersHoldFromTheirOwnTimeOn(t *testing.T) {
 	shop.emit("article.created", `{"N":4}`)
 	shop.emit("customer.created", `{"N":5}`)
 	equal(t, "Waiting", h.status().Waiting, 2)
-	h.replace()
+	h.replace(`"Filters":["*"]`)
 	shop.emit("customer.created", `{"N":6}`)
 	equal(t, "what arrived", numbers(h.drained()...), []int{3, 4, 6})
 }

@@ -120,15 +120,20 @@ func TestEventTypes(t *testing.T) {
 	shop.emit(name, `{}`)
 	shop.post("/events", event(name, `{}`, `"Module":"own"`)).is(202)
 	shop.emit("order.created", `{}`)
-	admin.put(path, `{"Module":"renamed"}`).is(200)
+	admin.put(path, `{"Module":"shipping"}`).is(409, "Module", "billing")
+	admin.put(path, `{}`).is(409, "billing")
+	admin.put("/event-types/order.created", `{"Module":"shipping"}`).is(409, "waggle")
+	shop.get("/event-types").is(200, "Für jede Zahlung.", "An order was created.")
+	admin.put(path, `{"Module":"Billing"}`).is(200)
+	lacks(t, "the replaced type", shop.get("/event-types").is(200).body, "Für jede Zahlung.")
 	shop.emit(name, `{}`)
-	admin.delete(path).is(409, "filter")
-	h.replace()
+	admin.delete(path).is(409, "filter", h.ID, shop.Username)
+	h.replace(`"Filters":["*"]`)
 	var modules []string
 	for _, request := range h.drained()[1:] {
 		modules = append(modules, request.Header.Get("X-BpNexT-NET-Module"))
 	}
-	equal(t, "the modules", modules, []string{"billing", "own", "waggle", "renamed"})
+	equal(t, "the modules", modules, []string{"billing", "own", "waggle", "Billing"})
 
 	admin.delete(path).is(200)
 	admin.delete(path).is(404)

@@ -117,7 +117,7 @@ func TestUpdateReplacesBillbeesFieldsAndKeepsWagglesOwn(t *testing.T) {
 	equal(t, "after refused changes", h.stored(), want)
 
 	h.replace(`"MaxBatchSize":null`)
-	want.Description, want.IsPaused, want.Filters, want.Headers, want.Properties = "", false, api.List{"*"}, api.Headers{}, []byte("{}")
+	want.Description, want.IsPaused, want.Headers, want.Properties = "", false, api.Headers{}, []byte("{}")
 	equal(t, "after a PUT of the URI alone", h.stored(), want)
 	shop.publish(1)
 	verifyBpNexT(t, h.Wait(1)[0], aSecret)
@@ -205,6 +205,7 @@ func TestHeadersThatCannotBeSentAreKeptAndNamed(t *testing.T) {
 	warnings := strings.Join(h.Warnings, "\n")
 	holds(t, warnings, unsent...)
 	lacks(t, "Warnings", warnings, "X-Shop")
+	headers["Idempotency-Key"], headers["MS-Signature"] = api.MaskedSecret, api.MaskedSecret
 	equal(t, "the stored headers", h.stored().Headers, headers)
 
 	shop.publish(1)

@@ -8,20 +8,33 @@ func createToken(c *call) error {
 	})
 }
 
+func createAccountToken(c *call) error {
+	acting, err := c.Gateway.ActFor(c.ctx, c.who, c.Param("name"))
+	if err != nil {
+		return err
+	}
+	c.who = acting
+	return createToken(c)
+}
+
 func listAccounts(c *call) error { return c.ok(c.Gateway.Accounts(c.ctx)) }
 
 func createAccount(c *call) error {
-	return withBody(c, func(request api.AccountRequest) error { return c.ok(c.Gateway.CreateAccount(c.ctx, request)) })
+	return withBody(c, func(request api.AccountRequest) error { return c.ok(c.Gateway.CreateAccount(c.ctx, c.who, request)) })
 }
 
-func deleteAccount(c *call) error { return c.empty(c.Gateway.DeleteAccount(c.ctx, c.Param("name"))) }
+func deleteAccount(c *call) error {
+	return c.empty(c.Gateway.DeleteAccount(c.ctx, c.who, c.Param("name")))
+}
 
 func listKeys(c *call) error { return c.ok(c.Gateway.Keys(c.ctx, c.Param("name"))) }
 
 func createKey(c *call) error {
-	return withBody(c, func(request api.KeyRequest) error { return c.ok(c.Gateway.CreateKey(c.ctx, c.Param("name"), request)) })
+	return withBody(c, func(request api.KeyRequest) error {
+		return c.ok(c.Gateway.CreateKey(c.ctx, c.who, c.Param("name"), request))
+	})
 }
 
 func revokeKey(c *call) error {
-	return c.empty(c.Gateway.RevokeKey(c.ctx, c.Param("name"), c.Param("id")))
+	return c.empty(c.Gateway.RevokeKey(c.ctx, c.who, c.Param("name"), c.Param("id")))
 }

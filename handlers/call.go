@@ -13,6 +13,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 // call is one request.
@@ -37,10 +38,15 @@ func (c *call) authenticate() (who auth.Principal, err error) {
 		}
 		who, err = c.Auth.Basic(c.ctx, auth.Credentials{Username: username, Password: password, APIKey: c.GetHeader(api.HeaderAPIKey), Address: c.ClientIP})
 	}
-	if name := c.GetHeader(api.HeaderAccount); err == nil && name != "" {
-		return c.Gateway.ActFor(c.ctx, who, name)
+	names := c.Request.Header.Values(api.HeaderAccount)
+	switch {
+	case err != nil || len(names) == 0:
+		return who, err
+	case len(names) > 1:
+		return who, gateway.Refuse(gateway.Invalid, "%s is given %d times: give it once", api.HeaderAccount, len(names))
+	default:
+		return c.Gateway.ActFor(c.ctx, who, names[0])
 	}
-	return who, err
 }
 
 // baseURL returns where the caller reaches the gateway.

@@ -30,10 +30,10 @@ func listEventTypes(c *call) error { return c.ok(c.Gateway.EventTypes(c.ctx)) }
 
 func putEventType(c *call) error {
 	return withBody(c, func(request api.EventTypeRequest) error {
-		return c.ok(c.Gateway.PutEventType(c.ctx, c.Param("name"), request))
+		return c.ok(c.Gateway.PutEventType(c.ctx, c.who, c.Param("name"), request))
 	})
 }
 
 func deleteEventType(c *call) error {
-	return c.empty(c.Gateway.DeleteEventType(c.ctx, c.Param("name")))
+	return c.empty(c.Gateway.DeleteEventType(c.ctx, c.who, c.Param("name")))
 }

@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -28,12 +27,11 @@ func (c *call) listQuery() (paging api.Paging, period api.Period, err error) {
 			return paging, period, gateway.Refuse(gateway.Invalid, "Limit: %.20q is not a number from 1 to %d", text, api.MaxPageSize)
 		}
 	}
-	read := func(name string, into *time.Time) (err error) {
-		if *into, err = api.ParseTime(c.query(name)); err != nil {
-			return gateway.Refuse(gateway.Invalid, "%s: %s", name, err)
-		}
-		return nil
+	if period.Since, err = api.ParseSince(c.query("Since"), time.UTC); err != nil {
+		return paging, period, gateway.Refuse(gateway.Invalid, "Since: %s", err)
 	}
-	err = cmp.Or(read("Since", &period.Since), read("Until", &period.Until))
-	return paging, period, err
+	if period.Until, err = api.ParseUntil(c.query("Until"), time.UTC); err != nil {
+		return paging, period, gateway.Refuse(gateway.Invalid, "Until: %s", err)
+	}
+	return paging, period, nil
 }

@@ -26,7 +26,7 @@ func Description() []byte { return openapi.Spec() }
 // Routes returns the whole API.
 func Routes() []Route {
 	const (
-		get, post, put, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete
+		get, post, put, patch, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete
 
 		anyScope, webhooks, publish, account, admin = 0, auth.Webhooks, auth.Publish, auth.WholeAccount, auth.Admin
 	)
@@ -40,6 +40,7 @@ func Routes() []Route {
 		v1(get, "/webhooks/filters", webhooks, listFilters),
 		v1(get, "/webhooks/:id", webhooks, showWebhook),
 		v1(put, "/webhooks/:id", webhooks, updateWebhook),
+		v1(patch, "/webhooks/:id", webhooks, patchWebhook),
 		v1(del, "/webhooks/:id", webhooks, deleteWebhook),
 		v1(get, "/webhooks/:id/status", webhooks, showStatus),
 		v1(post, "/webhooks/:id/test", webhooks, testWebhook),
@@ -80,6 +81,7 @@ func Routes() []Route {
 		v1(get, "/accounts", admin, listAccounts),
 		v1(post, "/accounts", admin, createAccount),
 		v1(del, "/accounts/:name", admin, deleteAccount),
+		v1(post, "/accounts/:name/tokens", admin, createAccountToken),
 		v1(get, "/accounts/:name/keys", admin, listKeys),
 		v1(post, "/accounts/:name/keys", admin, createKey),
 		v1(del, "/accounts/:name/keys/:id", admin, revokeKey),

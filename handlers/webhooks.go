@@ -19,7 +19,14 @@ func createWebhook(c *call) error {
 
 func updateWebhook(c *call) error {
 	return withDecoded(c, api.MaxBodyBytes, api.DecodeForeign, func(request api.WebhookRequest) error {
-		return c.empty(c.Gateway.UpdateWebhook(c.ctx, c.who, c.Param("id"), request))
+		_, err := c.Gateway.UpdateWebhook(c.ctx, c.who, c.Param("id"), request)
+		return c.empty(err)
+	})
+}
+
+func patchWebhook(c *call) error {
+	return withBody(c, func(patch api.WebhookPatch) error {
+		return c.ok(c.Gateway.PatchWebhook(c.ctx, c.who, c.Param("id"), patch))
 	})
 }
 

@@ -34,7 +34,7 @@ func (s *Store) CreateAccount(ctx context.Context, name, passwordHash string, ke
 		t.changes[account.ID] = change
 		t.touch(&change.Log)
 		key.AccountID = account.ID
-		return t.db.Create(&key).Error
+		return t.createKey(key)
 	})
 }
 
@@ -67,12 +67,13 @@ func (s *Store) SetPassword(ctx context.Context, account int64, hash string) err
 }
 
 // DeleteAccount removes an account and all that lets it call or be called.
-// Retention removes its events and deliveries with its next pass.
+// Retention removes its events and deliveries with its next pass. The account with
+// the last admin key gets ErrLastAdmin.
 func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
-	return s.update(ctx, account, func(t *txn, log *Log) error {
+	return s.removeKeys(ctx, account, func(t *txn, log *Log) error {
 		t.touch(log)
 		log.Deleted = true
-		for _, table := range []string{"api_keys", "secrets", "sources", "alerts"} {
+		for _, table := range []string{"api_keys", "holders", "secrets", "sources", "alerts"} {
 			if err := t.db.Exec("DELETE FROM "+table+" WHERE account_id = ?", account).Error; err != nil {
 				return err
 			}

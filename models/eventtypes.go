@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 )
 
 // EventType is a name under which events may be published, in any account.
@@ -23,25 +22,31 @@ func (s *Store) EventTypes(ctx context.Context) ([]EventType, error) {
 	return all[EventType](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Order("name") })
 }
 
-// PutEventType declares an event type, or replaces it.
-func (s *Store) PutEventType(ctx context.Context, eventType EventType) error {
-	return use(ctx, s.write, func(db *gorm.DB) error {
-		return db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&eventType).Error
-	})
+// EventType returns one event type.
+func (s *Store) EventType(ctx context.Context, name string) (EventType, error) {
+	return one[EventType](ctx, s.read, where("name = ?", name))
 }
 
-// DeleteEventType removes an event type, or returns ErrInUse while a filter names it.
-func (s *Store) DeleteEventType(ctx context.Context, name string) error {
+// CreateEventType declares an event type, or returns ErrExists.
+func (s *Store) CreateEventType(ctx context.Context, eventType EventType) error {
+	return use(ctx, s.write, func(db *gorm.DB) error { return db.Create(&eventType).Error })
+}
+
+// ReplaceEventType replaces the event type with the same name.
+func (s *Store) ReplaceEventType(ctx context.Context, eventType EventType) error {
+	return use(ctx, s.write, func(db *gorm.DB) error { return db.Select("*").Updates(&eventType).Error })
+}
+
+// WebhooksNaming returns the webhooks of all accounts whose filters have exactly
+// this name, with only their LaneID, ID and Description.
+func (s *Store) WebhooksNaming(ctx context.Context, name string) ([]Webhook, error) {
 	candidates, err := all[Webhook](ctx, s.read, func(db *gorm.DB) *gorm.DB {
-		return db.Select("spans").Where("deleted_at = 0 AND INSTR(spans, ?) > 0", `"`+name+`"`)
+		return db.Select("lane_id", "id", "description", "spans").Where("deleted_at = 0 AND INSTR(spans, ?) > 0", `"`+name+`"`).Order("lane_id")
 	})
-	if err != nil {
-		return err
-	}
-	for _, w := range candidates {
-		if slices.Contains(w.Spans.Latest(), name) {
-			return ErrInUse
-		}
-	}
+	return slices.DeleteFunc(candidates, func(w Webhook) bool { return !slices.Contains(w.Spans.Latest(), name) }), err
+}
+
+// DeleteEventType removes an event type.
+func (s *Store) DeleteEventType(ctx context.Context, name string) error {
 	return use(ctx, s.write, func(db *gorm.DB) error { return mustAffect(db.Delete(&EventType{}, "name = ?", name)) })
 }

@@ -20,7 +20,7 @@ func (Key) TableName() string { return "api_keys" }
 
 // CreateKey stores a key, or returns ErrExists if its account has that value already.
 func (s *Store) CreateKey(ctx context.Context, key Key) error {
-	return s.update(ctx, key.AccountID, func(t *txn, _ *Log) error { return t.db.Create(&key).Error })
+	return s.update(ctx, key.AccountID, func(t *txn, _ *Log) error { return t.createKey(key) })
 }
 
 // Keys returns an account's keys, newest first.
@@ -53,8 +53,9 @@ func (s *Store) LoginOf(ctx context.Context, key ID) (Login, error) {
 }
 
 // RevokeKey deletes a key. If it was its holder's last, the holder's webhooks are paused.
+// The last admin key gets ErrLastAdmin.
 func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
-	return s.update(ctx, account, func(t *txn, log *Log) error {
+	return s.removeKeys(ctx, account, func(t *txn, log *Log) error {
 		var key Key
 		if err := t.db.Take(&key, "account_id = ? AND id = ?", account, id).Error; err != nil {
 			return err

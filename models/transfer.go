@@ -27,7 +27,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(table s
 		return cmp.Or(err, error(ErrInUse))
 	}
 	for _, table := range []string{
-		"settings", "event_types", "api_keys", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "receipts",
+		"settings", "event_types", "api_keys", "holders", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "receipts",
 		"lanes", "webhooks", "replays", "cuts", "deliveries", "attempts", "payloads", "alerts", "stats", "accounts",
 	} {
 		rows, err := s.copyTable(ctx, target, table)

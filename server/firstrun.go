@@ -23,7 +23,7 @@ func (s *Server) firstRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = gateway.NewDirectory(s.store).CreateAccount(ctx, api.AccountRequest{
+	_, err = gateway.NewDirectory(s.store).CreateAccount(ctx, auth.Operator(), api.AccountRequest{
 		Username: admin.Username, Password: admin.Password, APIKey: admin.APIKey, Scopes: auth.All.Names(),
 	})
 	if refusal, ok := errors.AsType[*gateway.Error](err); ok && refusal.Kind == gateway.Conflict {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/models"
 )
@@ -38,7 +39,7 @@ type accountCreateCmd struct {
 func (cmd *accountCreateCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
 	return withStore(ctx, parent.storage().Open, func(store *models.Store) error {
 		request := api.AccountRequest{Username: cmd.Name, Password: cmd.Password, APIKey: cmd.APIKey, Scopes: cmd.Scopes}
-		c, err := gateway.NewDirectory(store).CreateAccount(ctx, request)
+		c, err := gateway.NewDirectory(store).CreateAccount(ctx, auth.Operator(), request)
 		if err != nil {
 			return err
 		}
@@ -70,7 +71,7 @@ type accountPasswdCmd struct {
 
 func (cmd *accountPasswdCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
 	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
-		password, err := directory.SetPassword(ctx, cmd.Name, cmd.Password)
+		password, err := directory.SetPassword(ctx, auth.Operator(), cmd.Name, cmd.Password)
 		if err != nil {
 			return err
 		}
@@ -85,6 +86,6 @@ type accountDeleteCmd struct {
 
 func (cmd *accountDeleteCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
 	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
-		return out.confirm(directory.DeleteAccount(ctx, cmd.Name), "Deleted the account %s.", cmd.Name)
+		return out.confirm(directory.DeleteAccount(ctx, auth.Operator(), cmd.Name), "Deleted the account %s.", cmd.Name)
 	})
 }

@@ -45,7 +45,10 @@ func (g *gatewayFlags) connect(cfg client.Config) (*client.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
 	}
-	return c.For(g.Account), nil
+	if g.Account != "" {
+		c = c.For(g.Account)
+	}
+	return c, nil
 }
 
 // retryFlags is embedded in the commands that hand the gateway something to deliver.

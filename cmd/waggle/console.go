@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/client"
 )
 
@@ -14,9 +16,21 @@ type consoleCmd struct {
 }
 
 func (cmd *consoleCmd) Run(ctx context.Context, out *output, c *client.Client) error {
-	token, err := c.CreateToken(ctx, api.TokenRequest{Scopes: cmd.Scopes})
+	token, err := cmd.token(ctx, c)
 	if err != nil {
 		return err
 	}
 	return out.show(cmd.JSON, token, line("%s", token.ConsoleURL))
+}
+
+// token asks for all that the key has when its own holder signs in. The gateway gives
+// admin only to a request that names it, and refuses that for other keys.
+func (cmd *consoleCmd) token(ctx context.Context, c *client.Client) (api.Token, error) {
+	if len(cmd.Scopes) == 0 && cmd.Account == "" {
+		token, err := c.CreateToken(ctx, api.TokenRequest{Scopes: auth.All.Names()})
+		if client.Status(err) != http.StatusForbidden {
+			return token, err
+		}
+	}
+	return c.CreateToken(ctx, api.TokenRequest{Scopes: cmd.Scopes})
 }

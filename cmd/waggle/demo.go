@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/client"
 	"github.com/waggle/waggle/internal/demo"
 	"github.com/waggle/waggle/server"
@@ -78,7 +79,7 @@ func (cmd *demoCmd) play(ctx context.Context, out *output, url string, admin api
 		return err
 	}
 	return shop.Trade(ctx, func() error {
-		token, err := c.CreateToken(ctx, api.TokenRequest{})
+		token, err := c.CreateToken(ctx, api.TokenRequest{Scopes: auth.All.Names()})
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
 )
 
@@ -25,7 +26,7 @@ type keyCreateCmd struct {
 
 func (cmd *keyCreateCmd) Run(ctx context.Context, parent *keyCmd, out *output) error {
 	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
-		key, err := directory.CreateKey(ctx, cmd.Name, api.KeyRequest{Holder: cmd.Holder, APIKey: cmd.APIKey, Scopes: cmd.Scopes})
+		key, err := directory.CreateKey(ctx, auth.Operator(), cmd.Name, api.KeyRequest{Holder: cmd.Holder, APIKey: cmd.APIKey, Scopes: cmd.Scopes})
 		if err != nil {
 			return err
 		}
@@ -57,6 +58,6 @@ type keyRevokeCmd struct {
 
 func (cmd *keyRevokeCmd) Run(ctx context.Context, parent *keyCmd, out *output) error {
 	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
-		return out.confirm(directory.RevokeKey(ctx, cmd.Name, cmd.ID), "Revoked the key %s.", cmd.ID)
+		return out.confirm(directory.RevokeKey(ctx, auth.Operator(), cmd.Name, cmd.ID), "Revoked the key %s.", cmd.ID)
 	})
 }

@@ -16,6 +16,7 @@ type shop struct {
 	t        *testing.T
 	node     *rig.Node
 	receiver *rig.Receiver
+	scopes   []string
 }
 
 // newShop is for a test to which the database makes no difference.
@@ -29,7 +30,7 @@ func newShopOnEachDatabase(t *testing.T, scopes ...string) shop {
 	t.Helper()
 	t.Parallel()
 	node := rig.Start(t, "--retry-schedule", "50ms")
-	return shop{Account: node.NewAccount(scopes...), t: t, node: node, receiver: rig.NewReceiver(t)}
+	return shop{Account: node.NewAccount(scopes...), t: t, node: node, receiver: rig.NewReceiver(t), scopes: scopes}
 }
 
 func (s shop) webhook(request api.WebhookRequest) api.Webhook {
@@ -67,8 +68,12 @@ func (s shop) deliveries(state api.DeliveryState, count int) (found []api.Delive
 	return found
 }
 
+// token has all the scopes of the shop's key, unless the request names some.
 func (s shop) token(request api.TokenRequest) api.Token {
 	s.t.Helper()
+	if len(request.Scopes) == 0 {
+		request.Scopes = s.scopes
+	}
 	token, err := s.CreateToken(s.t.Context(), request)
 	rig.Check(s.t, err)
 	return token

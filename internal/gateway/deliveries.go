@@ -159,10 +159,10 @@ func presentDelivery(d models.Delivery, w *models.Webhook, payload *models.Paylo
 		presented.NextAttemptAt = max(d.DueAt, d.ID.CreatedAt()).Optional()
 	}
 	if payload != nil {
-		presented.URL, presented.Label = payload.URL, payload.Label
+		presented.URL, presented.Label = maskURL(payload.URL), payload.Label
 	}
 	if w != nil {
-		presented.WebhookID, presented.URL = w.ID, w.URI
+		presented.WebhookID, presented.URL = w.ID, maskURL(w.URI)
 	}
 	return presented
 }

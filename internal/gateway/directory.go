@@ -35,7 +35,10 @@ func Generated(request api.AccountRequest) api.Credentials {
 func generatedKey(given string) string { return cmp.Or(strings.TrimSpace(given), rand.Text()) }
 
 // CreateAccount creates an account and its owner's key.
-func (d Directory) CreateAccount(ctx context.Context, request api.AccountRequest) (api.Credentials, error) {
+func (d Directory) CreateAccount(ctx context.Context, p auth.Principal, request api.AccountRequest) (api.Credentials, error) {
+	if err := Require(p, auth.Admin); err != nil {
+		return api.Credentials{}, err
+	}
 	c := Generated(request)
 	key, err := d.newKey(api.KeyRequest{Holder: auth.OwnerHolder, APIKey: c.APIKey, Scopes: request.Scopes})
 	if err := cmp.Or(in("Username", checkUsername(c.Username)), checkPassword(c.Password), err); err != nil {
@@ -79,9 +82,17 @@ func (d Directory) account(ctx context.Context, name string) (models.Account, er
 	return account, notFound(err, "account", name)
 }
 
+// accountToChange returns an account, if the caller may change its credentials.
+func (d Directory) accountToChange(ctx context.Context, p auth.Principal, name string) (models.Account, error) {
+	if err := Require(p, auth.Admin); err != nil {
+		return models.Account{}, err
+	}
+	return d.account(ctx, name)
+}
+
 // SetPassword replaces an account's password, which ends its tokens, and returns it. An empty one is generated.
-func (d Directory) SetPassword(ctx context.Context, name, password string) (string, error) {
-	account, err := d.account(ctx, name)
+func (d Directory) SetPassword(ctx context.Context, p auth.Principal, name, password string) (string, error) {
+	account, err := d.accountToChange(ctx, p, name)
 	if err := cmp.Or(checkPassword(password), err); err != nil {
 		return "", err
 	}
@@ -90,12 +101,16 @@ func (d Directory) SetPassword(ctx context.Context, name, password string) (stri
 	return password, d.store.SetPassword(ctx, account.ID, auth.HashPassword(password))
 }
 
-// DeleteAccount deletes an account with all that it has.
-func (d Directory) DeleteAccount(ctx context.Context, name string) error {
-	account, err := d.account(ctx, name)
+// DeleteAccount deletes an account with all that it has, unless it has the last admin key.
+func (d Directory) DeleteAccount(ctx context.Context, p auth.Principal, name string) error {
+	account, err := d.accountToChange(ctx, p, name)
 	if err != nil {
 		return err
 	}
 	defer d.changed()
-	return d.store.DeleteAccount(ctx, account.ID)
+	err = d.store.DeleteAccount(ctx, account.ID)
+	if errors.Is(err, models.ErrLastAdmin) {
+		return Refuse(Conflict, "the account %q has the last key with the scope admin: give another account such a key first", account.Name)
+	}
+	return err
 }

@@ -70,7 +70,7 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 	for _, state := range states {
 		replayed := slices.ContainsFunc(state.Replays, func(replay models.Cursor) bool { return replay.Wants(&event) })
 		if replayed || !cut[state.ID] && state.Webhook.Cursor(state.Lane).Wants(&event) {
-			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: state.Webhook.URI, Reason: waitReason(state)})
+			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: maskURL(state.Webhook.URI), Reason: waitReason(state)})
 		}
 	}
 	detail.Deliveries, err = g.presentDeliveries(ctx, p, deliveries)

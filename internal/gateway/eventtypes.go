@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/models"
 )
@@ -120,26 +121,96 @@ func (g *Gateway) Filters(ctx context.Context) ([]api.Filter, error) {
 	return filters, err
 }
 
-// PutEventType declares an event type, or replaces it.
-func (g *Gateway) PutEventType(ctx context.Context, name string, request api.EventTypeRequest) (api.EventType, error) {
-	t := models.EventType{Name: filter.Normal(name), Display: request.Display, Description: request.Description, Module: request.Module}
-	var err error
-	t.Example, err = optionalObject(request.Example)
-	if err := cmp.Or(in("the name", checkName(t.Name)), in("Display", checkLine(t.Display)), in("Module", checkLine(t.Module)), in("Example", err)); err != nil {
+// CreateEventType declares an event type whose name is not taken.
+func (g *Gateway) CreateEventType(ctx context.Context, p auth.Principal, name string, request api.EventTypeRequest) (api.EventType, error) {
+	t, err := checkEventType(p, name, request)
+	if err != nil {
 		return api.EventType{}, err
 	}
 	defer g.forgetTypes()
-	return presentEventType(t), g.store.PutEventType(ctx, t)
+	err = g.store.CreateEventType(ctx, t)
+	if errors.Is(err, models.ErrExists) {
+		err = Refuse(Conflict, "Name: there is an event type %q already: edit that one, or choose another name", t.Name)
+	}
+	return presentEventType(t), err
+}
+
+// EditEventType replaces an event type that exists. It may give the type to another Module.
+func (g *Gateway) EditEventType(ctx context.Context, p auth.Principal, name string, request api.EventTypeRequest) (api.EventType, error) {
+	t, err := checkEventType(p, name, request)
+	if err != nil {
+		return api.EventType{}, err
+	}
+	if _, err := g.store.EventType(ctx, t.Name); err != nil {
+		return api.EventType{}, notFound(err, "event type", name)
+	}
+	defer g.forgetTypes()
+	return presentEventType(t), g.store.ReplaceEventType(ctx, t)
+}
+
+// PutEventType declares an event type, or replaces one of the same Module. Programs call
+// it at every start, and two that chose the same name must not overwrite each other.
+func (g *Gateway) PutEventType(ctx context.Context, p auth.Principal, name string, request api.EventTypeRequest) (api.EventType, error) {
+	t, err := checkEventType(p, name, request)
+	if err != nil {
+		return api.EventType{}, err
+	}
+	defer g.forgetTypes()
+	if err := g.store.CreateEventType(ctx, t); !errors.Is(err, models.ErrExists) {
+		return presentEventType(t), err
+	}
+	stored, err := g.store.EventType(ctx, t.Name)
+	if err != nil {
+		return api.EventType{}, err
+	}
+	if !strings.EqualFold(cmp.Or(stored.Module, defaultModule), cmp.Or(t.Module, defaultModule)) {
+		return api.EventType{}, Refuse(Conflict,
+			"Module: the event type %q belongs to the module %q: give that module, choose another name, or change the type's module in the console",
+			t.Name, cmp.Or(stored.Module, defaultModule))
+	}
+	return presentEventType(t), g.store.ReplaceEventType(ctx, t)
+}
+
+func checkEventType(p auth.Principal, name string, request api.EventTypeRequest) (models.EventType, error) {
+	example, exampleErr := optionalObject(request.Example)
+	t := models.EventType{Name: filter.Normal(name), Display: request.Display, Description: request.Description, Module: request.Module, Example: example}
+	return t, cmp.Or(Require(p, auth.Admin), in("Name", checkName(t.Name)), in("Display", checkLine(t.Display)),
+		in("Module", checkLine(t.Module)), in("Example", exampleErr))
 }
 
 // DeleteEventType removes an event type that no filter names.
-func (g *Gateway) DeleteEventType(ctx context.Context, name string) error {
-	defer g.forgetTypes()
-	err := g.store.DeleteEventType(ctx, filter.Normal(name))
-	if errors.Is(err, models.ErrInUse) {
-		return Refuse(Conflict, "a webhook's Filters name %q: change or delete that webhook first", name)
+func (g *Gateway) DeleteEventType(ctx context.Context, p auth.Principal, name string) error {
+	if err := Require(p, auth.Admin); err != nil {
+		return err
 	}
-	return notFound(err, "event type", name)
+	name = filter.Normal(name)
+	users, err := g.store.WebhooksNaming(ctx, name)
+	if err != nil {
+		return err
+	}
+	if len(users) > 0 {
+		return g.refuseTypeInUse(ctx, name, users)
+	}
+	defer g.forgetTypes()
+	return notFound(g.store.DeleteEventType(ctx, name), "event type", name)
+}
+
+// refuseTypeInUse names the first of the webhooks whose filters name an event type, and counts them.
+func (g *Gateway) refuseTypeInUse(ctx context.Context, name string, users []models.Webhook) error {
+	first := users[0]
+	account, err := g.store.Account(ctx, first.LaneID.Account())
+	if err != nil {
+		return err
+	}
+	webhook := first.ID
+	if first.Description != "" {
+		webhook = fmt.Sprintf("%s (%.80q)", first.ID, first.Description)
+	}
+	if len(users) == 1 {
+		return Refuse(Conflict, "the webhook %s of the account %q has %q among its filters: change or delete that webhook first", webhook, account.Name, name)
+	}
+	return Refuse(Conflict, "the webhook %s of the account %q and %d more have %q among their filters: change or delete those webhooks first",
+		webhook, account.Name, len(users)-1, name)
 }
 
 func (g *Gateway) forgetTypes() {

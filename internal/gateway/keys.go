@@ -12,9 +12,9 @@ import (
 )
 
 // CreateKey gives an account one more key.
-func (d Directory) CreateKey(ctx context.Context, name string, request api.KeyRequest) (api.Key, error) {
+func (d Directory) CreateKey(ctx context.Context, p auth.Principal, name string, request api.KeyRequest) (api.Key, error) {
 	request.APIKey = generatedKey(request.APIKey)
-	account, err := d.account(ctx, name)
+	account, err := d.accountToChange(ctx, p, name)
 	if err != nil {
 		return api.Key{}, err
 	}
@@ -51,15 +51,20 @@ func (d Directory) Keys(ctx context.Context, name string) (api.Page[api.Key], er
 	return onePage(keys, err, presentKey)
 }
 
-// RevokeKey ends a key and its tokens. A holder's last key takes its webhooks into a pause.
-func (d Directory) RevokeKey(ctx context.Context, name, id string) error {
-	account, err := d.account(ctx, name)
+// RevokeKey ends a key and its tokens. If it is its holder's last, the holder's webhooks
+// are paused. The last admin key cannot be revoked.
+func (d Directory) RevokeKey(ctx context.Context, p auth.Principal, name, id string) error {
+	account, err := d.accountToChange(ctx, p, name)
 	if err != nil {
 		return err
 	}
 	defer d.changed()
 	key, _ := models.ParseID(id)
-	return notFound(d.store.RevokeKey(ctx, account.ID, key), "key with the id", id)
+	err = d.store.RevokeKey(ctx, account.ID, key)
+	if errors.Is(err, models.ErrLastAdmin) {
+		return Refuse(Conflict, "this is the last key with the scope admin: create another one first")
+	}
+	return notFound(err, "key with the id", id)
 }
 
 func presentKey(key models.Key) api.Key {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/dispatch"
@@ -21,7 +23,6 @@ import (
 )
 
 const (
-	defaultBatchSize = 100
 	maxBatchSize     = 1000
 	maxBatchWindowMs = 60 * 60 * 1000
 	maxConcurrency   = 256
@@ -29,7 +30,7 @@ const (
 	minPerSecond, maxPerSecond = 0.001, 1e6
 )
 
-// CreateWebhook registers a webhook, after its handshake. The answer is the only one with its secret.
+// CreateWebhook registers a webhook, after its handshake. The answer is the only one with its credentials.
 func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request api.WebhookRequest) (api.Webhook, error) {
 	format, known := wire.Lookup(cmp.Or(filter.Normal(request.Format), wire.Billbee))
 	if !known {
@@ -42,84 +43,148 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 
 	var id models.ID
 	rand.Read(id[:])
-	w := models.Webhook{ID: id.String(), Holder: p.Holder, Format: format.Name, MaxBatchSize: defaultBatchSize, MaxConcurrency: format.Concurrency}
-	apply, err := g.checkWebhook(ctx, &w, request)
+	w := models.Webhook{
+		ID: id.String(), Holder: p.Holder, Format: format.Name, Filters: filter.Set{filter.All},
+		MaxBatchSize: api.DefaultBatchSize, MaxConcurrency: format.Concurrency,
+	}
+	patch, err := g.checkPatch(ctx, w, request.Patch())
 	if err != nil {
 		return api.Webhook{}, err
 	}
-	apply(&w)
+	if err := applyPatch(&w, patch, p); err != nil {
+		return api.Webhook{}, err
+	}
 
 	full := Refuse(Conflict, "an account can have %d webhooks: delete one first", api.MaxWebhooks)
 	if count, err := g.store.CountWebhooks(ctx, p.AccountID); err != nil || count >= api.MaxWebhooks {
 		return api.Webhook{}, cmp.Or(err, error(full))
 	}
-	if err := g.shakeHands(ctx, p, format, w.Target); err != nil {
+	if err := g.checkTarget(ctx, p, format, w.Target); err != nil {
 		return api.Webhook{}, err
 	}
 	if err = g.store.CreateWebhook(ctx, p.AccountID, p.Key, &w); errors.Is(err, models.ErrFull) {
 		err = full
 	}
-	created := presentWebhook(w)
-	created.Secret = w.Secret
+	created := presentWebhook(p, w)
+	created.URI, created.Headers, created.Secret = w.URI, w.Headers, w.Secret
 	return created, err
 }
 
-// UpdateWebhook replaces a webhook's settings, after a handshake if its URI changes.
-func (g *Gateway) UpdateWebhook(ctx context.Context, p auth.Principal, id string, request api.WebhookRequest) error {
+// UpdateWebhook does what a PUT asks for. See [api.WebhookRequest.Patch] for what that replaces.
+func (g *Gateway) UpdateWebhook(ctx context.Context, p auth.Principal, id string, request api.WebhookRequest) (api.Webhook, error) {
 	w, err := g.webhook(ctx, p, id)
 	switch {
 	case err != nil:
-		return err
+		return api.Webhook{}, err
 	case request.ID != "" && !strings.EqualFold(request.ID, w.ID):
-		return invalid("Id: it is not the one in the path: leave it out, or make them the same")
+		return api.Webhook{}, invalid("Id: it is not the one in the path: leave it out, or make them the same")
 	case request.Format != "" && filter.Normal(request.Format) != w.Format:
-		return invalid("Format: it is fixed at creation, and is %s: register another webhook instead", w.Format)
-	case request.Secret == api.MaskedSecret:
-		request.Secret = ""
+		return api.Webhook{}, invalid("Format: it is fixed at creation, and is %s: register another webhook instead", w.Format)
 	}
-	apply, err := g.checkWebhook(ctx, &w, request)
-	if err != nil {
-		return err
-	}
-	if request.URI != w.URI {
-		format, _ := wire.Lookup(w.Format)
-		if err := g.shakeHands(ctx, p, format, models.Target{URI: request.URI, Headers: request.Headers}); err != nil {
-			return err
-		}
-	}
-	return g.store.UpdateWebhook(ctx, w.LaneID, p.Key, apply)
+	return g.patchWebhook(ctx, p, w, request.Patch())
 }
 
-// checkWebhook checks a request for a webhook, and returns the change that it asks for.
-func (g *Gateway) checkWebhook(ctx context.Context, current *models.Webhook, request api.WebhookRequest) (func(*models.Webhook), error) {
-	types, err := g.typesSince(ctx, time.Now())
+// PatchWebhook changes the fields that are given, all at once, and leaves the others as
+// they are by then. A new URI must pass the handshake first.
+func (g *Gateway) PatchWebhook(ctx context.Context, p auth.Principal, id string, patch api.WebhookPatch) (api.Webhook, error) {
+	w, err := g.webhook(ctx, p, id)
 	if err != nil {
-		return nil, err
+		return api.Webhook{}, err
 	}
-	filters, filtersErr := types.checkFilters(request.Filters, current.Filters)
-	properties, propertiesErr := optionalObject(request.Properties)
-	var uriErr, secretErr error
-	// A webhook that --allow-targets no longer covers can still be paused.
-	if request.URI != current.URI || request.URI == "" {
-		uriErr = g.checkURL(request.URI)
-	}
-	if format, _ := wire.Lookup(current.Format); request.Secret != "" {
-		secretErr = format.CheckSecret(request.Secret)
-	}
-	err = cmp.Or(in("WebHookUri", uriErr), in("Secret", secretErr), in("Filters", filtersErr),
-		in("Headers", checkHeaders(request.Headers)), in("Properties", propertiesErr), checkPacing(request))
+	return g.patchWebhook(ctx, p, w, patch)
+}
 
-	return func(w *models.Webhook) {
-		w.URI, w.Description, w.Paused, w.Filters, w.Headers, w.Properties = request.URI, request.Description, request.IsPaused, filters, request.Headers, properties
-		if request.Secret != "" && request.Secret != w.Secret {
-			w.Secret, w.OldSecret, w.OldSecretUntil = request.Secret, "", 0
+func (g *Gateway) patchWebhook(ctx context.Context, p auth.Principal, current models.Webhook, patch api.WebhookPatch) (api.Webhook, error) {
+	patch, err := g.checkPatch(ctx, current, patch)
+	if err != nil {
+		return api.Webhook{}, err
+	}
+	changed := current
+	if err := applyPatch(&changed, patch, p); err != nil {
+		return api.Webhook{}, err
+	}
+	if changed.URI != current.URI {
+		format, _ := wire.Lookup(current.Format)
+		if err := g.checkTarget(ctx, p, format, changed.Target); err != nil {
+			return api.Webhook{}, err
 		}
-		setIfGiven(&w.MaxBatchSize, request.MaxBatchSize)
-		setIfGiven(&w.BatchWindowMs, request.BatchWindowMs)
-		setIfGiven(&w.MaxConcurrency, request.MaxConcurrency)
-		setIfGiven(&w.MaxPerSecond, request.MaxPerSecond)
-		setIfGiven(&w.Ordered, request.Ordered)
-	}, err
+	}
+	// A handshake takes time, so the patch is applied again to the webhook as it is under the lock.
+	var refusal error
+	err = g.store.UpdateWebhook(ctx, current.LaneID, p.Key, func(w *models.Webhook) {
+		refusal = applyPatch(w, patch, p)
+		changed = *w
+	})
+	return presentWebhook(p, changed), cmp.Or(err, refusal)
+}
+
+// checkPatch checks the fields of a patch, and returns it with its Filters and Properties as they are stored.
+func (g *Gateway) checkPatch(ctx context.Context, current models.Webhook, patch api.WebhookPatch) (api.WebhookPatch, error) {
+	// A webhook that --allow-targets no longer covers can still be changed in other ways.
+	if patch.URI != nil && (current.URI == "" || maskURL(*patch.URI) != maskURL(current.URI)) {
+		if err := g.checkURL(*patch.URI); err != nil {
+			return patch, in("WebHookUri", err)
+		}
+	}
+	if patch.Secret == api.MaskedSecret {
+		patch.Secret = ""
+	}
+	if patch.Secret != "" {
+		format, _ := wire.Lookup(current.Format)
+		if err := format.CheckSecret(patch.Secret); err != nil {
+			return patch, in("Secret", err)
+		}
+	}
+	if patch.Filters != nil {
+		types, err := g.typesSince(ctx, time.Now())
+		if err != nil {
+			return patch, err
+		}
+		filters, err := types.checkFilters(patch.Filters, current.Filters)
+		if err != nil {
+			return patch, in("Filters", err)
+		}
+		patch.Filters = api.List(filters)
+	}
+	if patch.Headers != nil {
+		if err := checkHeaders(*patch.Headers); err != nil {
+			return patch, in("Headers", err)
+		}
+	}
+	if patch.Properties != nil {
+		properties, err := optionalObject(*patch.Properties)
+		if err != nil {
+			return patch, in("Properties", err)
+		}
+		patch.Properties = new(jsontext.Value(properties))
+	}
+	return patch, checkPacing(patch)
+}
+
+// applyPatch applies a checked patch. After an error the webhook is unchanged.
+func applyPatch(w *models.Webhook, patch api.WebhookPatch, p auth.Principal) error {
+	target, err := changedTarget(w.Target, patch, w.Holder == p.Holder)
+	if err != nil {
+		return err
+	}
+	w.Target = target
+	if patch.Secret != "" && patch.Secret != w.Secret {
+		w.Secret, w.OldSecret, w.OldSecretUntil = patch.Secret, "", 0
+	}
+	if patch.Filters != nil {
+		w.Filters = filter.Set(patch.Filters)
+	}
+	if patch.Properties != nil {
+		w.Properties = string(*patch.Properties)
+	}
+	setIfGiven(&w.Description, patch.Description)
+	setIfGiven(&w.Paused, patch.IsPaused)
+	setIfGiven(&w.MaxBatchSize, patch.MaxBatchSize)
+	setIfGiven(&w.BatchWindowMs, patch.BatchWindowMs)
+	setIfGiven(&w.MaxConcurrency, patch.MaxConcurrency)
+	setIfGiven(&w.MaxPerSecond, patch.MaxPerSecond)
+	setIfGiven(&w.Ordered, patch.Ordered)
+	return nil
 }
 
 func setIfGiven[T any](field, given *T) {
@@ -128,7 +193,7 @@ func setIfGiven[T any](field, given *T) {
 	}
 }
 
-func checkPacing(request api.WebhookRequest) error {
+func checkPacing(request api.WebhookPatch) error {
 	check := func(field string, n *int, least, most int) error {
 		if n == nil {
 			return nil
@@ -153,7 +218,8 @@ func checkHeaders(headers api.Headers) error {
 	return nil
 }
 
-func (g *Gateway) shakeHands(ctx context.Context, p auth.Principal, format wire.Format, to models.Target) error {
+// checkTarget checks where a webhook is about to point, with a handshake if its format has one.
+func (g *Gateway) checkTarget(ctx context.Context, p auth.Principal, format wire.Format, to models.Target) error {
 	if mode := g.parts.Echo; !format.ShakesHands && mode != EchoAll || mode == EchoOptional && echo.Declined(to.URI) {
 		return nil
 	}

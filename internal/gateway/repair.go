@@ -53,6 +53,14 @@ func (g *Gateway) Replay(ctx context.Context, p auth.Principal, id string, reque
 	if err != nil {
 		return api.Count{}, err
 	}
+	earliest, err := g.earliestFor(ctx, p, state.Webhook.Holder)
+	if err != nil {
+		return api.Count{}, err
+	}
+	replay.Since = max(replay.Since, earliest)
+	if replay.Until != 0 && replay.Until < replay.Since {
+		return api.Count{}, nil
+	}
 	count, err := g.store.Replay(ctx, state, replay, request.DryRun)
 	if errors.Is(err, models.ErrFull) {
 		err = Refuse(Conflict, "the webhook has too many replays under way: wait for them, or skip them")

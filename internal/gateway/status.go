@@ -74,7 +74,7 @@ func (g *Gateway) standings(ctx context.Context, p auth.Principal, states []mode
 		} else if state.FailingSince != 0 {
 			status.State = api.WebhookFailing
 		}
-		standings[i] = Standing{presentWebhook(*state.Webhook), status}
+		standings[i] = Standing{presentWebhook(p, *state.Webhook), status}
 	}
 	return standings, err
 }

@@ -31,11 +31,8 @@ func (g *Gateway) Token(p auth.Principal, request api.TokenRequest, baseURL stri
 	switch {
 	case !p.Scopes.Allow(scopes):
 		return api.Token{}, Refuse(Forbidden, "Scopes: a token cannot have more scopes than its key, which lacks %s", strings.Join((scopes&^p.Scopes).Names(), " and "))
-	case p.Acting:
-		// It is meant for that account's people, who must not become admins by default.
-		scopes = cmp.Or(scopes, auth.Webhooks)
-	default:
-		scopes = cmp.Or(scopes, p.Scopes)
+	case scopes == 0:
+		scopes = defaultTokenScopes(p)
 	}
 	// A JWT counts whole seconds.
 	expires := time.Now().Add(time.Duration(seconds)*time.Second + time.Second - 1).Truncate(time.Second).UTC()
@@ -47,10 +44,26 @@ func (g *Gateway) Token(p auth.Principal, request api.TokenRequest, baseURL stri
 	return api.Token{Token: token, ExpiresAt: expires, ConsoleURL: baseURL + SignInPath + "?ticket=" + ticket}, err
 }
 
+// defaultTokenScopes never has admin. Tokens are made to be handed on, and one that
+// was asked for by mistake must not give away the whole gateway.
+func defaultTokenScopes(p auth.Principal) auth.Scopes {
+	switch {
+	case p.Acting:
+		return auth.Webhooks
+	case p.Scopes.Allow(auth.Admin):
+		return auth.WholeAccount
+	default:
+		return p.Scopes
+	}
+}
+
 // ActFor returns an admin as acting for the account with a name.
 func (g *Gateway) ActFor(ctx context.Context, p auth.Principal, name string) (auth.Principal, error) {
 	if !p.Scopes.Allow(auth.Admin) {
 		return p, Refuse(Forbidden, "%s: acting for an account needs the scope admin", api.HeaderAccount)
+	}
+	if strings.TrimSpace(name) == "" {
+		return p, in(api.HeaderAccount, invalid("it is empty: name the account to act for, or leave the header out"))
 	}
 	acting, err := g.parts.Auth.ActFor(ctx, p, name)
 	return acting, notFound(err, "account", name)

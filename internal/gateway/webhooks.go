@@ -45,13 +45,13 @@ func (g *Gateway) findWebhook(ctx context.Context, query models.WebhookQuery, id
 // Webhook returns one webhook.
 func (g *Gateway) Webhook(ctx context.Context, p auth.Principal, id string) (api.Webhook, error) {
 	w, err := g.webhook(ctx, p, id)
-	return presentWebhook(w), err
+	return presentWebhook(p, w), err
 }
 
 // Webhooks returns the webhooks that the caller sees, oldest first.
 func (g *Gateway) Webhooks(ctx context.Context, p auth.Principal) ([]api.Webhook, error) {
 	webhooks, err := g.store.Webhooks(ctx, visible(p))
-	page, err := onePage(webhooks, err, presentWebhook)
+	page, err := onePage(webhooks, err, func(w models.Webhook) api.Webhook { return presentWebhook(p, w) })
 	return page.Items, err
 }
 
@@ -100,10 +100,11 @@ func (g *Gateway) changeWebhook(ctx context.Context, p auth.Principal, id string
 	return g.store.UpdateWebhook(ctx, w.LaneID, p.Key, change)
 }
 
-func presentWebhook(w models.Webhook) api.Webhook {
+// presentWebhook returns a webhook as a caller sees it, with its credentials masked.
+func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 	presented := api.Webhook{
-		ID: w.ID, URI: w.URI, Secret: api.MaskedSecret, Description: w.Description, IsPaused: w.Paused,
-		Filters: api.List(w.Filters), Headers: w.Headers, Properties: jsontext.Value(w.Properties),
+		ID: w.ID, URI: maskURL(w.URI), Secret: api.MaskedSecret, Description: w.Description, IsPaused: w.Paused,
+		Filters: api.List(w.Filters), Headers: maskHeaders(w.Headers, w.Holder == p.Holder), Properties: jsontext.Value(w.Properties),
 		Format: w.Format, MaxBatchSize: w.MaxBatchSize, BatchWindowMs: w.BatchWindowMs, MaxConcurrency: w.MaxConcurrency,
 		MaxPerSecond: w.MaxPerSecond, Ordered: w.Ordered, Holder: w.Holder, CreatedAt: w.CreatedAt.Time(),
 	}

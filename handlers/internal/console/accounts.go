@@ -21,7 +21,7 @@ func listAccounts(r *request) error {
 }
 
 func createAccount(r *request) error {
-	credentials, err := r.gateway.CreateAccount(r.ctx, api.AccountRequest{Username: r.text("Username"), Scopes: r.form["Scopes"]})
+	credentials, err := r.gateway.CreateAccount(r.ctx, r.who, api.AccountRequest{Username: r.text("Username"), Scopes: r.form["Scopes"]})
 	return r.show(err, "credentials", credentials)
 }
 
@@ -47,21 +47,21 @@ func showAccount(r *request, name string) error {
 }
 
 func createKey(r *request, name string) error {
-	key, err := r.gateway.CreateKey(r.ctx, name, api.KeyRequest{Holder: r.text("Holder"), Scopes: r.form["Scopes"]})
+	key, err := r.gateway.CreateKey(r.ctx, r.who, name, api.KeyRequest{Holder: r.text("Holder"), Scopes: r.form["Scopes"]})
 	return r.show(err, "credentials", api.Credentials{Username: name, APIKey: key.APIKey})
 }
 
 func revokeKey(r *request, name string) error {
-	return r.done(r.gateway.RevokeKey(r.ctx, name, r.id()), "/accounts/"+url.PathEscape(name), r.T("The key is revoked."))
+	return r.done(r.gateway.RevokeKey(r.ctx, r.who, name, r.id()), "/accounts/"+url.PathEscape(name), r.T("The key is revoked."))
 }
 
 func newPassword(r *request, name string) error {
-	password, err := r.gateway.SetPassword(r.ctx, name, "")
+	password, err := r.gateway.SetPassword(r.ctx, r.who, name, "")
 	return r.show(err, "credentials", api.Credentials{Username: name, Password: password})
 }
 
 func deleteAccount(r *request, name string) error {
-	err := r.gateway.DeleteAccount(r.ctx, name)
+	err := r.gateway.DeleteAccount(r.ctx, r.who, name)
 	if err == nil && name == r.who.Account {
 		r.dropCookie(accountCookie)
 	}

@@ -27,12 +27,12 @@ func showEventType(r *request) error {
 }
 
 func putEventType(r *request) error {
-	_, err := r.gateway.PutEventType(r.ctx, r.text("Name"), api.EventTypeRequest{
+	_, err := r.gateway.PutEventType(r.ctx, r.who, r.text("Name"), api.EventTypeRequest{
 		Display: r.text("Display"), Description: r.text("Description"), Module: r.text("Module"), Example: jsontext.Value(r.text("Example")),
 	})
 	return r.done(err, "/event-types", r.T("Saved."))
 }
 
 func deleteEventType(r *request) error {
-	return r.done(r.gateway.DeleteEventType(r.ctx, r.text("Name")), "/event-types", r.T("Deleted."))
+	return r.done(r.gateway.DeleteEventType(r.ctx, r.who, r.text("Name")), "/event-types", r.T("Deleted."))
 }

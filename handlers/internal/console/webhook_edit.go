@@ -91,5 +91,6 @@ func updateWebhook(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.done(r.gateway.UpdateWebhook(r.ctx, r.who, r.id(), request), r.webhookPath(), r.T("Saved."))
+	_, err = r.gateway.UpdateWebhook(r.ctx, r.who, r.id(), request)
+	return r.done(err, r.webhookPath(), r.T("Saved."))
 }

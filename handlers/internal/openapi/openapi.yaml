@@ -110,18 +110,18 @@ paths:
         - $ref: '#/components/parameters/Account'
       responses:
         '200':
-          description: The webhook, with its secret masked.
+          description: The webhook, with its credentials masked.
           content: {application/json: {schema: {$ref: '#/components/schemas/Webhook'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
     put:
       operationId: updateWebhook
       tags: [Webhooks]
-      summary: Change a webhook
+      summary: Replace a webhook
       x-scope: webhooks
       description: >-
-        Replaces the fields that Billbee knows, but keeps the secret if none or the mask is given. Those of waggle's
-        own fields that are left out keep their values. A new `WebHookUri` must pass the handshake. New filters match
+        Replaces the fields that Billbee knows. `Secret`, `Filters` and waggle's own fields keep their values when they
+        are left out, and so does whatever is sent back as asterisks. A new `WebHookUri` must pass the handshake. New filters match
         only later events.
       parameters:
         - $ref: '#/components/parameters/WebhookId'
@@ -131,6 +131,26 @@ paths:
         content: {application/json: {schema: {$ref: '#/components/schemas/WebhookRequest'}}}
       responses:
         '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    patch:
+      operationId: patchWebhook
+      tags: [Webhooks]
+      summary: Change a part of a webhook
+      x-scope: webhooks
+      description: >-
+        Changes the members that are given, in one step. One that is left out or `null` keeps its value, also if
+        someone else changes it at the same time.
+      parameters:
+        - $ref: '#/components/parameters/WebhookId'
+        - $ref: '#/components/parameters/Account'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/WebhookPatch'}}}
+      responses:
+        '200':
+          description: The webhook as it is now.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Webhook'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
     delete:
@@ -209,7 +229,7 @@ paths:
       x-scope: webhooks
       description: >-
         Events that match the webhook's filters, and are not still waiting for it, go out as new deliveries with new
-        ids.
+        ids. A holder that does not see the whole account gets none from before its first key.
       parameters:
         - $ref: '#/components/parameters/WebhookId'
         - $ref: '#/components/parameters/Account'
@@ -339,6 +359,7 @@ paths:
       tags: [Event types]
       summary: Declare or change an event type
       x-scope: admin
+      description: A type that exists with another `Module` gets 409, so that two programs cannot overwrite each other's.
       parameters: [{$ref: '#/components/parameters/Name'}]
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/EventTypeRequest'}}}
@@ -358,7 +379,7 @@ paths:
         '200': {$ref: '#/components/responses/Done'}
         '409':
           $ref: '#/components/responses/Refused'
-          description: A webhook's filter names it.
+          description: A webhook's filter names it. The message says which webhook.
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
@@ -743,9 +764,28 @@ paths:
       tags: [Accounts]
       summary: Delete an account and all that it has
       x-scope: admin
+      description: The account that has the last key with the scope `admin` gets 409.
       parameters: [{$ref: '#/components/parameters/Username'}]
       responses:
         '200': {$ref: '#/components/responses/Done'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/accounts/{name}/tokens:
+    post:
+      operationId: createAccountToken
+      tags: [Accounts]
+      summary: Get a token and a console link for an account
+      x-scope: admin
+      security: [{password: [], apiKey: []}]
+      description: It is meant for that account's own people, and has only `webhooks` unless `Scopes` says otherwise.
+      parameters: [{$ref: '#/components/parameters/Username'}]
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/TokenRequest'}}}
+      responses:
+        '200':
+          description: The token.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
@@ -786,7 +826,7 @@ paths:
       tags: [Accounts]
       summary: Revoke a key
       x-scope: admin
-      description: Revoking a holder's last key pauses its webhooks.
+      description: Revoking a holder's last key pauses its webhooks. The last key with the scope `admin` gets 409.
       parameters:
         - $ref: '#/components/parameters/Username'
         - {name: id, in: path, required: true, description: The key's `Id`., schema: {type: string}}
@@ -886,14 +926,14 @@ components:
 
   parameters:
     Account:
-      {name: X-Waggle-Account, in: header, description: 'With the scope `admin`, the account to act for.', schema: {type: string}}
+      {name: X-Waggle-Account, in: header, description: 'With the scope `admin`, the account to act for.', schema: {type: string, minLength: 1}}
     WebhookId: {name: id, in: path, required: true, description: The webhook's `Id`., schema: {type: string}}
     EventId: {name: id, in: path, required: true, description: The event's `Id`., schema: {type: string}}
     DeliveryId: {name: id, in: path, required: true, description: The id that the receiver saw., schema: {type: string}}
     Name: {name: name, in: path, required: true, schema: {type: string}}
     Username: {name: name, in: path, required: true, description: The account's username., schema: {type: string}}
     Since: {name: Since, in: query, description: From this time on., schema: {type: string, format: date-time}}
-    Until: {name: Until, in: query, description: Up to and including this time., schema: {type: string, format: date-time}}
+    Until: {name: Until, in: query, description: Up to and including this time. A date or a minute counts whole., schema: {type: string, format: date-time}}
     After: {name: After, in: query, description: The `Next` of the page before., schema: {type: string}}
     Limit: {name: Limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
     IdempotencyKey:
@@ -965,7 +1005,7 @@ components:
         Filters:
           type: array
           items: {type: string}
-          description: Event names in any letter case, `*`, `order.*` or `*.created`. None means `*`.
+          description: Event names in any letter case, `*`, `order.*` or `*.created`. An empty list means `*`.
         Headers: {type: object, additionalProperties: {type: string}, description: Sent with every request.}
         Properties: {type: object, description: Handed back unchanged in every `billbee` delivery.}
         Format: {$ref: '#/components/schemas/Format', description: '`billbee` unless given. Fixed at creation.'}
@@ -984,18 +1024,38 @@ components:
           Filters: [order.*]
           Headers: {X-Shop: berlin}
           Properties: {SystemId: Shop_01}
+    WebhookPatch:
+      type: object
+      description: The members mean what they do in a registration. `Filters`, `Headers` and `Properties` are replaced whole.
+      properties:
+        WebHookUri: {type: string}
+        Secret: {type: string}
+        Description: {type: string}
+        IsPaused: {type: boolean}
+        Filters: {type: array, items: {type: string}}
+        Headers: {type: object, additionalProperties: {type: string}}
+        Properties: {type: object}
+        MaxBatchSize: {type: integer, minimum: 1, maximum: 1000}
+        BatchWindowMs: {type: integer, minimum: 0, maximum: 3600000}
+        MaxConcurrency: {type: integer, minimum: 1, maximum: 256}
+        MaxPerSecond: {type: number, minimum: 0}
+        Ordered: {type: boolean}
+      examples: [{IsPaused: true}]
     Webhook:
       type: object
       required: [Id, WebHookUri, Secret, Description, IsPaused, Filters, Headers, Properties, Format, MaxBatchSize,
         BatchWindowMs, MaxConcurrency, MaxPerSecond, Ordered, Holder, CreatedAt]
       properties:
         Id: {$ref: '#/components/schemas/Id'}
-        WebHookUri: {type: string, description: As it was given.}
+        WebHookUri: {type: string, description: 'As it was given, but with asterisks for a password.'}
         Secret: {type: string, minLength: 32, description: 32 asterisks in every answer but the first.}
         Description: {type: string}
         IsPaused: {type: boolean}
         Filters: {type: array, minItems: 1, items: {type: string}, description: In lower case.}
-        Headers: {type: object, additionalProperties: {type: string}}
+        Headers:
+          type: object
+          additionalProperties: {type: string}
+          description: Credentials read as asterisks, and so do all values of another holder's webhook.
         Properties: {type: object}
         Format: {$ref: '#/components/schemas/Format'}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000}
@@ -1288,7 +1348,7 @@ components:
     TokenRequest:
       type: object
       properties:
-        Scopes: {$ref: '#/components/schemas/Scopes', description: 'Those of the key unless given, and never more.'}
+        Scopes: {$ref: '#/components/schemas/Scopes', description: 'Never more than the key has. Unless given, those of the key without `admin`.'}
         TtlSeconds: {type: integer, minimum: 1, maximum: 2592000, default: 3600}
       examples: [{Scopes: [webhooks], TtlSeconds: 900}]
     Token:

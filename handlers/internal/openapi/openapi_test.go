@@ -49,7 +49,7 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 		new(api.NewEvent), new(api.NewSecret), new(api.Published), new(api.ReplayRequest), new(api.Secret), new(api.SecretRequest),
 		new(api.SendRequest), new(api.Sent), new(api.SkipRequest), new(api.Skipped), new(api.Source), new(api.SourceRequest),
 		new(api.TestRequest), new(api.TestResult), new(api.Token), new(api.TokenRequest), new(api.Wait), new(api.Webhook),
-		new(api.WebhookRequest), new(api.WebhookStatus),
+		new(api.WebhookPatch), new(api.WebhookRequest), new(api.WebhookStatus),
 	} {
 		kind := reflect.TypeOf(value).Elem()
 		schema := schemas[kind.Name()]

@@ -1,0 +1,69 @@
+package api
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// ParseTime reads RFC 3339 and the other spellings that cannot be mistaken: a
+// date alone, a space for the T, no seconds, no zone (UTC), and day.month.year.
+// The empty string is the zero time.
+func ParseTime(text string) (time.Time, error) { return ParseSince(text, time.UTC) }
+
+// ParseSince is ParseTime for the start of a period. A text without a zone is in the given one.
+func ParseSince(text string, zone *time.Location) (time.Time, error) {
+	named, err := parsePeriod(text, zone)
+	return named.Since, err
+}
+
+// ParseUntil is ParseSince for the end of a period. A date stands for its last
+// millisecond, and so does a time without seconds, so that the period includes all of it.
+func ParseUntil(text string, zone *time.Location) (time.Time, error) {
+	named, err := parsePeriod(text, zone)
+	return named.Until, err
+}
+
+// parsePeriod returns the day, the minute or the instant that a text names.
+func parsePeriod(text string, zone *time.Location) (Period, error) {
+	spelt := strings.ToUpper(strings.TrimSpace(text))
+	if spelt == "" {
+		return Period{}, nil
+	}
+	if named, ok := parseAnyLayout(spelt, zone); ok {
+		return named, nil
+	}
+	// A + that was not escaped in a query arrives as a space.
+	if i := strings.LastIndexByte(spelt, ' '); i > 0 && strings.Contains(spelt[:i], ":") {
+		if named, ok := parseAnyLayout(spelt[:i]+"+"+spelt[i+1:], zone); ok {
+			return named, nil
+		}
+	}
+	return Period{}, fmt.Errorf("%.40q is not a time: write it as 2027-01-31T09:30:00Z or 2027-01-31", text)
+}
+
+func parseAnyLayout(text string, zone *time.Location) (Period, bool) {
+	for _, date := range []string{"2006-01-02", "2.1.2006"} {
+		for _, clock := range []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04", ""} {
+			for _, offset := range []string{"Z07:00", "Z0700", ""} {
+				if start, err := time.ParseInLocation(date+clock+offset, text, zone); err == nil {
+					return Period{Since: start.UTC(), Until: lastMoment(start, clock).UTC()}, true
+				}
+			}
+		}
+	}
+	return Period{}, false
+}
+
+// lastMoment returns the end of the day or minute that begins at start. The layout of its clock tells which it is.
+func lastMoment(start time.Time, clock string) time.Time {
+	switch {
+	case clock == "":
+		// A day on which the clocks change does not have 24 hours.
+		return start.AddDate(0, 0, 1).Add(-time.Millisecond)
+	case strings.HasSuffix(clock, "15:04"):
+		return start.Add(time.Minute - time.Millisecond)
+	default:
+		return start
+	}
+}
