@@ -38,7 +38,7 @@ func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (A
 		}
 	}
 	if j.size >= packAheadBytes {
-		packed = s.packAhead(events)
+		packed = packAhead(events)
 	}
 	if err := s.writer.await(ctx, j); err != nil {
 		return Appended{}, err
@@ -50,12 +50,12 @@ func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (A
 const packAheadBytes = 16 << 10
 
 // packAhead compresses a call's events on its own goroutine, which spares the one writer that time.
-func (s *Store) packAhead(events []NewEvent) (chunks []chunk) {
+func packAhead(events []NewEvent) (chunks []chunk) {
 	for _, e := range events {
 		chunks = fill(chunks, Event{Size: len(e.Data), Data: e.Data})
 	}
 	for i := range chunks {
-		s.packer.compress(&chunks[i])
+		chunks[i].compress()
 	}
 	return chunks
 }
@@ -111,7 +111,7 @@ func (t *txn) eventRows() *bulk {
 	rows := into("INSERT", "events", chunkColumns)
 	for account, chunks := range t.chunks {
 		for _, c := range chunks {
-			rows.add(t.store.packer.row(account, c)...)
+			rows.add(c.values(account)...)
 		}
 	}
 	return &rows

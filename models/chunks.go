@@ -2,28 +2,15 @@ package models
 
 import (
 	"database/sql"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"unique"
 
-	"github.com/klauspost/compress/s2"
 	"gorm.io/gorm"
+
+	chunkformat "github.com/waggle/waggle/models/internal/chunk"
 )
 
-// A row of the table events is a chunk: neighbouring events of one commit, and so of one time.
-// A row for each event would cost the database more than all else together.
-//
-//	heads: for each event its position less first_seq, its size, its name and its module
-//	data:  the events' Data, one after another, compressed with S2
-const (
-	maxChunkEvents = 256
-	// maxChunkBytes is passed only by a chunk of one event.
-	maxChunkBytes = 64 << 10
-	chunkColumns  = "account_id, last_seq, first_seq, created_at, heads, data"
-)
+const chunkColumns = "account_id, last_seq, first_seq, created_at, heads, data"
 
 // What a query reads in the place of the column data.
 const (
@@ -31,93 +18,74 @@ const (
 	withoutData = "NULL"
 )
 
-// chunk has the events that are left of those from first to last. Its key, last, never changes.
+// chunk is a row of the table events: neighbouring events of one commit, and so of one time.
+// It has those that are left of the events from first to last. Its key, last, never changes.
 type chunk struct {
 	first, last int64
 	events      []Event
-	// bytes is the size of the events' Data, and data that compressed if it has been.
+	// bytes is the size of the events' Data. data is that Data compressed, or nil until it has been.
 	bytes int
 	data  []byte
 }
 
 // fill adds an event to the last of some chunks, or to a new one.
 func fill(chunks []chunk, e Event) []chunk {
-	n := len(chunks) - 1
-	if n < 0 || chunks[n].data != nil || len(chunks[n].events) == maxChunkEvents || chunks[n].bytes+e.Size > maxChunkBytes {
-		return append(chunks, chunk{first: e.Seq, last: e.Seq, events: []Event{e}, bytes: e.Size})
+	if len(chunks) == 0 || !chunks[len(chunks)-1].hasRoom(e) {
+		chunks = append(chunks, chunk{first: e.Seq})
 	}
-	c := &chunks[n]
-	c.last, c.events, c.bytes = e.Seq, append(c.events, e), c.bytes+e.Size
+	c := &chunks[len(chunks)-1]
+	c.last = e.Seq
+	c.events = append(c.events, e)
+	c.bytes += e.Size
 	return chunks
 }
 
-// packer compresses chunks, and keeps the buffers for that.
-type packer struct{ buffers sync.Pool }
-
-func (p *packer) compress(c *chunk) {
-	buffers, _ := p.buffers.Get().(*[2][]byte)
-	if buffers == nil {
-		buffers = new([2][]byte)
-	}
-	defer p.buffers.Put(buffers)
-	plain := buffers[0][:0]
-	for i := range c.events {
-		plain = append(plain, c.events[i].Data...)
-	}
-	packed := s2.Encode(buffers[1][:cap(buffers[1])], plain)
-	c.data, *buffers = slices.Clone(packed), [2][]byte{plain, packed}
+func (c *chunk) hasRoom(e Event) bool {
+	return c.data == nil && len(c.events) < chunkformat.MaxEvents && c.bytes+e.Size <= chunkformat.MaxBytes
 }
 
-func (p *packer) row(account int64, c chunk) []any {
-	if c.data == nil {
-		p.compress(&c)
-	}
-	heads := make([]byte, 0, 32*len(c.events))
+// entries yields the chunk's events as they are stored.
+func (c *chunk) entries(yield func(chunkformat.Entry) bool) {
 	for i := range c.events {
 		e := &c.events[i]
-		heads = binary.AppendUvarint(binary.AppendUvarint(heads, uint64(e.Seq-c.first)), uint64(e.Size))
-		heads = appendField(appendField(heads, e.Name), e.Module)
+		if !yield(chunkformat.Entry{Offset: e.Seq - c.first, Name: e.Name, Module: e.Module, Size: e.Size, Data: e.Data}) {
+			return
+		}
 	}
-	return []any{account, c.last, c.first, int64(c.events[0].CreatedAt), heads, c.data}
 }
 
-// unpack puts the events' Data into buffer if that has room.
-func (c *chunk) unpack(at Millis, heads, packed, buffer []byte) (err error) {
-	var plain []byte
-	if len(packed) > 0 {
-		if plain, err = s2.Decode(buffer, packed); err != nil {
-			return err
-		}
+func (c *chunk) compress() { c.data = chunkformat.Data(c.entries) }
+
+// values returns those of chunkColumns.
+func (c *chunk) values(account int64) []any {
+	if c.data == nil {
+		c.compress()
 	}
-	var e Event
-	c.events = make([]Event, 0, min(max(c.last-c.first+1, 0), maxChunkEvents))
-	for r := (reader{rest: heads}); len(r.rest) > 0; {
-		e.CreatedAt, e.Seq, e.Size = at, c.first+r.number(), int(r.number())
-		e.Name, e.Module, e.Data = intern(e.Name, r.field()), intern(e.Module, r.field()), nil
-		if r.damaged || len(packed) > 0 && e.Size > len(plain) {
-			return errors.New("its list of events is damaged")
-		}
-		if len(packed) > 0 && e.Size > 0 {
-			e.Data, plain = plain[:e.Size:e.Size], plain[e.Size:]
-		}
-		c.events = append(c.events, e)
+	return []any{account, c.last, c.first, int64(c.events[0].CreatedAt), chunkformat.Heads(c.entries, c.data), c.data}
+}
+
+// read fills the chunk from its stored columns. It puts the events' Data into buffer if that has room.
+func (c *chunk) read(at Millis, heads, data, buffer []byte) error {
+	c.events = make([]Event, 0, min(max(c.last-c.first+1, 0), chunkformat.MaxEvents))
+	err := chunkformat.Read(heads, data, buffer, func(e chunkformat.Entry) {
+		c.events = append(c.events, Event{Seq: c.first + e.Offset, CreatedAt: at, Name: e.Name, Module: e.Module, Size: e.Size, Data: e.Data})
+	})
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: the chunk of the events %d to %d: %w", ErrDamaged, c.first, c.last, err)
+	case len(c.events) == 0 || c.events[len(c.events)-1].Seq > c.last:
+		return fmt.Errorf("%w: the chunk of the events %d to %d does not list them", ErrDamaged, c.first, c.last)
 	}
 	return nil
 }
 
-func intern(previous string, text []byte) string {
-	if previous == string(text) {
-		return previous
-	}
-	return unique.Make(string(text)).Value()
-}
-
 // chunks queries the chunks of an account that overlap the stretch.
 func (s stretch) chunks(db *gorm.DB, account int64) *gorm.DB {
-	return db.Table("events").Where("account_id = ? AND last_seq > ? AND last_seq < ? AND first_seq <= ?", account, s.after, s.upTo+maxChunkEvents, s.upTo)
+	return db.Table("events").Where("account_id = ? AND last_seq > ? AND last_seq < ? AND first_seq <= ?", account, s.after, s.upTo+chunkformat.MaxEvents, s.upTo)
 }
 
-// inOrder is chunks, oldest first. Its limit spares the look beyond a stretch of single events.
+// inOrder is chunks, oldest first. Where each chunk has one event, the limit
+// keeps the database from looking at the 256 rows after the stretch.
 func (s stretch) inOrder(db *gorm.DB, account int64) *gorm.DB {
 	return s.chunks(db, account).Order("last_seq").Limit(int(min(s.upTo-s.after, 1<<30)))
 }
@@ -144,8 +112,12 @@ func scanChunksInto(buffer []byte, query *gorm.DB, data string, visit func(chunk
 		if err := rows.Scan(&c.first, &c.last, &at, &heads, &packed); err != nil {
 			return err
 		}
-		if err := c.unpack(Millis(at), heads, packed, buffer); err != nil {
-			return fmt.Errorf("read the events up to %d: %w", c.last, err)
+		if data == withData && packed == nil {
+			// A driver may give nil for an empty value, which must not pass for a read without Data.
+			packed = sql.RawBytes{}
+		}
+		if err := c.read(Millis(at), heads, packed, buffer); err != nil {
+			return err
 		}
 		visit(c)
 		return nil
@@ -167,8 +139,14 @@ func (t *txn) rewrite(account int64, part stretch, change func([]Event) []Event)
 		case len(c.events) == 0:
 			emptied = append(emptied, c.last)
 		case !slices.EqualFunc(before, c.events, func(a, b Event) bool { return a.Size == b.Size }):
-			rows.add(t.store.packer.row(account, c)...)
+			rows.add(c.values(account)...)
 		}
 	}
-	return errors.Join(t.exec(&rows), remove(t, "DELETE FROM events WHERE account_id = ? AND last_seq IN (…)", account, emptied))
+	if err := t.exec(&rows); err != nil {
+		return err
+	}
+	return remove(t, "DELETE FROM events WHERE account_id = ? AND last_seq IN (…)", account, emptied)
 }
+
+// packer has no state: the package chunk keeps the buffers for compression.
+type packer struct{}

@@ -2,14 +2,13 @@ package models
 
 import (
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"strconv"
+
+	"github.com/waggle/waggle/models/internal/keyring"
 )
 
 // MasterKey is the root of everything that waggle encrypts or signs for itself.
@@ -49,29 +48,24 @@ func (s *Store) Unlock(ctx context.Context, key MasterKey) error {
 	if stored != check {
 		return ErrWrongKey
 	}
-	block, err := aes.NewCipher(key.Derive("encryption at rest"))
+	keys, err := keyring.New(key.Derive("encryption at rest"))
 	if err != nil {
 		return fmt.Errorf("prepare encryption: %w", err)
 	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	if err != nil {
-		return fmt.Errorf("prepare encryption: %w", err)
-	}
-	s.sealer = &sealer{aead}
+	s.sealer = &sealer{keys}
 	return nil
 }
 
 // sealer encrypts values, each bound to its account so that it opens in no other.
-type sealer struct{ aead cipher.AEAD }
+type sealer struct{ keys *keyring.Keyring }
 
-func (s *sealer) seal(account int64, plain []byte) []byte {
-	return s.aead.Seal(nil, nil, plain, strconv.AppendInt(nil, account, 10)) //nolint:gosec // The AEAD makes its own nonce.
-}
+func (s *sealer) seal(account int64, plain []byte) []byte { return s.keys.Seal(account, plain) }
 
+// open returns ErrDamaged for a value that does not decrypt. Unlock has shown that the master key is right.
 func (s *sealer) open(account int64, sealed []byte) ([]byte, error) {
-	plain, err := s.aead.Open(nil, nil, sealed, strconv.AppendInt(nil, account, 10))
+	plain, err := s.keys.Open(account, sealed)
 	if err != nil {
-		return nil, fmt.Errorf("decrypt a value of account %d: %w", account, err)
+		return nil, fmt.Errorf("%w: an encrypted value of account %d: %w", ErrDamaged, account, err)
 	}
 	return plain, nil
 }

@@ -10,6 +10,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/internal/filter"
+	chunkformat "github.com/waggle/waggle/models/internal/chunk"
 )
 
 const (
@@ -129,7 +130,7 @@ func (s *eventSearch) searchBlocks(blocks []block, window stretch) error {
 func (s *eventSearch) searchBlock(b block, over stretch) error {
 	var buffer []byte
 	if s.Text != nil {
-		buffer = make([]byte, maxChunkBytes)
+		buffer = make([]byte, chunkformat.MaxBytes)
 	}
 	var names []string
 	for _, sum := range b.tallies {
