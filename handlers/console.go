@@ -22,7 +22,7 @@ func ConsoleRoutes() []Route {
 // mountConsole adds the console's routes. It returns a handler for requests that
 // match no route, which takes those that are meant for the console.
 func (h *handlers) mountConsole(engine *gin.Engine) (gin.HandlerFunc, error) {
-	pages, err := console.New(h.Gateway, h.Auth)
+	pages, err := console.New(h.Gateway, h.Auth, h.prefix.inLinks)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (h *handlers) mountConsole(engine *gin.Engine) (gin.HandlerFunc, error) {
 		}
 	}
 	for _, path := range []string{"/", console.Path} {
-		engine.GET(path, func(c *gin.Context) { c.Redirect(http.StatusFound, console.Path+"/") })
+		engine.GET(path, func(c *gin.Context) { c.Redirect(http.StatusFound, h.prefix.inLinks+console.Path+"/") })
 	}
 	missing := serve(console.Missing())
 	return func(c *gin.Context) {

@@ -15,7 +15,7 @@ func TestManagingAnAccount(t *testing.T) {
 	v := s.visitor()
 	made := v.post("/accounts", "Username", name, "Scopes", "webhooks", "Scopes", "publish").is(200)
 	owner := api.Credentials{Username: name, Password: made.find(`id="password">([^<]+)`), APIKey: made.find(`id="key">([^<]+)`)}
-	v.post("/accounts", "Username", strings.ToUpper(name)).is(409, "already")
+	v.post("/accounts", "Username", strings.ToUpper(name), "Scopes", "webhooks").is(409, "already")
 	v.get("/accounts?Search=söhne").is(200, `href="/console`+path+`"`)
 
 	// What an admin does while looking into an account happens there.
@@ -26,7 +26,8 @@ func TestManagingAnAccount(t *testing.T) {
 	lacks(t, v.get("/webhooks").body, "Their shop", "You are looking into")
 
 	partner := owner
-	partner.APIKey = v.post(path, "Holder", "partner").is(200).find(`id="key">([^<]+)`)
+	v.post(path, "Holder", "partner").is(400, "Choose at least one scope.")
+	partner.APIKey = v.post(path, "Holder", "partner", "Scopes", "webhooks").is(200).find(`id="key">([^<]+)`)
 	s.stranger().signIn(partner).is(200, "No webhooks yet")
 	v.post(v.get(path).find(`(?s)>partner<.*?action="/console([^"]*/revoke)"`)).is(200, "The key is revoked.")
 	s.stranger().signIn(partner).is(401)

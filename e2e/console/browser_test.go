@@ -28,13 +28,18 @@ type browser struct {
 // newBrowser returns a shop, and a browser in Berlin with a language that is not signed in yet.
 func newBrowser(t *testing.T, language string, scopes ...string) (shop, *browser) {
 	t.Helper()
-	rig.SQLiteOnly(t)
+	s := newShop(t, scopes...)
+	return s, openBrowser(t, s.node.URL, language)
+}
+
+func openBrowser(t *testing.T, gateway, language string, more ...chromedp.ExecAllocatorOption) *browser {
+	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(rig.Program(t, "chromium")), chromedp.WindowSize(1280, 900),
 		chromedp.Flag("accept-lang", language), chromedp.Flag("disable-component-update", true), chromedp.DisableGPU)
+	options = append(options, more...)
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
-	s := newShop(t, scopes...)
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(release)
 	ctx, closeBrowser := chromedp.NewContext(allocator)
@@ -42,7 +47,7 @@ func newBrowser(t *testing.T, language string, scopes ...string) (shop, *browser
 	_, err := chromedp.Call(ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Europe/Berlin"})
 	rig.Check(t, err)
 
-	b := &browser{t: t, ctx: ctx, base: s.node.URL + "/console"}
+	b := &browser{t: t, ctx: ctx, base: gateway + "/console"}
 	messages := chromedp.Console(ctx)
 	var listening sync.WaitGroup
 	listening.Go(func() {
@@ -61,7 +66,23 @@ func newBrowser(t *testing.T, language string, scopes ...string) (shop, *browser
 			t.Errorf("the browser complained: %s", complaints)
 		}
 	})
-	return s, b
+	return b
+}
+
+// withoutScripts keeps the pages' own scripts from running. The test's still do.
+func (b *browser) withoutScripts() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	rig.Check(b.t, err)
+}
+
+// elsewhere does something in a second tab.
+func (b *browser) elsewhere(do func(tab *browser)) {
+	b.t.Helper()
+	ctx, closeTab := chromedp.NewContext(b.ctx)
+	defer closeTab()
+	rig.Check(b.t, chromedp.Do(ctx))
+	do(&browser{t: b.t, ctx: ctx, base: b.base})
 }
 
 func (b *browser) takeComplaints() string {
@@ -112,6 +133,12 @@ func (b *browser) follow(selector string) {
 func (b *browser) fill(field, text string) {
 	b.t.Helper()
 	run(b, chromedp.SendKeys(chromedp.CSS("[name="+field+"]"), text))
+}
+
+// set puts a value in the place of the one that a field has.
+func (b *browser) set(field, value string) {
+	b.t.Helper()
+	b.script("document.querySelector('[name=%s]:not([type=hidden])').value = %q", field, value)
 }
 
 func (b *browser) script(format string, args ...any) string {

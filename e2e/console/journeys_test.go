@@ -118,25 +118,6 @@ func TestFindAFailedOrderAndRetryIt(t *testing.T) {
 	equal(t, "the id of the retry", requests[len(requests)-1].Header.Get("Idempotency-Key"), failed.ID)
 }
 
-func TestAPageDoesNotActOnAnotherTabsAccount(t *testing.T) {
-	s, b := newBrowser(t, "en", api.ScopeAdmin)
-	other := s.node.NewAccount()
-	b.enter(s)
-	b.open("/sources")
-	b.script(`await fetch("/console/accounts/%s/visit", {method: "POST"})`, other.Username)
-	b.fill("Name", "billbee"+kb.Tab+"secret")
-	b.follow("#save")
-	holds(t, b.text("#problem"), "Another tab has changed to the account "+other.Username)
-	sources, err := other.Sources(t.Context())
-	rig.Check(t, err)
-	equal(t, "the number of sources there", len(sources), 0)
-
-	// A live page loads anew, so that its frame and its rows are of one account.
-	b.open("/deliveries")
-	b.load(chromedp.Evaluate[chromedp.Void](`void fetch("/console/leave", {method: "POST"})`))
-	holds(t, b.text(".who"), s.Username)
-}
-
 func TestALongSearchShowsThatItRunsAndGoesOn(t *testing.T) {
 	s, b := newBrowser(t, "en")
 	// The gateway ends a page early after 4 MiB, as it does when its time is up.

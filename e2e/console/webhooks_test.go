@@ -23,9 +23,9 @@ func TestEditingAWebhook(t *testing.T) {
 
 	save := func(fields ...string) page { return v.post(path, append(fields, "WebHookUri", " "+w.URI+" ")...) }
 	save().is(400, "Choose at least one event")
-	save("Filters", "*", "Headers", "X-Shop berlin").is(400, `data-field="Headers"`, "X-Shop berlin</textarea>")
-	save("Filters", "*", "Properties", "{").is(400, `data-field="Properties"`)
-	save("Filters", "*", "MaxBatchSize", "many").is(400, `data-field="MaxBatchSize"`)
+	save("Filters", "*", "Headers", "X-Shop berlin").is(400, `name="Headers" aria-invalid`, "X-Shop berlin</textarea>")
+	save("Filters", "*", "Properties", "{").is(400, `name="Properties" aria-invalid`)
+	save("Filters", "*", "MaxBatchSize", "many").is(400, `value="many" aria-invalid`)
 	save("Patterns", "ordr.created").is(400, `the nearest is "order.created"`)
 	save("Filters", "order.*", "Patterns", "*.created, Article.Updated", "Headers", "X-Shop: köln\r\n\r\nX-Url: http://a:1\r\n",
 		"Properties", form.find(`(?s)name="Properties"[^>]*>(.*?)</textarea>`), "MaxBatchSize", "7").is(200, "Saved.")

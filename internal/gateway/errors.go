@@ -51,8 +51,8 @@ type Text struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// leadingField matches the name of a field at the start of a format, as in "Until: it is before Since".
-var leadingField = regexp.MustCompile(`^([A-Z]\w*): `)
+// leadingField matches the name of a field at the start of a format, as in "Until: it is before Since" or "EventIds[%d]: ".
+var leadingField = regexp.MustCompile(`^([A-Z]\w*)(\[%d\])?: `)
 
 // Refuse returns an Error. A format that starts with "Name: " is about the field with that name.
 // The format must be a literal, since that is how the console's test finds what needs a translation.
@@ -60,7 +60,8 @@ func Refuse(kind Kind, format string, args ...any) *Error {
 	refusal := &Error{Kind: kind, Message: fmt.Sprintf(format, args...), Text: Text{format, args}}
 	if match := leadingField.FindStringSubmatch(format); match != nil {
 		refusal.Field = match[1]
-		refusal.Text.Format = strings.TrimPrefix(format, match[0])
+		// A name with an index stays, since the index is one of the arguments.
+		refusal.Text.Format = strings.TrimPrefix(format, match[1]+": ")
 	}
 	return refusal
 }
@@ -93,7 +94,12 @@ func Require(p auth.Principal, needed auth.Scopes) error {
 	if p.Scopes.Allow(needed) {
 		return nil
 	}
-	return Refuse(Forbidden, "this call needs a key or token with the scope %s", strings.Join(needed.Names(), " and the scope "))
+	names := needed.Names()
+	if len(names) == 1 {
+		return Refuse(Forbidden, "this call needs a key or token with the scope %s", names[0])
+	}
+	// No route needs more than two, since the third scope includes the others.
+	return Refuse(Forbidden, "this call needs a key or token with the scope %s and the scope %s", names[0], names[1])
 }
 
 // Explain returns any error of the Gateway's as the caller is told it. What has no other explanation is the database's.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 type accountsPage struct {
@@ -16,13 +17,25 @@ func listAccounts(r *request) error {
 	accounts, err := r.gateway.Accounts(r.ctx)
 	var page accountsPage
 	found := slices.DeleteFunc(accounts.Items, func(a api.Account) bool { return !mentions(r.text("Search"), a.Username) })
-	page.Rows, page.Pager = pageOf(r, "/accounts", r.kept("Search"), found)
+	page.Rows, page.Pager = pageOf(r, "/accounts", r.filled("Search"), found)
 	return r.show(err, "accounts", page)
 }
 
 func createAccount(r *request) error {
-	credentials, err := r.gateway.CreateAccount(r.ctx, r.who, api.AccountRequest{Username: r.text("Username"), Scopes: r.form["Scopes"]})
+	scopes, err := r.scopes()
+	if err != nil {
+		return err
+	}
+	credentials, err := r.gateway.CreateAccount(r.ctx, r.who, api.AccountRequest{Username: r.text("Username"), Scopes: scopes})
 	return r.show(err, "credentials", credentials)
+}
+
+// scopes refuses a form in which none is ticked, for which the gateway would give the scope webhooks.
+func (r *request) scopes() (api.List, error) {
+	if len(r.form["Scopes"]) == 0 {
+		return nil, objection{gateway.Invalid, "Scopes", r.T("Choose at least one scope.")}
+	}
+	return r.form["Scopes"], nil
 }
 
 // inAccount calls do with the account in the path, spelled as it is stored.
@@ -47,7 +60,11 @@ func showAccount(r *request, name string) error {
 }
 
 func createKey(r *request, name string) error {
-	key, err := r.gateway.CreateKey(r.ctx, r.who, name, api.KeyRequest{Holder: r.text("Holder"), Scopes: r.form["Scopes"]})
+	scopes, err := r.scopes()
+	if err != nil {
+		return err
+	}
+	key, err := r.gateway.CreateKey(r.ctx, r.who, name, api.KeyRequest{Holder: r.text("Holder"), Scopes: scopes})
 	return r.show(err, "credentials", api.Credentials{Username: name, APIKey: key.APIKey})
 }
 
@@ -66,14 +83,4 @@ func deleteAccount(r *request, name string) error {
 		r.dropCookie(accountCookie)
 	}
 	return r.done(err, "/accounts", r.T("Deleted."))
-}
-
-func visitAccount(r *request, name string) error {
-	r.setCookie(accountCookie, name, 0)
-	return r.goOn()
-}
-
-func leaveAccount(r *request) error {
-	r.dropCookie(accountCookie)
-	return r.redirect("/accounts")
 }

@@ -21,7 +21,7 @@ func assetVersion() (string, error) {
 	return hex.EncodeToString(sum.Sum(nil)[:6]), err
 }
 
-func (v *views) assetURL(file string) string { return path.Join(Path, "static", v.version, file) }
+func (v *views) assetURL(file string) string { return path.Join(v.root, "static", v.version, file) }
 
 func serveAsset(r *request) error {
 	// During an upgrade, a node may be asked for the files of another version, which must not be kept.

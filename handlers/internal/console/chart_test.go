@@ -12,7 +12,7 @@ import (
 
 func TestChartsAreToScale(t *testing.T) {
 	t.Parallel()
-	v, err := newViews()
+	v, err := newViews(Path)
 	check(t, err)
 	r := v.reader("en", "Asia/Kolkata")
 	_, day, _, _ := r.spans()

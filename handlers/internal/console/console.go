@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
@@ -41,9 +42,9 @@ type Console struct {
 	views   *views
 }
 
-// New returns a Console.
-func New(g *gateway.Gateway, a *auth.Authenticator) (*Console, error) {
-	views, err := newViews()
+// New returns a Console. prefix is the path of --public-url.
+func New(g *gateway.Gateway, a *auth.Authenticator, prefix string) (*Console, error) {
+	views, err := newViews(prefix + Path)
 	return &Console{gateway: g, auth: a, origins: http.NewCrossOriginProtection(), views: views}, err
 }
 
@@ -72,8 +73,7 @@ func (c *Console) Serve(route Route, exchange *gin.Context, call Call) {
 
 // admit lets a request through to its handler, with its caller and its form.
 func (r *request) admit() error {
-	// Behind a proxy that rewrites Host, only --public-url tells the console's own origin.
-	if r.origins.Check(r.exchange.Request) != nil && r.exchange.GetHeader("Origin") != r.call.BaseURL() {
+	if !r.fromOwnPage() {
 		return objection{gateway.Forbidden, "", r.T("The form came from another site, so nothing was done.")}
 	}
 	if r.route.Public {
@@ -82,13 +82,26 @@ func (r *request) admit() error {
 	if err := r.authenticate(); err != nil {
 		return err
 	}
-	if err := gateway.Require(r.who, r.route.Scopes); err != nil {
-		return err
-	}
 	if err := r.readForm(api.MaxBodyBytes); err != nil {
 		return err
 	}
-	return r.checkShownAccount()
+	if err := r.visit(); err != nil {
+		return err
+	}
+	if err := r.checkShown(); err != nil {
+		return err
+	}
+	return gateway.Require(r.who, r.route.Scopes)
+}
+
+// fromOwnPage is false for a POST that another site has caused.
+func (r *request) fromOwnPage() bool {
+	if r.origins.Check(r.exchange.Request) == nil {
+		return true
+	}
+	// Behind a proxy that rewrites Host, only --public-url tells the console's own origin.
+	base, err := url.Parse(r.call.BaseURL())
+	return err == nil && strings.EqualFold(r.exchange.GetHeader("Origin"), base.Scheme+"://"+base.Host)
 }
 
 // readForm adds what was posted to the query.
@@ -97,19 +110,28 @@ func (r *request) readForm(limit int64) error {
 		return nil
 	}
 	body, err := r.call.Body(limit)
-	if err != nil {
+	if err != nil && gateway.Explain(err).Kind == gateway.TooLarge {
+		return objection{gateway.TooLarge, "", r.T("The form is longer than %d bytes, so nothing was done.", limit)}
+	}
+	posted, parseErr := url.ParseQuery(string(body))
+	if err != nil && gateway.Explain(err).Kind != gateway.Invalid {
 		return err
 	}
-	posted, err := url.ParseQuery(string(body))
-	if err != nil {
-		return gateway.Refuse(gateway.Invalid, "the body is not a form: %s", err)
+	if err != nil || parseErr != nil {
+		return objection{gateway.Invalid, "", r.T("The form did not arrive whole, so nothing was done.")}
 	}
 	maps.Copy(r.form, posted)
+	if r.form.Has(keptField) && !r.route.Public {
+		return r.unpackKept()
+	}
 	return nil
 }
 
 // run calls the route's handler. After a refusal it shows the page that the form was on, with the problem.
 func (r *request) run() error {
+	if r.restoring {
+		return r.showKept()
+	}
 	err := r.route.handle(r)
 	if err == nil || r.route.form == nil {
 		return err
@@ -125,5 +147,9 @@ func (r *request) fail(err error) {
 		return
 	}
 	r.report(err)
-	_ = r.render("error", nil) // It is always nil.
+	if r.inBackground() && r.status < http.StatusInternalServerError {
+		// What the open page shows is gone, or is another account's. Loaded anew, it says so.
+		r.exchange.Header("HX-Refresh", "true")
+	}
+	_ = r.render("error", r.kept) // It is always nil.
 }

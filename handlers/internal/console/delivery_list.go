@@ -38,7 +38,7 @@ type deliveriesPage struct {
 type webhookChoice struct{ ID, Name string }
 
 func (r *request) deliveryQuery() url.Values {
-	return r.kept("WebhookId", "State", "Label", "Since", "Until")
+	return r.filled("WebhookId", "State", "Label", "Since", "Until")
 }
 
 func (r *request) deliveryFilter() (api.DeliveryFilter, error) {

@@ -22,7 +22,7 @@ func listEvents(r *request) error {
 	if err != nil {
 		return err
 	}
-	filter := r.kept("Search", "Event", "Since", "Until")
+	filter := r.filled("Search", "Event", "Since", "Until")
 	page := eventsPage{Search: r.text("Search"), Patterns: choices(groups), Filtered: len(filter) > 0, Continued: r.text("After") != ""}
 	if r.problem != nil {
 		return r.render("events", page)

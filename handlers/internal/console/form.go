@@ -62,8 +62,8 @@ func (r *request) period() (period api.Period, err error) {
 
 func (r *request) paging() api.Paging { return api.Paging{After: api.Cursor(r.text("After"))} }
 
-// kept returns those of some fields that have a value, for a link that keeps a filter.
-func (r *request) kept(fields ...string) url.Values {
+// filled returns those of some fields that have a value, for a link that keeps a filter.
+func (r *request) filled(fields ...string) url.Values {
 	query := url.Values{}
 	for _, field := range fields {
 		if value := r.text(field); value != "" {

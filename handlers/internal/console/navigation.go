@@ -38,8 +38,8 @@ func (r *request) menu() []menuGroup {
 	add := func(heading string, sections ...section) {
 		group := menuGroup{Heading: heading}
 		for _, s := range sections {
-			if path := Path + "/" + s.name; allowed["GET"+path] {
-				group.Links = append(group.Links, tab{Text: s.text, URL: path, Icon: cmp.Or(s.name, "overview"), Current: s.name == current && r.route.Path != ""})
+			if allowed["GET"+Path+"/"+s.name] {
+				group.Links = append(group.Links, tab{Text: s.text, URL: r.url("/" + s.name), Icon: cmp.Or(s.name, "overview"), Current: s.name == current && r.route.Path != ""})
 			}
 		}
 		if group.Links != nil {
@@ -63,15 +63,17 @@ func link(path string, query url.Values) string {
 func with(query url.Values, field, value string) url.Values {
 	changed := url.Values{}
 	maps.Copy(changed, query)
-	if changed.Set(field, value); value == "" {
+	if value == "" {
 		changed.Del(field)
+	} else {
+		changed.Set(field, value)
 	}
 	return changed
 }
 
 // tab returns the link to a list with one field of its filter changed.
 func (r *request) tab(path string, filter url.Values, field, value, text string) tab {
-	return tab{Text: text, URL: link(Path+path, with(filter, field, value)), Current: r.text(field) == value}
+	return tab{Text: text, URL: link(r.url(path), with(filter, field, value)), Current: r.text(field) == value}
 }
 
 // pager has the links from a page of a list. Each is empty where it leads nowhere.
@@ -79,10 +81,10 @@ type pager struct{ First, Next string }
 
 func (r *request) pager(path string, filter url.Values, next api.Cursor) (p pager) {
 	if r.text("After") != "" {
-		p.First = link(Path+path, filter)
+		p.First = link(r.url(path), filter)
 	}
 	if next != "" {
-		p.Next = link(Path+path, with(filter, "After", string(next)))
+		p.Next = link(r.url(path), with(filter, "After", string(next)))
 	}
 	return p
 }

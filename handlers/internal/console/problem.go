@@ -13,7 +13,7 @@ import (
 type problem struct {
 	// Title and Advice are in the reader's language.
 	Title, Advice string
-	// Detail is the gateway's message, which is English.
+	// Detail is a technical cause, which is English.
 	Detail string
 	// Field names the input at fault.
 	Field string
@@ -31,21 +31,53 @@ func (o objection) Error() string { return o.text }
 func (r *request) report(err error) {
 	if own, ok := errors.AsType[objection](err); ok {
 		r.status = r.call.Status(&gateway.Error{Kind: own.kind})
-		r.problem = &problem{Title: r.headline(own.kind), Advice: own.text, Field: own.field}
+		r.problem = &problem{Title: r.headline(own.kind), Advice: r.about(own.field, own.text), Field: own.field}
 		return
 	}
 	refusal := gateway.Explain(err)
 	r.status = r.call.Status(refusal)
-	r.problem = &problem{Title: r.headline(refusal.Kind), Detail: refusal.Message, Field: refusal.Field}
+	r.problem = r.explain(refusal)
 	if _, locked := errors.AsType[*auth.LockedError](err); locked {
-		r.problem.Advice, r.problem.Detail = r.T("There were too many wrong passwords. Wait a minute, then try again."), ""
+		r.problem.Advice = r.T("There were too many wrong passwords. Wait a minute, then try again.")
+		r.problem.Detail = ""
 	}
-	if advice := r.receiverAdvice(refusal.Reason); advice != "" {
-		r.problem.Title, r.problem.Detail = r.T("The receiver did not pass the check, so nothing was saved"), refusal.Reason.Error()
-		// In English the diagnosis says the same, and more exactly.
-		if r.translated() {
-			r.problem.Advice = advice
-		}
+}
+
+// explain puts a refusal of the gateway's into the reader's language and the console's names.
+func (r reader) explain(refusal *gateway.Error) *problem {
+	p := &problem{Title: r.headline(refusal.Kind), Field: inputOf(refusal.Field)}
+	if text := r.refusalText(refusal.Text); text != "" {
+		p.Advice = r.about(p.Field, text)
+		return p
+	}
+	p.Detail = refusal.Message
+	if refusal.Reason != nil {
+		p.Detail = refusal.Reason.Error()
+	}
+	advice := r.receiverAdvice(refusal.Reason)
+	if advice == "" {
+		p.Advice = r.about(p.Field, r.fieldAdvice(p.Field))
+		return p
+	}
+	p.Title = r.T("The receiver did not pass the check, so nothing was saved")
+	// In English the diagnosis says the same, and more exactly.
+	if r.translated() {
+		p.Advice = advice
+	}
+	return p
+}
+
+// fieldAdvice is for a value that a package under the gateway has refused, whose errors are only English.
+func (r reader) fieldAdvice(field string) string {
+	switch field {
+	case "":
+		return ""
+	case "WebHookUri":
+		return r.T("This address cannot be used. A good one looks like https://shop.example.com/webhooks.")
+	case "Secret":
+		return r.T("It does not fit the format. Billbee takes 32 to 64 characters, and Standard Webhooks whsec_ followed by base64.")
+	default:
+		return r.T("This value cannot be used.")
 	}
 }
 

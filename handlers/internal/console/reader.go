@@ -13,8 +13,9 @@ type reader struct {
 	language language.Tag
 	zone     *time.Location
 	// texts has the translation of each English text. It is nil for English.
-	texts   map[string]string
-	printer *message.Printer
+	texts    map[string]string
+	refusals map[string]refusalTexts
+	printer  *message.Printer
 }
 
 func (r reader) translated() bool { return r.texts != nil }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -40,6 +41,12 @@ type request struct {
 
 	status  int
 	problem *problem
+	// notice is shown in place of the one that an earlier request left in a cookie.
+	notice string
+	// kept is the form that could not be taken, if the person can come back to it.
+	kept *keptForm
+	// restoring is set if form is a kept one, which is to be shown and not acted on.
+	restoring bool
 }
 
 func (r *request) posted() bool { return r.exchange.Request.Method == http.MethodPost }
@@ -62,7 +69,7 @@ func (r *request) cookie(name string) string {
 // SameSite is Lax so that a link from a mail or a platform arrives signed in; no GET changes anything.
 func (r *request) setCookie(name, value string, seconds int) {
 	http.SetCookie(r.exchange.Writer, &http.Cookie{ //nolint:gosec // Secure is set wherever it can be.
-		Name: name, Value: url.PathEscape(value), Path: Path, MaxAge: seconds,
+		Name: name, Value: url.PathEscape(value), Path: r.views.root, MaxAge: seconds,
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: strings.HasPrefix(r.call.BaseURL(), "https:"),
 	})
 }
@@ -73,9 +80,17 @@ func (r *request) dropCookie(name string) {
 	}
 }
 
+// url returns the address by which a browser reaches a path under the console's.
+func (r *request) url(path string) string { return r.views.root + path }
+
+// address returns the request's own path and query, as the browser has to spell them.
+func (r *request) address() string {
+	return r.url(strings.TrimPrefix(r.exchange.Request.URL.RequestURI(), Path))
+}
+
 // redirect leads to a path under the console's.
 func (r *request) redirect(path string) error {
-	r.exchange.Header("Location", Path+path)
+	r.exchange.Header("Location", r.url(path))
 	r.exchange.Status(http.StatusSeeOther)
 	return nil
 }
@@ -89,11 +104,17 @@ func (r *request) done(err error, path, notice string) error {
 	return r.redirect(path)
 }
 
-// goOn leads to the page that the form names as Next, if that is one of the console's.
-func (r *request) goOn() error {
+// next returns the path that the form names as Next if that is under the console's, and else the start page's.
+func (r *request) next() string {
 	next, err := url.ParseRequestURI(r.form.Get("Next"))
-	if err != nil || !strings.HasPrefix(next.EscapedPath(), Path+"/") || strings.Contains(next.Path, "..") {
-		return r.redirect("/")
+	if err != nil || !strings.HasPrefix(next.EscapedPath(), r.url("/")) || strings.Contains(next.Path, "..") {
+		return "/"
 	}
-	return r.redirect(strings.TrimPrefix(next.RequestURI(), Path))
+	return strings.TrimPrefix(next.RequestURI(), r.views.root)
+}
+
+// above returns the path of the page above the request's own, such as a webhook's for one of its actions.
+func (r *request) above() string {
+	path := strings.TrimPrefix(r.exchange.Request.URL.EscapedPath(), Path)
+	return cmp.Or(path[:strings.LastIndexByte(path, '/')], "/")
 }

@@ -45,7 +45,7 @@ func Routes() []Route {
 		public(page("/sign-in", anyScope, showSignIn)),
 		public(action("/sign-in", anyScope, signIn, showSignIn)),
 		public(query(strings.TrimPrefix(gateway.SignInPath, Path), anyScope, enter, showSignIn)),
-		action(signOutPath, anyScope, signOut, nil),
+		public(action("/sign-out", anyScope, signOut, nil)),
 		page("/", anyScope, showStart),
 
 		page("/webhooks", webhooks, listWebhooks),
@@ -99,7 +99,7 @@ func Routes() []Route {
 		action("/accounts/:name/password", admin, inAccount(newPassword), inAccount(showAccount)),
 		action("/accounts/:name/delete", admin, inAccount(deleteAccount), inAccount(showAccount)),
 		action("/accounts/:name/visit", admin, inAccount(visitAccount), listAccounts),
-		action("/leave", admin, leaveAccount, nil),
+		action(leavePath, admin, leaveAccount, nil),
 	}
 }
 
@@ -109,10 +109,9 @@ func Missing() Route { return Route{handle: showMissing} }
 // showMissing also mends addresses that lead nowhere after a reload: one with a
 // trailing slash, or that of a refused action, lead to the page above them.
 func showMissing(r *request) error {
-	path := r.exchange.Request.URL.Path
 	isAction := r.exchange.Writer.Header().Get("Allow") == http.MethodPost
-	if !r.posted() && (isAction || strings.HasSuffix(path, "/")) {
-		return r.redirect(path[len(Path):strings.LastIndexByte(path, '/')])
+	if !r.posted() && (isAction || strings.HasSuffix(r.exchange.Request.URL.Path, "/")) {
+		return r.redirect(r.above())
 	}
 	return objection{gateway.NotFound, "", r.T("The console has no such page.")}
 }

@@ -11,10 +11,12 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// sessionLasts is a working day.
-const sessionLasts = 12 * time.Hour
-
-const signOutPath = "/sign-out"
+const (
+	// sessionLasts is a working day.
+	sessionLasts = 12 * time.Hour
+	// cookieOutlasts is how long the cookie stays after its token has expired, so that the sign-in page can say what happened.
+	cookieOutlasts = 14 * 24 * time.Hour
+)
 
 func (r *request) authenticate() error {
 	who, err := r.auth.Bearer(r.ctx, r.cookie(sessionCookie))
@@ -22,27 +24,7 @@ func (r *request) authenticate() error {
 		return err
 	}
 	r.who = who
-	name := r.cookie(accountCookie)
-	if name == "" || !who.Scopes.Allow(auth.Admin) {
-		return nil
-	}
-	acting, err := r.gateway.ActFor(r.ctx, who, name)
-	if err == nil {
-		r.who, r.visiting = acting, acting.AccountID != who.AccountID
-	} else if gateway.Explain(err).Kind == gateway.NotFound {
-		// The account is gone. What was meant for it must not be done in the admin's own.
-		r.dropCookie(accountCookie)
-	}
-	return err
-}
-
-// checkShownAccount keeps a page that was left open from acting on an account to which another tab has changed.
-func (r *request) checkShownAccount() error {
-	if shown := r.form.Get("ShownAccount"); shown == "" || shown == r.who.Account || r.route.Path == Path+signOutPath {
-		return nil
-	}
-	r.exchange.Header("HX-Refresh", "true")
-	return objection{gateway.Conflict, "", r.T("Another tab has changed to the account %s, so nothing was done.", r.who.Account)}
+	return nil
 }
 
 func (r *request) askToSignIn() {
@@ -51,9 +33,12 @@ func (r *request) askToSignIn() {
 		r.exchange.Status(http.StatusUnauthorized)
 		return
 	}
+	if r.posted() && r.askToSignInForForm() {
+		return
+	}
 	query := url.Values{}
-	if here := r.here(); here != "" && here != Path+"/" {
-		query.Set("Next", here)
+	if !r.posted() && r.address() != r.url("/") {
+		query.Set("Next", r.address())
 	}
 	if r.cookie(sessionCookie) != "" {
 		r.dropCookie(sessionCookie)
@@ -62,11 +47,46 @@ func (r *request) askToSignIn() {
 	_ = r.redirect(link("/sign-in", query)) // It is always nil.
 }
 
+// askToSignInForForm answers a form of the console's with a sign-in page that leads back to it. It reports whether it did.
+func (r *request) askToSignInForForm() bool {
+	// A caller who was refused only by the handler has had the form read.
+	var err error
+	if r.who.Account == "" {
+		err = r.readForm(maxPublicBytes)
+	}
+	if err == nil && !r.form.Has(shownField) {
+		return false
+	}
+	if err == nil {
+		r.keepForm()
+	}
+	r.who = auth.Principal{}
+	r.status = http.StatusUnauthorized
+	r.problem = &problem{Title: r.T("Your session has ended")}
+	if r.kept == nil {
+		r.problem.Advice = r.T("Nothing was done, and the form is too long to be kept here. Sign in in another tab, and then use the browser's Back button in this one.")
+		r.form = url.Values{}
+	} else {
+		r.problem.Advice = r.T("Nothing was done, but what you typed is kept. Sign in again to get back to it.")
+		r.form = url.Values{"Next": {r.kept.Action}, keptField: {r.kept.Fields}}
+	}
+	_ = showSignIn(r) // It is always nil.
+	return true
+}
+
 func showSignIn(r *request) error {
 	if r.form.Has("Ended") {
 		r.problem = &problem{Title: r.T("Your session has ended"), Advice: r.T("Sign in again, or ask for a new link.")}
 	}
-	return r.render("sign-in", nil)
+	// A link must not be able to bring a form that someone else has filled in.
+	if !r.posted() {
+		r.form.Del(keptField)
+	}
+	var kept *keptForm
+	if r.form.Has(keptField) {
+		kept = &keptForm{Action: r.url(r.next()), Fields: r.form.Get(keptField)}
+	}
+	return r.render("sign-in", kept)
 }
 
 func signIn(r *request) error {
@@ -83,7 +103,12 @@ func signIn(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.startSession(token, expires)
+	// An admin whose session has run out is still looking into the same account afterwards.
+	r.startSession(token, expires)
+	if r.form.Has(keptField) {
+		return r.returnToKept()
+	}
+	return r.redirect(r.next())
 }
 
 // enter takes a sign-in link in two steps. The first only moves the ticket from
@@ -109,7 +134,9 @@ func enter(r *request) error {
 	} else if err != nil {
 		return err
 	}
-	return r.startSession(token, expires)
+	r.startSession(token, expires)
+	r.dropCookie(accountCookie)
+	return r.redirect("/")
 }
 
 // refuseLink lets someone who follows their link a second time go on in the session that they have.
@@ -120,14 +147,18 @@ func (r *request) refuseLink() error {
 	return objection{gateway.Unauthorized, "", r.T("This link was used already, or has expired. Ask for a new one, or sign in here.")}
 }
 
-func (r *request) startSession(token string, expires time.Time) error {
-	r.setCookie(sessionCookie, token, int(time.Until(expires).Seconds())+1)
-	r.dropCookie(accountCookie)
-	return r.goOn()
+func (r *request) startSession(token string, expires time.Time) {
+	keep := time.Until(expires) + cookieOutlasts
+	r.setCookie(sessionCookie, token, int(keep.Seconds()))
 }
 
+// signOut works whatever has become of the session, or of the account being looked into.
 func signOut(r *request) error {
-	if err := r.auth.Revoke(r.ctx, r.who); err != nil {
+	who, err := r.auth.Bearer(r.ctx, r.cookie(sessionCookie))
+	if err == nil {
+		err = r.auth.Revoke(r.ctx, who)
+	}
+	if err != nil && !errors.Is(err, auth.ErrDenied) {
 		return err
 	}
 	r.dropCookie(sessionCookie)

@@ -56,8 +56,8 @@ func englishTexts(t *testing.T) (texts []string) {
 
 func TestEveryTextIsInBothLanguages(t *testing.T) {
 	t.Parallel()
-	german, err := readTexts("de.json")
-	check(t, err)
+	var german map[string]string
+	check(t, readTexts("de.json", &german))
 	english, verbs := englishTexts(t), regexp.MustCompile(`%[.\d]*[a-z]`)
 	for _, text := range english {
 		if translation := german[text]; translation == "" {
@@ -94,7 +94,7 @@ func TestTemplatesHaveNoBareText(t *testing.T) {
 
 func TestEveryPageParses(t *testing.T) {
 	t.Parallel()
-	v, err := newViews()
+	v, err := newViews(Path)
 	check(t, err)
 	pages, err := fs.ReadDir(files, "templates/pages")
 	check(t, err)
@@ -106,7 +106,7 @@ func TestEveryPageParses(t *testing.T) {
 
 func TestReadersGetTheirOwnForms(t *testing.T) {
 	t.Parallel()
-	v, err := newViews()
+	v, err := newViews(Path)
 	check(t, err)
 	summer := time.Date(2026, time.July, 27, 22, 34, 56, 0, time.UTC)
 	for _, c := range []struct{ accepted, zone, want string }{

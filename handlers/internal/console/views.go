@@ -2,6 +2,7 @@ package console
 
 import (
 	"embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"maps"
@@ -24,6 +25,10 @@ const keptViews = 128
 type views struct {
 	languages language.Matcher
 	german    map[string]string
+	// refusals has the console's words for the gateway's refusals, by their format.
+	refusals map[string]refusalTexts
+	// root is where browsers reach the console: Path, after the prefix of --public-url.
+	root string
 	// version changes with the static files, so that browsers may keep them for good.
 	version string
 	parsed  *lru.Cache[viewKey, *template.Template]
@@ -34,37 +39,36 @@ type viewKey struct {
 	language   language.Tag
 }
 
-func newViews() (v *views, err error) {
-	v = &views{languages: language.NewMatcher([]language.Tag{language.English, language.German})}
+func newViews(root string) (*views, error) {
+	v := &views{root: root, languages: language.NewMatcher([]language.Tag{language.English, language.German})}
 	v.parsed, _ = lru.New[viewKey, *template.Template](keptViews) // The size is positive.
-	if v.german, err = readTexts("de.json"); err != nil {
-		return nil, err
-	}
-	builtIn, err := readTexts("de-event-types.json")
+	var eventTypes map[string]string
+	err := errors.Join(readTexts("de.json", &v.german), readTexts("de-event-types.json", &eventTypes), readTexts("refusals.json", &v.refusals))
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(v.german, builtIn)
+	maps.Copy(v.german, eventTypes)
 	v.version, err = assetVersion()
 	return v, err
 }
 
-func readTexts(name string) (texts map[string]string, err error) {
+func readTexts[T any](name string, texts *map[string]T) error {
 	data, err := files.ReadFile("texts/" + name)
 	if err == nil {
-		err = json.Unmarshal(data, &texts)
+		err = json.Unmarshal(data, texts)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the console's %s: %w", name, err)
+		return fmt.Errorf("read the console's %s: %w", name, err)
 	}
-	return texts, nil
+	return nil
 }
 
 // reader takes an Accept-Language header and the IANA name of a zone. What it does not know is English, and UTC.
 func (v *views) reader(accepted, zone string) reader {
-	r := reader{language: language.English, zone: time.UTC}
+	r := reader{language: language.English, zone: time.UTC, refusals: v.refusals}
 	if _, chosen := language.MatchStrings(v.languages, accepted); chosen == 1 {
-		r.language, r.texts = language.German, v.german
+		r.language = language.German
+		r.texts = v.german
 	}
 	if location, err := time.LoadLocation(zone); err == nil {
 		r.zone = location

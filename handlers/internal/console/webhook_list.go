@@ -53,7 +53,7 @@ func listWebhooks(r *request) error {
 	if err != nil {
 		return err
 	}
-	page, filter := webhooksPage{Total: len(standings)}, r.kept("Search", "State")
+	page, filter := webhooksPage{Total: len(standings)}, r.filled("Search", "State")
 	counts := map[api.WebhookState]int{}
 	for _, s := range standings {
 		if !mentions(r.text("Search"), s.Description, s.URI, s.Holder, s.ID) {

@@ -2,20 +2,14 @@
 "use strict";
 
 // The server writes and reads times in this zone.
-document.cookie = `waggle_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; Path=/console; Max-Age=31536000; SameSite=Lax`;
+document.cookie = `waggle_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; Path=${document.body.dataset.root}; Max-Age=31536000; SameSite=Lax` +
+  (location.protocol === "https:" ? "; Secure" : "");
 
 // Reloading a page that answered a POST would repeat it, and make a second webhook or key.
 const address = document.querySelector("[data-address]")?.dataset.address;
 if (address) history.replaceState(null, "", address);
 
-const problem = document.getElementById("problem");
-const blamed = problem?.dataset.field && document.querySelector(`main :is(input, textarea, select)[name="${CSS.escape(problem.dataset.field)}"]`);
-if (blamed) {
-  blamed.setAttribute("aria-invalid", "true");
-  blamed.setAttribute("aria-describedby", problem.id);
-  blamed.closest("details")?.setAttribute("open", "");
-  blamed.focus({ preventScroll: true });
-}
+document.querySelector("[aria-invalid]")?.focus({ preventScroll: true });
 
 async function copy(button) {
   const source = document.getElementById(button.dataset.copy);
@@ -45,23 +39,36 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-// A form shows that it is waiting, and is not posted a second time meanwhile.
+// A form shows that it is waiting, and a double click posts it once. It can be posted again soon after,
+// since not every browser tells a page that the person has stopped the wait.
+const doubleClickMs = 2000;
+const submittedAt = new WeakMap();
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (event.submitter?.formMethod === "dialog") return;
-  if (form.ariaBusy === "true" && form.method === "post") event.preventDefault();
+  const repeated = form.ariaBusy === "true" && event.timeStamp - submittedAt.get(form) < doubleClickMs;
+  if (repeated && form.method === "post") {
+    event.preventDefault();
+    return;
+  }
+  submittedAt.set(form, event.timeStamp);
   form.ariaBusy = "true";
 });
-addEventListener("pageshow", () => {
+function stopWaiting() {
   for (const form of document.forms) form.ariaBusy = null;
+}
+addEventListener("pageshow", stopWaiting);
+let leaving = false;
+window.navigation?.addEventListener("navigate", () => { leaving = true; });
+window.navigation?.addEventListener("navigateerror", () => {
+  leaving = false;
+  // A second submit ends the first one's wait too, and has begun its own by the next task.
+  setTimeout(() => leaving || stopWaiting());
 });
 
-// Tabs share one session, so a page says which account it shows, in case another tab has changed that.
-document.addEventListener("formdata", ({ target, formData }) => {
-  if (target.method === "post") formData.set("ShownAccount", document.body.dataset.account);
-});
+// Tabs share one session, so a page says for whom it was shown, in case another tab has changed that.
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  detail.parameters.ShownAccount = document.body.dataset.account;
+  detail.parameters.Shown = document.body.dataset.shown;
 });
 
 // A live region holds still while someone works in it.
@@ -76,5 +83,5 @@ function holdStill(event) {
 document.addEventListener("htmx:beforeRequest", holdStill);
 document.addEventListener("htmx:beforeSwap", holdStill);
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  document.body.classList.toggle("stale", !detail.xhr.status || detail.xhr.status >= 400);
+  document.body.classList.toggle("stale", !detail.xhr.status || detail.xhr.status >= 500);
 });

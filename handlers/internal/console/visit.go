@@ -1,0 +1,63 @@
+package console
+
+import (
+	"fmt"
+
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/internal/gateway"
+)
+
+const (
+	// shownField is where a form, or a page that refreshes itself, says for whom it was shown.
+	shownField = "Shown"
+	leavePath  = "/leave"
+)
+
+// visit makes an admin who is looking into another account act for that one.
+func (r *request) visit() error {
+	name := r.cookie(accountCookie)
+	if name == "" || !r.who.Scopes.Allow(auth.Admin) || r.route.Path == Path+leavePath {
+		return nil
+	}
+	acting, err := r.gateway.ActFor(r.ctx, r.who, name)
+	if err == nil {
+		r.visiting = acting.AccountID != r.who.AccountID
+		r.who = acting
+		return nil
+	}
+	if gateway.Explain(err).Kind != gateway.NotFound {
+		return err
+	}
+	// An open page keeps the cookie, so that it is told once it has loaded anew.
+	if !r.inBackground() {
+		r.dropCookie(accountCookie)
+	}
+	// What was meant for that account must not be done in the admin's own.
+	return objection{gateway.NotFound, "", r.T("The account %s, which you were looking into, has been deleted. You are back in your own, where nothing was done.", name)}
+}
+
+// shownFor tells apart all callers for whom the same form would mean something else.
+func (r *request) shownFor() string {
+	return fmt.Sprintf("%d/%d/%s", r.who.AccountID, r.who.Scopes, r.who.Holder)
+}
+
+// checkShown keeps a page that was left open from acting for someone to whom another tab has changed, since tabs share the cookies.
+func (r *request) checkShown() error {
+	if !r.form.Has(shownField) || r.form.Get(shownField) == r.shownFor() {
+		return nil
+	}
+	if r.posted() {
+		r.keepForm()
+	}
+	return objection{gateway.Conflict, "", r.T("Another tab has changed to the account %s and the holder %s, so nothing was done.", r.who.Account, r.who.Holder)}
+}
+
+func visitAccount(r *request, name string) error {
+	r.setCookie(accountCookie, name, 0)
+	return r.redirect(r.next())
+}
+
+func leaveAccount(r *request) error {
+	r.dropCookie(accountCookie)
+	return r.redirect("/accounts")
+}
