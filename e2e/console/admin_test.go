@@ -46,18 +46,29 @@ func TestManagingAnAccount(t *testing.T) {
 	colleague.get("/sources").is(200, "No relay sources")
 }
 
+func TestTheLastAdminKeyStays(t *testing.T) {
+	s := newShop(t)
+	v := s.stranger().with("Accept-Language", "de")
+	v.signIn(s.node.Admin).is(200)
+	revoke := v.get("/accounts/admin").find(`action="/console([^"]*/revoke)"`)
+	v.post(revoke).is(409, "Dies ist der letzte Schlüssel")
+	v.post("/accounts/admin/delete").is(409, "hat den letzten Schlüssel")
+}
+
 func TestEventTypesAndNamedSecrets(t *testing.T) {
 	s := newShop(t, api.ScopeAdmin)
 	v := s.visitor()
-	v.post("/event-types/edit", "Name", "invoice paid", "Description", "Kept").is(400, "is not a name", "Kept")
-	v.post("/event-types/edit", "Name", "Invoice.Paid", "Description", "100% paid", "Example", "{\r\n\"Sum\": 1.50}").is(200, "invoice.paid", "100% paid")
-	w := s.webhook(api.WebhookRequest{Filters: api.List{"invoice.paid"}})
+	v.post("/event-types/new", "Name", "invoice paid", "Description", "Kept").is(400, "is not a name", "Kept")
+	v.post("/event-types/new", "Name", "Invoice.Paid", "Description", "100% paid", "Example", "{\r\n\"Sum\": 1.50}").is(200, "invoice.paid", "100% paid")
+	v.with("Accept-Language", "de").post("/event-types/new", "Name", "invoice.paid").is(409, "Es gibt bereits einen Ereignistyp", `value="invoice.paid" aria-invalid`)
+	w := s.webhook(api.WebhookRequest{Description: "Bookkeeping", Filters: api.List{"invoice.paid"}})
 	v.post("/webhooks/"+w.ID+"/test", "Event", "invoice.paid").is(200, "The test arrived")
 	holds(t, string(s.receiver.Wait(1)[0].Body), `"Sum":1.50`)
 	remove := v.get("/event-types/edit?Name=invoice.paid").is(200, "100% paid").find(`action="/console(/event-types/delete[^"]*)"`)
-	v.post(remove).is(409, "change or delete that webhook first")
+	v.post(remove).is(409, "Bookkeeping", s.Username, "change or delete that webhook first")
 	rig.Check(t, s.DeleteWebhook(t.Context(), w.ID))
 	lacks(t, v.post(remove).is(200).body, "invoice.paid")
+	v.post("/event-types/edit", "Name", "invoice.paid", "Description", "Typed").is(404, "deleted meanwhile", "Typed")
 
 	lacks(t, v.post("/secrets", "Name", "no name", "Value", "hush-hush").is(400).body, "hush-hush")
 	list := v.post("/secrets", "Name", "chat", "Value", "hush-hush", "Module", "R&D").is(200, "chat", "R&D")

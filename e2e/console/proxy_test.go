@@ -74,7 +74,7 @@ func TestUnderAPathPrefixBehindNginx(t *testing.T) {
 			public := "https://" + address + "/Tools/hooks"
 			node := rig.Start(t, "--retry-schedule", "50ms", "--public-url", public+"/")
 			nginx := startNginx(t, address, node.URL+slash)
-			s := shop{Account: node.NewAccount(api.ScopeAdmin), t: t, node: node, receiver: rig.NewReceiver(t)}
+			s := shop{Account: node.NewAccount(api.ScopeAdmin), t: t, node: node, receiver: rig.NewReceiver(t), scopes: []string{api.ScopeAdmin}}
 			b := openBrowser(t, public, "en", chromedp.IgnoreCertErrors)
 
 			b.load(chromedp.Navigate(public + "/"))

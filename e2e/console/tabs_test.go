@@ -50,6 +50,7 @@ func TestAFormIsNotWrittenForWhomAnotherTabHasChangedTo(t *testing.T) {
 	key, err := s.node.Client().CreateKey(t.Context(), s.Username, api.KeyRequest{Holder: "partner"})
 	rig.Check(t, err)
 	partner := s
+	partner.scopes = nil
 	partner.Client = s.node.ClientAs(api.Credentials{Username: s.Username, Password: s.Password, APIKey: key.APIKey})
 	b.elsewhere(func(tab *browser) { tab.enter(partner) })
 	b.follow("#save")

@@ -4,35 +4,41 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// inputTime is how an input of the type datetime-local spells its value.
-const inputTime = "2006-01-02T15:04"
-
 // text returns a field without the white space that pasting brings along.
 func (r *request) text(field string) string { return strings.TrimSpace(r.form.Get(field)) }
+
+// lines is text for a text area.
+func (r *request) lines(field string) string { return cleanLines(r.form.Get(field)) }
+
+// cleanLines undoes what a browser does to a text area's value, whose line breaks it sends as CRLF.
+func cleanLines(text string) string {
+	return strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+}
 
 // words returns the items of a field that are separated by commas or white space.
 func (r *request) words(field string) []string {
 	return strings.FieldsFunc(r.form.Get(field), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 }
 
-// integer returns nil for an empty field.
-func (r *request) integer(field string) (*int, error) { return numberIn(r, field, strconv.Atoi) }
-
-// decimal returns nil for an empty field.
-func (r *request) decimal(field string) (*float64, error) {
-	return numberIn(r, field, func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
+// integer returns the value of a field, or the one that stands for an empty field.
+func (r *request) integer(field string, empty int) (*int, error) {
+	return numberIn(r, field, empty, strconv.Atoi)
 }
 
-func numberIn[N int | float64](r *request, field string, parse func(string) (N, error)) (*N, error) {
+// decimal returns 0 for an empty field.
+func (r *request) decimal(field string) (*float64, error) {
+	return numberIn(r, field, 0, func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
+}
+
+func numberIn[N int | float64](r *request, field string, empty N, parse func(string) (N, error)) (*N, error) {
 	if r.text(field) == "" {
-		return nil, nil
+		return &empty, nil
 	}
 	n, err := parse(r.text(field))
 	if err != nil {
@@ -41,23 +47,21 @@ func numberIn[N int | float64](r *request, field string, parse func(string) (N, 
 	return &n, nil
 }
 
-// moment reads a time as the browser sends it, in the reader's zone, or as the API takes it.
-func (r *request) moment(field string) (time.Time, error) {
-	t, err := time.ParseInLocation(inputTime, r.text(field), r.zone)
+// period reads Since and Until in the reader's zone. Until includes all of the minute that it names.
+func (r *request) period() (api.Period, error) {
+	since, err := api.ParseSince(r.text("Since"), r.zone)
 	if err != nil {
-		t, err = api.ParseTime(r.text(field))
+		return api.Period{}, r.notATime("Since")
 	}
+	until, err := api.ParseUntil(r.text("Until"), r.zone)
 	if err != nil {
-		return t, objection{gateway.Invalid, field, r.T("%.40q is not a date and time.", r.text(field))}
+		return api.Period{}, r.notATime("Until")
 	}
-	return t, nil
+	return api.Period{Since: since, Until: until}, nil
 }
 
-func (r *request) period() (period api.Period, err error) {
-	if period.Since, err = r.moment("Since"); err == nil {
-		period.Until, err = r.moment("Until")
-	}
-	return period, err
+func (r *request) notATime(field string) error {
+	return objection{gateway.Invalid, field, r.T("%.40q is not a date and time.", r.text(field))}
 }
 
 func (r *request) paging() api.Paging { return api.Paging{After: api.Cursor(r.text("After"))} }

@@ -48,6 +48,7 @@ func (v *views) functions(r reader) template.FuncMap {
 		"asset":     v.assetURL,
 		"link":      link,
 		"segment":   url.PathEscape,
+		"multiline": func(text string) bool { return strings.ContainsAny(text, "\r\n") },
 		"has":       slices.Contains[[]string],
 		"brief":     brief,
 		"name":      webhookName,

@@ -79,8 +79,10 @@ func Routes() []Route {
 		action("/alerts/test", admin, testAlerts, listAlerts),
 
 		page("/event-types", anyScope, listEventTypes),
-		page("/event-types/edit", admin, showEventType),
-		action("/event-types/edit", admin, putEventType, showEventType),
+		page("/event-types/new", admin, showNewEventType),
+		action("/event-types/new", admin, createEventType, showNewEventType),
+		page("/event-types/edit", admin, showEditEventType),
+		action("/event-types/edit", admin, updateEventType, showEditEventType),
 		action("/event-types/delete", admin, deleteEventType, listEventTypes),
 
 		page("/secrets", publish, listSecrets),

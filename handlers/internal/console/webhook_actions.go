@@ -31,11 +31,11 @@ func newSecret(r *request) error {
 }
 
 func skipBacklog(r *request) error {
-	until, err := r.moment("Until")
+	period, err := r.period()
 	if err != nil {
 		return err
 	}
-	skipped, err := r.gateway.Skip(r.ctx, r.who, r.id(), api.SkipRequest{Until: until})
+	skipped, err := r.gateway.Skip(r.ctx, r.who, r.id(), api.SkipRequest{Until: period.Until})
 	return r.done(err, r.webhookPath(), r.N(skipped.Skipped, "%d event was skipped.", "%d events were skipped.")+" "+r.cancelled(skipped.Cancelled))
 }
 

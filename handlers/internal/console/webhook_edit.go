@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -58,11 +59,12 @@ func showNewWebhook(r *request) error {
 		r.form = url.Values{"Format": {wire.Billbee}, "Filters": {filter.All}}
 	}
 	groups, err := r.typeGroups()
+	r.blamePatterns()
 	return r.show(err, "webhook-form", webhookFormPage{Formats: wire.Names(), Groups: groups})
 }
 
 func createWebhook(r *request) error {
-	request, err := r.webhookRequest(api.Webhook{})
+	request, err := r.webhookRequest(cmp.Or(r.text("Format"), wire.Billbee), nil)
 	if err != nil {
 		return err
 	}
@@ -77,8 +79,9 @@ func showEditWebhook(r *request) error {
 	}
 	groups, err := r.typeGroups()
 	if !r.posted() {
-		r.form = webhookForm(w, choices(groups))
+		r.open(webhookSettings, webhookForm(w, choices(groups)))
 	}
+	r.blamePatterns()
 	return r.show(err, "webhook-form", webhookFormPage{Webhook: w, Groups: groups})
 }
 
@@ -87,10 +90,25 @@ func updateWebhook(r *request) error {
 	if err != nil {
 		return err
 	}
-	request, err := r.webhookRequest(current)
+	groups, err := r.typeGroups()
 	if err != nil {
 		return err
 	}
-	_, err = r.gateway.UpdateWebhook(r.ctx, r.who, r.id(), request)
+	changed, err := r.merge(webhookSettings, webhookForm(current, choices(groups)))
+	if err != nil || len(changed) == 0 {
+		return r.done(err, r.webhookPath(), r.T("Nothing was changed."))
+	}
+	request, err := r.webhookRequest(current.Format, current.Headers)
+	if err != nil {
+		return err
+	}
+	_, err = r.gateway.PatchWebhook(r.ctx, r.who, r.id(), patchOf(request, changed))
 	return r.done(err, r.webhookPath(), r.T("Saved."))
+}
+
+// blamePatterns marks the input for typed filters, if there are any, since a checkbox is seldom the one at fault.
+func (r *request) blamePatterns() {
+	if r.problem != nil && r.problem.Field == "Filters" && r.text("Patterns") != "" {
+		r.problem.Field = "Patterns"
+	}
 }

@@ -13,15 +13,33 @@ import (
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/internal/gateway"
+	"github.com/waggle/waggle/wire"
 )
 
-// webhookForm fills the form in with a webhook. Filters that have no checkbox go into Patterns.
+// webhookSettings are what the form can change.
+var webhookSettings = []setting{
+	{"WebHookUri"}, {"Description"}, {"Filters", "Patterns"}, {"Secret"}, {"Headers"}, {"Properties"},
+	{"MaxConcurrency"}, {"MaxPerSecond"}, {"MaxBatchSize"}, {"BatchWindowMs"}, {"Ordered"},
+}
+
+// webhookForm returns a webhook as its form would send it. Filters that have no checkbox go into Patterns.
 func webhookForm(w api.Webhook, offered []string) url.Values {
-	patterns := slices.DeleteFunc(slices.Clone(w.Filters), func(f string) bool { return f == filter.All || slices.Contains(offered, f) })
 	form := url.Values{
-		"WebHookUri": {w.URI}, "Description": {w.Description}, "Filters": w.Filters, "Patterns": {strings.Join(patterns, ", ")},
-		"Headers": {headerLines(w.Headers)}, "Properties": {objectText(w.Properties)},
-		"MaxBatchSize": {strconv.Itoa(w.MaxBatchSize)}, "BatchWindowMs": {strconv.Itoa(w.BatchWindowMs)}, "MaxConcurrency": {strconv.Itoa(w.MaxConcurrency)},
+		"WebHookUri": {w.URI}, "Description": {w.Description}, "Headers": {headerLines(w.Headers)}, "Properties": {objectText(w.Properties)},
+		"MaxConcurrency": {strconv.Itoa(w.MaxConcurrency)},
+	}
+	var patterns []string
+	for _, f := range w.Filters {
+		if f == filter.All || slices.Contains(offered, f) {
+			form.Add("Filters", f)
+		} else {
+			patterns = append(patterns, f)
+		}
+	}
+	form.Set("Patterns", strings.Join(patterns, ", "))
+	if w.Format == wire.Billbee {
+		form.Set("MaxBatchSize", strconv.Itoa(w.MaxBatchSize))
+		form.Set("BatchWindowMs", strconv.Itoa(w.BatchWindowMs))
 	}
 	if w.MaxPerSecond != 0 {
 		form.Set("MaxPerSecond", strconv.FormatFloat(w.MaxPerSecond, 'f', -1, 64))
@@ -40,21 +58,54 @@ func objectText(object jsontext.Value) string {
 	return string(object)
 }
 
-// webhookRequest reads the form, as a change to current.
-func (r *request) webhookRequest(current api.Webhook) (api.WebhookRequest, error) {
+// webhookRequest reads the whole form for a webhook of a format. An empty field of the pace stands for its default.
+func (r *request) webhookRequest(format string, current api.Headers) (api.WebhookRequest, error) {
 	request := api.WebhookRequest{
-		URI: r.text("WebHookUri"), Description: r.text("Description"), Format: r.text("Format"), Secret: r.text("Secret"),
-		IsPaused: current.IsPaused, Properties: jsontext.Value(r.text("Properties")), Ordered: new(r.form.Has("Ordered")),
+		URI: r.text("WebHookUri"), Description: r.lines("Description"), Format: format, Secret: r.text("Secret"),
+		Properties: jsontext.Value(r.text("Properties")), Ordered: new(r.form.Has("Ordered")),
 	}
+	// The gateway refuses a format that is not known.
+	defaults, _ := wire.Lookup(format)
 	var errs [6]error
 	request.Filters, errs[0] = r.filters()
-	request.Headers, errs[1] = r.headers(current.Headers)
-	request.MaxBatchSize, errs[2] = r.integer("MaxBatchSize")
-	request.BatchWindowMs, errs[3] = r.integer("BatchWindowMs")
-	request.MaxConcurrency, errs[4] = r.integer("MaxConcurrency")
-	request.MaxPerSecond, errs[5] = r.decimal("MaxPerSecond")
-	request.MaxPerSecond = cmp.Or(request.MaxPerSecond, new(0.0))
+	request.Headers, errs[1] = r.headers(current)
+	request.MaxConcurrency, errs[2] = r.integer("MaxConcurrency", defaults.Concurrency)
+	request.MaxPerSecond, errs[3] = r.decimal("MaxPerSecond")
+	request.MaxBatchSize, errs[4] = r.integer("MaxBatchSize", api.DefaultBatchSize)
+	request.BatchWindowMs, errs[5] = r.integer("BatchWindowMs", 0)
 	return request, cmp.Or(errs[:]...)
+}
+
+// patchOf returns the part of a request that some settings name.
+func patchOf(request api.WebhookRequest, changed []string) api.WebhookPatch {
+	var patch api.WebhookPatch
+	for _, name := range changed {
+		switch name {
+		case "WebHookUri":
+			patch.URI = &request.URI
+		case "Description":
+			patch.Description = &request.Description
+		case "Filters":
+			patch.Filters = request.Filters
+		case "Secret":
+			patch.Secret = request.Secret
+		case "Headers":
+			patch.Headers = &request.Headers
+		case "Properties":
+			patch.Properties = &request.Properties
+		case "MaxConcurrency":
+			patch.MaxConcurrency = request.MaxConcurrency
+		case "MaxPerSecond":
+			patch.MaxPerSecond = request.MaxPerSecond
+		case "MaxBatchSize":
+			patch.MaxBatchSize = request.MaxBatchSize
+		case "BatchWindowMs":
+			patch.BatchWindowMs = request.BatchWindowMs
+		case "Ordered":
+			patch.Ordered = request.Ordered
+		}
+	}
+	return patch
 }
 
 func (r *request) filters() (api.List, error) {
@@ -79,21 +130,37 @@ func headerLines(headers api.Headers) string {
 }
 
 func (r *request) headers(current api.Headers) (api.Headers, error) {
-	text := strings.ReplaceAll(r.text("Headers"), "\r\n", "\n")
-	// The API takes headers that lines cannot spell, such as a name with a colon.
-	if text == strings.TrimSpace(headerLines(current)) {
-		return current, nil
+	// The API takes headers that a line cannot spell, such as a name with a colon. Their lines stand for them as they are.
+	storedNames := map[string]string{}
+	for name, value := range current {
+		storedNames[strings.TrimSpace(name+": "+value)] = name
 	}
 	headers := api.Headers{}
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line == "" {
+	timesNamed := map[string]int{}
+	var typedNames []string
+	for line := range strings.Lines(r.lines("Headers")) {
+		line = strings.TrimSpace(line)
+		if name, isStored := storedNames[line]; isStored {
+			headers[name] = current[name]
+			timesNamed[strings.ToLower(name)]++
 			continue
 		}
 		name, value, found := strings.Cut(line, ":")
-		if name = strings.TrimSpace(name); !found || name == "" {
+		name = strings.TrimSpace(name)
+		switch {
+		case line == "":
+			continue
+		case !found || name == "":
 			return nil, objection{gateway.Invalid, "Headers", r.T("Write each header on a line of its own, as Name: value.")}
 		}
 		headers[name] = strings.TrimSpace(value)
+		timesNamed[strings.ToLower(name)]++
+		typedNames = append(typedNames, name)
+	}
+	for _, name := range typedNames {
+		if timesNamed[strings.ToLower(name)] > 1 {
+			return nil, objection{gateway.Invalid, "Headers", r.T("%.60q is there more than once. Put its values on one line, separated by commas.", name)}
+		}
 	}
 	return headers, nil
 }
