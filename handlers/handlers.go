@@ -16,6 +16,7 @@ import (
 	"github.com/waggle/waggle/handlers/internal/openapi"
 	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/internal/metrics"
+	"github.com/waggle/waggle/models"
 )
 
 // Config is what the handlers stand on.
@@ -102,6 +103,7 @@ func (h *handlers) serve(route Route) gin.HandlerFunc {
 		var err error
 		if !route.Public {
 			if call.who, err = call.authenticate(); err == nil {
+				call.ctx = models.ForAccount(call.ctx, call.who.AccountID)
 				err = gateway.Require(call.who, route.Scopes)
 			}
 		}

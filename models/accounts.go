@@ -12,7 +12,7 @@ import (
 // Account is a tenant.
 type Account struct {
 	ID           int64
-	Name         string
+	Name         string `gorm:"column:username"`
 	FoldedName   string
 	PasswordHash string
 	CreatedAt    Millis `gorm:"autoCreateTime:false"`
@@ -51,12 +51,12 @@ func (s *Store) HasAccounts(ctx context.Context) (bool, error) {
 
 // AccountNamed returns the account with a username, in any letter case.
 func (s *Store) AccountNamed(ctx context.Context, name string) (Account, error) {
-	return one[Account](ctx, s.read, where("folded_name = ?", FoldName(name)))
+	return one[Account](ctx, s.reserve, where("folded_name = ?", FoldName(name)))
 }
 
 // Account returns the account with an id.
 func (s *Store) Account(ctx context.Context, id int64) (Account, error) {
-	return one[Account](ctx, s.read, where("id = ?", id))
+	return one[Account](ctx, s.reserve, where("id = ?", id))
 }
 
 // SetPassword replaces an account's password hash.

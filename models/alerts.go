@@ -112,7 +112,7 @@ func (s *Store) alerts(ctx context.Context, query func(*gorm.DB) *gorm.DB) ([]Al
 	alerts, err := all[Alert](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 		const description = "COALESCE((SELECT description FROM webhooks WHERE webhooks.lane_id = alerts.lane_id), '')"
 		return query(db).
-			Select("alerts.*, accounts.name AS account_name, " + description + " AS webhook_description").
+			Select("alerts.*, accounts.username AS account_name, " + description + " AS webhook_description").
 			Joins("JOIN accounts ON accounts.id = alerts.account_id")
 	})
 	for i := 0; i < len(alerts) && err == nil; i++ {

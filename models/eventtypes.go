@@ -19,7 +19,7 @@ type EventType struct {
 
 // EventTypes returns all event types by name.
 func (s *Store) EventTypes(ctx context.Context) ([]EventType, error) {
-	return all[EventType](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Order("name") })
+	return all[EventType](ctx, s.reserve, func(db *gorm.DB) *gorm.DB { return db.Order("name") })
 }
 
 // EventType returns one event type.

@@ -36,20 +36,20 @@ type Login struct {
 }
 
 func logins(db *gorm.DB) *gorm.DB {
-	return db.Table("api_keys").Select("api_keys.*, accounts.name AS account_name, password_hash").
+	return db.Table("api_keys").Select("api_keys.*, accounts.username AS account_name, password_hash").
 		Joins("JOIN accounts ON accounts.id = account_id")
 }
 
 // Login returns the key with a hash, in the account with a username.
 func (s *Store) Login(ctx context.Context, username string, hash []byte) (Login, error) {
-	return one[Login](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+	return one[Login](ctx, s.reserve, func(db *gorm.DB) *gorm.DB {
 		return logins(db).Where("folded_name = ? AND hash = ?", FoldName(username), hash)
 	})
 }
 
 // LoginOf returns the key with an id.
 func (s *Store) LoginOf(ctx context.Context, key ID) (Login, error) {
-	return one[Login](ctx, s.read, func(db *gorm.DB) *gorm.DB { return logins(db).Where("api_keys.id = ?", key) })
+	return one[Login](ctx, s.reserve, func(db *gorm.DB) *gorm.DB { return logins(db).Where("api_keys.id = ?", key) })
 }
 
 // RevokeKey deletes a key. If it was its holder's last, the holder's webhooks are paused.

@@ -39,17 +39,17 @@ func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 		if err := db.Clauses(clause.OnConflict{DoNothing: true}).Create(leases).Error; err != nil {
 			return err
 		}
-		if err := db.Exec("DELETE FROM nodes WHERE expires_at < " + databaseNow).Error; err != nil {
+		if err := db.Exec("DELETE FROM nodes WHERE alive_until < " + databaseNow).Error; err != nil {
 			return err
 		}
-		return db.Exec("INSERT INTO nodes (id, expires_at) VALUES (?, "+databaseNow+" + ?)", node, ttl.Milliseconds()).Error
+		return db.Exec("INSERT INTO nodes (id, alive_until) VALUES (?, "+databaseNow+" + ?)", node, ttl.Milliseconds()).Error
 	})
 }
 
 // Renew keeps a node alive for ttl, or returns ErrNotFound if it has expired.
 func (s *Store) Renew(ctx context.Context, node ID, ttl time.Duration) error {
 	return use(ctx, s.pulse, func(db *gorm.DB) error {
-		return mustAffect(db.Exec("UPDATE nodes SET expires_at = "+databaseNow+" + ? WHERE id = ? AND expires_at > "+databaseNow, ttl.Milliseconds(), node))
+		return mustAffect(db.Exec("UPDATE nodes SET alive_until = "+databaseNow+" + ? WHERE id = ? AND alive_until > "+databaseNow, ttl.Milliseconds(), node))
 	})
 }
 
@@ -77,7 +77,7 @@ func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
 			c.Holders[l.Shard] = l.NodeID
 		}
 		var nodes []struct{ ID ID }
-		err := db.Table("nodes").Select("id").Where("expires_at > " + databaseNow).Order("id").Find(&nodes).Error
+		err := db.Table("nodes").Select("id").Where("alive_until > " + databaseNow).Order("id").Find(&nodes).Error
 		for _, node := range nodes {
 			c.Nodes = append(c.Nodes, node.ID)
 		}

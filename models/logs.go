@@ -15,7 +15,7 @@ type Log struct {
 	// Revision rises whenever one of the account's lanes has something to reload.
 	Revision int64
 	// Routing rises whenever it changes which events some webhook is to get.
-	Routing int64
+	Routing int64 `gorm:"column:routing_revision"`
 	// Erasures rises with each erasure: what was read under a lower count may be erased.
 	Erasures  int64
 	ChangedAt Millis
@@ -25,7 +25,7 @@ type Log struct {
 	dirty bool
 }
 
-const logColumns = "account_id, head, revision, routing, erasures, changed_at, deleted"
+const logColumns = "account_id, head, revision, routing_revision, erasures, changed_at, deleted"
 
 func (l *Log) values() []any {
 	return []any{l.AccountID, l.Head, l.Revision, l.Routing, l.Erasures, int64(l.ChangedAt), l.Deleted}

@@ -4,32 +4,19 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
-	"github.com/pressly/goose/v3"
 	gormmysql "gorm.io/driver/mysql"
 	"gorm.io/gorm"
 )
 
-// silenceSeconds is how long the server keeps the locks of a connection that
-// has gone silent, as that of a frozen node has.
-const silenceSeconds = "5"
-
 func mysqlDialect() dialect {
-	oneOf := func(numbers ...uint16) func(error) bool {
-		return func(err error) bool {
-			e, ok := errors.AsType[*mysql.MySQLError](err)
-			return ok && slices.Contains(numbers, e.Number)
-		}
-	}
 	return dialect{
 		shared:        true,
 		forUpdate:     " FOR UPDATE",
@@ -38,137 +25,162 @@ func mysqlDialect() dialect {
 		deliveriesKey: "PRIMARY",
 		finishedIndex: "deliveries_by_due",
 		incoming:      "VALUES(%s)",
-		// Deadlock, lock wait timeout, and MariaDB's "record has changed since last read".
-		transient: oneOf(1213, 1205, 1020),
+		transient:     isConflict,
 		// Null, duplicate key, packet too large, out of range, too long.
-		rejected: oneOf(1048, 1062, 1153, 1264, 1406),
+		rejected: func(err error) bool { return hasNumber(err, 1048, 1062, 1153, 1264, 1406) },
 	}
 }
 
-// parseMySQL reads mysql://user:pass@host:port/name. Its errors never quote the URL.
-func parseMySQL(raw string) (*mysql.Config, error) {
-	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != "mysql" || u.Hostname() == "" || len(u.Path) < 2 {
-		return nil, errors.New("the database must be given as mysql://user:pass@host:port/name, with characters such as / # ? % in the password percent-encoded")
+func hasNumber(err error, numbers ...uint16) bool {
+	failure, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains(numbers, failure.Number)
+}
+
+// isConflict reports whether the server has rolled back because of another transaction.
+func isConflict(err error) bool {
+	const (
+		recordChanged     = 1020 // MariaDB's "record has changed since last read".
+		errorDuringCommit = 1180
+		lockWaitTimeout   = 1205
+		deadlock          = 1213
+		rolledBackByGroup = 3101 // Group Replication has certified a conflicting transaction first.
+	)
+	if hasNumber(err, errorDuringCommit) {
+		// 149 is the storage engine's number for a deadlock. After any other, the outcome is unknown.
+		return strings.Contains(err.Error(), "error 149 ")
 	}
-	config, err := mysql.ParseDSN("/?" + u.RawQuery)
+	return hasNumber(err, recordChanged, lockWaitTimeout, deadlock, rolledBackByGroup)
+}
+
+// The sizes of the pools, and how much of them the accounts' calls may hold.
+const (
+	mysqlWriters      = 6
+	mysqlWritingCalls = 3
+	mysqlReaders      = 12
+	mysqlReadingCalls = 8
+	mysqlReserve      = 2
+	mysqlPulse        = 2
+)
+
+const connectionLifetime = 3 * time.Minute
+
+func (s *Store) openMySQL(ctx context.Context, at Location) error {
+	s.dialect = mysqlDialect()
+	config, err := parseMySQL(at.URL)
 	if err != nil {
-		return nil, fmt.Errorf("the database URL's options: %w", err)
+		return err
 	}
-	config.Net, config.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
-	config.User, config.DBName = u.User.Username(), strings.Trim(u.Path, "/")
-	config.Passwd, _ = u.User.Password()
-	// ParseDSN made this for its default address; the connector makes it anew for ours.
-	config.TLS = nil
 	config.InterpolateParams = true
 	config.ClientFoundRows = true
 	// goose's table of versions has a timestamp.
 	config.ParseTime = true
-	config.Timeout = 3 * time.Second
+	config.Timeout = cmp.Or(config.Timeout, 3*time.Second)
 	config.Logger = &mysql.NopLogger{}
-	return config, nil
-}
-
-func (s *Store) openMySQL(ctx context.Context, rawURL string) error {
-	s.dialect = mysqlDialect()
-	config, err := parseMySQL(rawURL)
-	if err != nil {
-		return err
-	}
-	if err := migrateMySQL(ctx, config); err != nil {
+	config.DialFunc = s.sockets.dial
+	if err := s.migrateMySQL(ctx, config, at.Upgrade); err != nil {
 		return err
 	}
 
-	config.ReadTimeout, config.WriteTimeout = patience, patience
-	if config.Params == nil {
-		config.Params = map[string]string{}
-	}
-	for _, timeout := range []string{"wait_timeout", "net_read_timeout", "net_write_timeout"} {
-		config.Params[timeout] = silenceSeconds
-	}
-	config.Params["innodb_lock_wait_timeout"] = "8"
-	// Whatever the server's default, a value is never cut short in silence.
-	config.Params["sql_mode"] = "'STRICT_ALL_TABLES'"
-
+	config.ReadTimeout = patience
+	config.WriteTimeout = patience
+	// A statement that a read-only server refuses is tried on a new connection.
+	config.RejectReadOnly = true
 	writing := config.Clone()
 	writing.MultiStatements = true
-	if s.write, err = s.mysqlPool(writing, 6); err != nil {
+	if s.write, err = s.mysqlPool(writing, mysqlWriters); err != nil {
 		return err
 	}
-	if s.read, err = s.mysqlPool(config, 12); err != nil {
+	if s.read, err = s.mysqlPool(config, mysqlReaders); err != nil {
 		return err
 	}
-	s.pulse, err = s.mysqlPool(config, 2)
-	return err
+	if s.reserve, err = s.mysqlPool(config, mysqlReserve); err != nil {
+		return err
+	}
+	if s.pulse, err = s.mysqlPool(config, mysqlPulse); err != nil {
+		return err
+	}
+	return errors.Join(
+		s.write.Use(newShares(writesPerAccount, mysqlWritingCalls)),
+		s.read.Use(newShares(readsPerAccount, mysqlReadingCalls)),
+	)
 }
 
 func (s *Store) mysqlPool(config *mysql.Config, size int) (*gorm.DB, error) {
-	connector, err := mysql.NewConnector(config)
+	pool, err := connectMySQL(config, s.version)
 	if err != nil {
-		return nil, fmt.Errorf("the database URL's options: %w", err)
+		return nil, err
 	}
-	pool := sql.OpenDB(readCommitted{connector})
 	s.pools = append(s.pools, pool)
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
 	// Idle connections go before the server's wait_timeout ends them.
 	pool.SetConnMaxIdleTime(3 * time.Second)
-	return newGorm(gormmysql.New(gormmysql.Config{Conn: pool, SkipInitializeWithVersion: true}))
+	// Busy ones go too, so that they follow a change of address or a proxy that is being drained.
+	pool.SetConnMaxLifetime(connectionLifetime)
+	return newGorm(gormmysql.New(gormmysql.Config{Conn: retryingPool{pool}, SkipInitializeWithVersion: true}))
 }
 
-// migrateMySQL has connections of its own, since DDL may outlast the others' timeouts.
-func migrateMySQL(ctx context.Context, config *mysql.Config) error {
-	connector, err := mysql.NewConnector(config)
+func connectMySQL(config *mysql.Config, version int64) (*sql.DB, error) {
+	plain, err := mysql.NewConnector(config)
 	if err != nil {
-		return fmt.Errorf("the database URL's options: %w", err)
+		return nil, fmt.Errorf("the database URL's options: %w", err)
 	}
-	pool := sql.OpenDB(connector)
+	return sql.OpenDB(connector{Connector: plain, version: version}), nil
+}
+
+// retryingPool repeats a statement outside a transaction after a conflict, as transact does a whole transaction.
+type retryingPool struct{ *sql.DB }
+
+func (p retryingPool) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	for {
+		result, err := p.DB.ExecContext(ctx, query, args...)
+		if !isConflict(err) {
+			return result, err
+		}
+	}
+}
+
+// GetDBConn implements gorm.GetDBConnector.
+func (p retryingPool) GetDBConn() (*sql.DB, error) { return p.DB, nil }
+
+// migrateMySQL has a connection of its own, since DDL may outlast the others' timeouts.
+func (s *Store) migrateMySQL(ctx context.Context, config *mysql.Config, upgradeLog *slog.Logger) error {
+	pool, err := connectMySQL(config, 0)
+	if err != nil {
+		return err
+	}
 	defer pool.Close()
-	pingCtx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := pool.PingContext(pingCtx); err != nil {
-		return fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
-	}
 	// One connection does it all, so the lock lasts as long as the work, and ends when the pool is closed.
 	pool.SetMaxOpenConns(1)
-	if err := lockSchema(ctx, pool); err != nil {
-		return fmt.Errorf("lock the migrations: %w", err)
+	if err := checkServer(ctx, pool); err != nil {
+		return fmt.Errorf("connect to MySQL at %s: %w", config.Addr, err)
 	}
-	return migrate(ctx, goose.DialectMySQL, pool, "sqlite")
+	tables, err := newSchema(pool, true, upgradeLog)
+	if err != nil {
+		return err
+	}
+	s.version = tables.latest()
+	return tables.migrate(ctx)
 }
 
-// lockSchema lets one node at a time migrate. goose's own lockers come too late:
-// it makes its version table before it locks, and that table's first row in a second step.
-func lockSchema(ctx context.Context, pool *sql.DB) error {
-	if _, err := pool.ExecContext(ctx, "SET SESSION wait_timeout = "+silenceSeconds); err != nil {
+// checkServer names a setting that waggle cannot work with, and that an ordinary user may not change for a session.
+func checkServer(ctx context.Context, pool *sql.DB) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	variables := map[string]string{}
+	// SHOW leaves out a variable that the server lacks, where SELECT would fail.
+	rows, err := pool.QueryContext(ctx, "SHOW SESSION VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format')")
+	err = eachRow(rows, err, func(rows *sql.Rows) error {
+		var name, value string
+		err := rows.Scan(&name, &value)
+		variables[name] = value
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	// The name is the server's, not the database's, and may have 64 characters.
-	var taken bool
-	if err := pool.QueryRowContext(ctx, "SELECT GET_LOCK(LEFT(CONCAT('waggle ', DATABASE()), 64), 3600)").Scan(&taken); err != nil || !taken {
-		return cmp.Or(err, errors.New("another node has been migrating for an hour: see to that one"))
-	}
-	// A crash between those two steps leaves a table that goose refuses. Any other trouble, goose reports.
-	var versions int
-	if err := pool.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+goose.DefaultTablename).Scan(&versions); err == nil && versions == 0 {
-		_, err = pool.ExecContext(ctx, "DROP TABLE "+goose.DefaultTablename)
-		return err
+	if variables["log_bin"] == "ON" && variables["binlog_format"] == "STATEMENT" {
+		return errors.New("the server has binlog_format=STATEMENT, with which it refuses writes under READ COMMITTED: set it to ROW or MIXED")
 	}
 	return nil
-}
-
-// readCommitted sets the isolation level once for each connection. The variable
-// for it has no name that MySQL 8 and MariaDB 10.11 share; this statement does.
-type readCommitted struct{ driver.Connector }
-
-func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := c.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	execer, _ := conn.(driver.ExecerContext)
-	if _, err := execer.ExecContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", nil); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 
 	gormsqlite "github.com/libtnb/sqlite"
-	"github.com/pressly/goose/v3"
 	"gorm.io/gorm"
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
@@ -36,58 +35,116 @@ func sqliteDialect() dialect {
 	}
 }
 
-func (s *Store) openSQLite(ctx context.Context, path string) error {
+// The sizes of the pools, and how much of them the accounts' calls may hold.
+const (
+	sqliteReaders      = 8
+	sqliteReadingCalls = 5
+	sqliteReserve      = 2
+	// With one call at a time, the group commit has every other turn on the one connection that writes.
+	sqliteWritingCalls = 1
+)
+
+func (s *Store) openSQLite(ctx context.Context, at Location) error {
 	s.dialect = sqliteDialect()
-	// SQLite would create the file readable by all; its WAL takes this file's mode.
-	file, err := os.OpenFile(filepath.Clean(path), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
-	if err != nil && !errors.Is(err, os.ErrExist) {
+	if err := createPrivately(at.File); err != nil {
 		return fmt.Errorf("create the database: %w", err)
 	}
-
-	s.write, err = s.sqlitePool(path, 1, url.Values{"_txlock": {"immediate"}, "_pragma": {
-		"cache_size(-8192)", "temp_store(MEMORY)", "journal_size_limit(134217728)",
+	writing, err := s.sqlitePool(at.File, 1, url.Values{"_txlock": {"immediate"}, "_pragma": {
+		"cache_size(-8192)",
+		"temp_store(MEMORY)",
+		"journal_size_limit(67108864)",
+		// What is deleted is overwritten with zeros, so that erased data leaves no older copy behind.
+		"secure_delete(1)",
 		// This is for when the checkpointer falls behind.
-		fmt.Sprintf("wal_autocheckpoint(%d)", 8*checkpointPages),
+		fmt.Sprintf("wal_autocheckpoint(%d)", 112<<20/pageSize),
 	}})
 	if err != nil {
 		return err
 	}
 	// Both stay with the file. The driver would sort them into the wrong order.
-	if err := s.write.WithContext(ctx).Exec(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL", pageSize)).Error; err != nil {
-		return fmt.Errorf("open %s: %w", path, err)
+	if _, err := writing.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL", pageSize)); err != nil {
+		return fmt.Errorf("open %s: %w", at.File, err)
 	}
-	if err := migrate(ctx, goose.DialectSQLite3, s.pools[0], "mysql"); err != nil {
+	tables, err := newSchema(writing, false, at.Upgrade)
+	if err != nil {
 		return err
 	}
-	readOnly := url.Values{"_pragma": {"query_only(1)"}}
-	if s.read, err = s.sqlitePool(path, 6, readOnly); err != nil {
+	s.version = tables.latest()
+	if err := tables.migrate(ctx); err != nil {
 		return err
 	}
-	if s.pulse, err = s.sqlitePool(path, 1, readOnly); err != nil {
+
+	if s.write, err = sqliteGorm(writing); err != nil {
 		return err
 	}
-	if _, err = s.sqlitePool(path, 1, url.Values{}); err != nil {
+	if s.read, err = s.sqliteReadPool(at.File, sqliteReaders); err != nil {
 		return err
 	}
-	s.checkpointer = &checkpointer{own: s.pools[len(s.pools)-1], writing: s.pools[0], committed: make(chan struct{}, 1)}
-	return nil
+	if s.reserve, err = s.sqliteReadPool(at.File, sqliteReserve); err != nil {
+		return err
+	}
+	if s.pulse, err = s.sqliteReadPool(at.File, 1); err != nil {
+		return err
+	}
+	checkpointing, err := s.sqlitePool(at.File, 1, url.Values{"_busy_timeout": {fmt.Sprint(readersGet.Milliseconds())}})
+	if err != nil {
+		return err
+	}
+	readers := newShares(readsPerAccount, sqliteReadingCalls)
+	s.checkpointer = newCheckpointer(checkpointing, writing, readers)
+	return errors.Join(s.read.Use(readers), s.write.Use(newShares(writesPerAccount, sqliteWritingCalls)))
 }
 
-func (s *Store) sqlitePool(path string, size int, options url.Values) (*gorm.DB, error) {
+// createPrivately makes the file unless it exists. SQLite would make it readable by all, and its WAL takes its mode.
+func createPrivately(path string) error {
+	file, err := os.OpenFile(filepath.Clean(path), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (s *Store) sqliteReadPool(path string, size int) (*gorm.DB, error) {
+	pool, err := s.sqlitePool(path, size, url.Values{"_pragma": {"query_only(1)"}})
+	if err != nil {
+		return nil, err
+	}
+	return sqliteGorm(pool)
+}
+
+// sqlitePool opens a pool that is closed with the Store.
+func (s *Store) sqlitePool(path string, size int, options url.Values) (*sql.DB, error) {
+	pool, err := openSQLiteFile(path, options)
+	if err != nil {
+		return nil, err
+	}
+	s.pools = append(s.pools, pool)
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	return pool, nil
+}
+
+func sqliteGorm(pool *sql.DB) (*gorm.DB, error) {
+	return newGorm(gormsqlite.New(gormsqlite.Config{Conn: pool}))
+}
+
+// existingFile returns the options with which SQLite does not create a file that is missing.
+func existingFile() url.Values { return url.Values{"mode": {"rw"}} }
+
+func openSQLiteFile(path string, options url.Values) (*sql.DB, error) {
 	options = maps.Clone(options)
 	// FULL syncs the WAL at every commit; fullfsync makes macOS mean it.
 	options["_pragma"] = append([]string{"synchronous(FULL)", "fullfsync(1)"}, options["_pragma"]...)
-	options.Set("_busy_timeout", fmt.Sprint(patience.Milliseconds()))
+	if !options.Has("_busy_timeout") {
+		options.Set("_busy_timeout", fmt.Sprint(patience.Milliseconds()))
+	}
 	file := &url.URL{Path: filepath.ToSlash(path)}
 	pool, err := sql.Open(gormsqlite.DriverName, "file:"+file.EscapedPath()+"?"+options.Encode())
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	s.pools = append(s.pools, pool)
-	pool.SetMaxOpenConns(size)
-	pool.SetMaxIdleConns(size)
-	return newGorm(gormsqlite.New(gormsqlite.Config{Conn: pool}))
+	return pool, nil
 }

@@ -11,6 +11,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,9 @@ type Location struct {
 	URL string
 	// File is the SQLite file.
 	File string
+	// Upgrade, where set, allows Open to migrate a database that exists, and is told how that
+	// goes. On SQLite the caller must first have made sure that no node serves from the file.
+	Upgrade *slog.Logger
 }
 
 // Store is an open database. Its methods may be called concurrently.
@@ -52,9 +56,17 @@ type Store struct {
 	dialect dialect
 	read    *gorm.DB
 	write   *gorm.DB
+	// reserve serves what every call needs first, such as credentials, and no account can use it up.
+	reserve *gorm.DB
 	// pulse serves polls and leases, which must not queue behind other work.
 	pulse *gorm.DB
 	pools []*sql.DB
+	// sockets is empty on SQLite.
+	sockets sockets
+	// version is that of the schema.
+	version int64
+	// serves is set for a node, and not for a command that works beside one.
+	serves bool
 
 	// searches leaves connections for the lanes and for credentials.
 	searches *semaphore.Weighted
@@ -71,15 +83,15 @@ type Store struct {
 	observer       atomic.Pointer[func(Change)]
 }
 
-// Open connects to the database and brings its tables up to date. Whatever is
+// Open connects to the database and creates the tables of a new one. Whatever is
 // encrypted at rest can be used only after Unlock.
 func Open(ctx context.Context, at Location) (*Store, error) {
-	s := &Store{searches: semaphore.NewWeighted(2)}
+	s := &Store{searches: semaphore.NewWeighted(2), serves: at.Upgrade != nil}
 	var err error
 	if at.URL == "" {
-		err = s.openSQLite(ctx, at.File)
+		err = s.openSQLite(ctx, at)
 	} else {
-		err = s.openMySQL(ctx, at.URL)
+		err = s.openMySQL(ctx, at)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.closePools())
@@ -97,6 +109,10 @@ func (s *Store) Close() error {
 	s.writer.stop()
 	s.stopBackground()
 	s.background.Wait()
+	// SQLite removes the WAL only if no command has the database open.
+	if s.checkpointer != nil && s.serves {
+		s.checkpointer.scrub()
+	}
 	return s.closePools()
 }
 
@@ -124,11 +140,12 @@ func newGorm(dialector gorm.Dialector) (*gorm.DB, error) {
 	return db, nil
 }
 
-// use runs queries on one of the pools, for a limited time.
+// use runs queries on one of the pools, for a limited time and within the caller's share of it.
 func use(ctx context.Context, pool *gorm.DB, queries func(*gorm.DB) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return asRefusal(queries(pool.WithContext(ctx)))
+	err := withinShare(ctx, pool, func(ctx context.Context) error { return queries(pool.WithContext(ctx)) })
+	return asRefusal(err)
 }
 
 // all returns the rows of one query.

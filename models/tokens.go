@@ -27,7 +27,7 @@ func (s *Store) SpendToken(ctx context.Context, id string, expiresAt Millis) err
 
 // TokenSpent reports whether SpendToken was called for an id.
 func (s *Store) TokenSpent(ctx context.Context, id string) (bool, error) {
-	_, err := one[spentToken](ctx, s.read, where("id = ?", id))
+	_, err := one[spentToken](ctx, s.reserve, where("id = ?", id))
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}

@@ -10,10 +10,16 @@ import (
 	"gorm.io/gorm"
 )
 
-// Backup writes a consistent copy of a SQLite database to a file that is empty
-// or does not exist. Others may write meanwhile.
-func (s *Store) Backup(ctx context.Context, file string) error {
-	return s.write.WithContext(ctx).Exec("VACUUM INTO ?", file).Error
+// Backup writes a consistent copy of a SQLite database to a file that is empty or does not
+// exist. Others may write meanwhile. It takes any version, so that it can precede an upgrade.
+func Backup(ctx context.Context, database, file string) error {
+	pool, err := openSQLiteFile(database, existingFile())
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	_, err = pool.ExecContext(ctx, "VACUUM INTO ?", file)
+	return err
 }
 
 // copyStep is how many values CopyTo writes in one transaction, at most.

@@ -45,12 +45,14 @@ type newRows struct {
 
 // update runs one change to an account in a transaction of its own.
 func (s *Store) update(ctx context.Context, account int64, change func(*txn, *Log) error) error {
-	return s.transact(ctx, []int64{account}, func(t *txn) error {
-		log, err := t.log(account)
-		if err != nil {
-			return err
-		}
-		return change(t, log)
+	return withinShare(ctx, s.write, func(ctx context.Context) error {
+		return s.transact(ctx, []int64{account}, func(t *txn) error {
+			log, err := t.log(account)
+			if err != nil {
+				return err
+			}
+			return change(t, log)
+		})
 	})
 }
 

@@ -55,7 +55,7 @@ func (s *Server) open(ctx context.Context) error {
 	if err := cmp.Or(c.check(), err); err != nil {
 		return err
 	}
-	unlock, err := c.Lock()
+	unlock, err := c.lockToServe(ctx, c.Log)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (s *Server) open(ctx context.Context) error {
 	if err := s.listen(ctx); err != nil {
 		return err
 	}
-	if s.store, err = c.Open(ctx); err != nil {
+	if s.store, err = c.open(ctx, c.Log); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.store.Close)
@@ -128,7 +128,8 @@ func (s *Server) URL() string { return cmp.Or(s.config.PublicURL, s.endpoints[0]
 // Admin returns the credentials of admin if this node has just created that account, and else nil.
 func (s *Server) Admin() *api.Credentials { return s.admin }
 
-// Run serves and dispatches until ctx ends. It then finishes the calls and requests under way, and closes the node.
+// Run serves and dispatches until ctx ends, or a newer waggle migrates the database.
+// It then finishes the calls and requests under way, and closes the node.
 func (s *Server) Run(ctx context.Context) error {
 	log := s.config.Log
 	if len(s.notifier.Channels) == 0 {
@@ -143,6 +144,7 @@ func (s *Server) Run(ctx context.Context) error {
 	for _, e := range s.endpoints {
 		parts.Go(func() error { return e.serve(ctx) })
 	}
+	parts.Go(func() error { return s.store.Watch(ctx) })
 	parts.Go(func() error { s.dispatcher.Run(ctx); return nil })
 	parts.Go(func() error { s.notifier.Run(ctx); return nil })
 	parts.Go(func() error { trimMemory(ctx); return nil })

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/time/rate"
 
 	"github.com/waggle/waggle/models"
 )
@@ -27,22 +30,77 @@ type Storage struct {
 	Database string
 }
 
-// Open opens the database, and creates it if need be.
-func (s Storage) Open(ctx context.Context) (*models.Store, error) {
+// Open opens the database for a command, and creates it if need be. It refuses one from an older waggle.
+func (s Storage) Open(ctx context.Context) (*models.Store, error) { return s.open(ctx, nil) }
+
+// open upgrades an older database if it is given a log to report to.
+func (s Storage) open(ctx context.Context, upgradeLog *slog.Logger) (*models.Store, error) {
 	if s.Database == "" {
 		if err := s.makeFolder(); err != nil {
 			return nil, err
 		}
 	}
-	return models.Open(ctx, models.Location{URL: s.Database, File: s.path(databaseFile)})
+	return models.Open(ctx, models.Location{URL: s.Database, File: s.path(databaseFile), Upgrade: upgradeLog})
 }
 
 // OpenExisting is Open for a command that would only mislead on an empty database.
 func (s Storage) OpenExisting(ctx context.Context) (*models.Store, error) {
-	if _, err := os.Stat(s.path(databaseFile)); s.Database == "" && err != nil {
-		return nil, fmt.Errorf("%w: give the gateway's --data or --database", err)
+	if err := s.requireFile(); err != nil {
+		return nil, err
 	}
 	return s.Open(ctx)
+}
+
+func (s Storage) requireFile() error {
+	if _, err := os.Stat(s.path(databaseFile)); s.Database == "" && err != nil {
+		return fmt.Errorf("%w: give the gateway's --data or --database", err)
+	}
+	return nil
+}
+
+// Backup copies a SQLite database to a file, which is private from the start, and gets its name only when it is whole and on disk.
+func (s Storage) Backup(ctx context.Context, file string) error {
+	if err := s.requireFile(); err != nil {
+		return err
+	}
+	partial, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file)+".*.partial")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(partial.Name())
+	defer partial.Close()
+	if err := models.Backup(ctx, s.path(databaseFile), partial.Name()); err != nil {
+		return fmt.Errorf("write the copy: %w", err)
+	}
+	if err := errors.Join(partial.Sync(), partial.Close()); err != nil {
+		return fmt.Errorf("write the copy: %w", err)
+	}
+	return os.Rename(partial.Name(), file)
+}
+
+var errFolderInUse = errors.New("another waggle is using it: stop that one first, or share a MySQL with --database")
+
+// lockToServe is Lock, except that it waits for an older waggle to let go of a database that needs an upgrade.
+func (s Storage) lockToServe(ctx context.Context, log *slog.Logger) (unlock func() error, err error) {
+	warning := rate.Sometimes{Interval: time.Minute}
+	for {
+		unlock, err := s.Lock()
+		if !errors.Is(err, errFolderInUse) {
+			return unlock, err
+		}
+		// If the version cannot be read, the lock is still the reason to give.
+		if due, _ := models.UpgradeDue(ctx, s.path(databaseFile)); !due {
+			return nil, err
+		}
+		warning.Do(func() {
+			log.Warn("waiting to upgrade the database, because an older waggle still uses it: stop that one", "folder", s.Data)
+		})
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
 }
 
 // Lock keeps other processes from dispatching from a SQLite database until unlock is called or this one ends.
@@ -56,7 +114,7 @@ func (s Storage) Lock() (unlock func() error, err error) {
 	lock := flock.New(s.path(lockFile))
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
-		err = errors.New("another waggle is using it: stop that one first, or share a MySQL with --database")
+		err = errFolderInUse
 	}
 	if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", s.Data, err)

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-
-	"github.com/waggle/waggle/models"
 )
 
 type backupCmd struct {
@@ -22,17 +19,6 @@ func (cmd *backupCmd) Run(ctx context.Context, out *output) error {
 	if _, err := os.Lstat(cmd.File); err == nil {
 		return fmt.Errorf("%s exists already: name another file, or remove it first", cmd.File)
 	}
-	err := withStore(ctx, cmd.storage().OpenExisting, func(store *models.Store) error {
-		// The copy is private from the start, and gets its name only when it is whole and on disk.
-		partial, err := os.CreateTemp(filepath.Dir(cmd.File), filepath.Base(cmd.File)+".*.partial")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(partial.Name())
-		if err := errors.Join(store.Backup(ctx, partial.Name()), partial.Sync(), partial.Close()); err != nil {
-			return fmt.Errorf("write the copy: %w", err)
-		}
-		return os.Rename(partial.Name(), cmd.File)
-	})
+	err := cmd.storage().Backup(ctx, cmd.File)
 	return out.confirm(err, "Wrote %s. Restoring it needs the master key, which is not in it.", cmd.File)
 }

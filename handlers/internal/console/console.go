@@ -13,6 +13,7 @@ import (
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
+	"github.com/waggle/waggle/models"
 )
 
 // Path is where the console is served.
@@ -88,6 +89,7 @@ func (r *request) admit() error {
 	if err := r.visit(); err != nil {
 		return err
 	}
+	r.ctx = models.ForAccount(r.ctx, r.who.AccountID)
 	if err := r.checkShown(); err != nil {
 		return err
 	}

@@ -1,0 +1,157 @@
+package models
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// sessionSettings has every variable that the queries depend on, since a server's defaults may be anything.
+var sessionSettings = []string{
+	"autocommit = 1",
+	"completion_type = 'NO_CHAIN'",
+	// A value is never cut short in silence, and a backslash escapes.
+	"sql_mode = 'STRICT_ALL_TABLES'",
+	"sql_safe_updates = 0",
+	"sql_big_selects = 1",
+	"sql_select_limit = 18446744073709551615",
+	"sql_auto_is_null = 0",
+	"unique_checks = 1",
+	// With all three the same, the server converts no text.
+	"character_set_client = utf8mb4",
+	"character_set_connection = utf8mb4",
+	"character_set_results = utf8mb4",
+	// The server ends a connection that has gone silent, as that of a frozen node has, and
+	// frees its locks. That must be sooner than the node's lease runs out.
+	"wait_timeout = 5",
+	"net_read_timeout = 5",
+	"net_write_timeout = 5",
+	// This is less than patience, so that a caller hears of the lock and not of a timeout.
+	"innodb_lock_wait_timeout = 8",
+}
+
+// setIsolation is a statement of its own, because the variable has no name that MySQL 8 and MariaDB 10.11 share.
+const setIsolation = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
+
+// readOnlyExpression is true on a replica. Aurora's set innodb_read_only alone.
+// CONCAT makes text of the values, since some servers give a number and others a word.
+const readOnlyExpression = "(CONCAT(@@read_only) NOT IN ('0', 'OFF') OR CONCAT(@@innodb_read_only) NOT IN ('0', 'OFF'))"
+
+const serverStateQuery = "SELECT " + readOnlyExpression + ", (" + versionQuery + ")"
+
+var errReadOnly = errors.New("the database server is read-only: --database must lead to the primary")
+
+// serverState is the answer to serverStateQuery.
+type serverState struct {
+	readOnly bool
+	version  int64
+}
+
+func (s serverState) check(knownVersion int64) error {
+	if s.readOnly {
+		return errReadOnly
+	}
+	return refuseNewer(s.version, knownVersion)
+}
+
+// connector prepares each new connection, and refuses one to a database that this waggle must not use.
+type connector struct {
+	driver.Connector
+	// version is the schema that this waggle knows. It is 0 for the connection that migrates.
+	version int64
+}
+
+// mysqlConn is what the driver's connections can do.
+type mysqlConn interface {
+	driver.ExecerContext
+	driver.QueryerContext
+}
+
+func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session, _ := conn.(mysqlConn)
+	if err := c.prepare(ctx, session); err != nil {
+		_ = conn.Close() // The first error says more.
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (c connector) prepare(ctx context.Context, session mysqlConn) error {
+	for _, statement := range []string{"SET SESSION " + strings.Join(sessionSettings, ", "), setIsolation} {
+		if _, err := session.ExecContext(ctx, statement, nil); err != nil {
+			return err
+		}
+	}
+	query := serverStateQuery
+	if c.version == 0 {
+		query = "SELECT " + readOnlyExpression + ", 0"
+	}
+	state, err := queryState(ctx, session, query)
+	if err != nil {
+		return err
+	}
+	return state.check(c.version)
+}
+
+func queryState(ctx context.Context, session mysqlConn, query string) (serverState, error) {
+	rows, err := session.QueryContext(ctx, query, nil)
+	if err != nil {
+		return serverState{}, err
+	}
+	defer rows.Close()
+	values := make([]driver.Value, 2)
+	if err := rows.Next(values); err != nil {
+		return serverState{}, err
+	}
+	var readOnly sql.NullBool
+	var version sql.NullInt64
+	err = errors.Join(readOnly.Scan(values[0]), version.Scan(values[1]))
+	return serverState{readOnly: readOnly.Bool, version: version.Int64}, err
+}
+
+// sockets knows the open connections of all pools. database/sql has no way to drop those that are in use.
+type sockets struct{ open sync.Map }
+
+// systemConn is a TCP or Unix connection. The driver needs SyscallConn to see that an idle one was closed.
+type systemConn interface {
+	net.Conn
+	syscall.Conn
+}
+
+type socket struct {
+	systemConn
+	all *sockets
+}
+
+func (s *sockets) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	opened := &socket{all: s}
+	opened.systemConn, _ = conn.(systemConn)
+	s.open.Store(opened, nil)
+	return opened, nil
+}
+
+func (s *socket) Close() error {
+	s.all.open.Delete(s)
+	return s.systemConn.Close()
+}
+
+func (s *sockets) closeAll() {
+	for key := range s.open.Range {
+		if opened, ok := key.(*socket); ok {
+			_ = opened.Close() // Its user gets the error.
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+const watchEvery = time.Second
+
+// Watch looks after a Store that stays open, and returns nil when ctx ends.
+//
+// When the server has become read-only, as the old primary does in a switchover,
+// Watch drops all connections, so that new ones can reach the new primary. When a
+// newer waggle migrates the database, it disconnects for good and returns ErrNewerSchema.
+func (s *Store) Watch(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(watchEvery):
+		}
+		// Any other failure is noticed and logged by those who use the database.
+		switch err := s.checkDatabase(ctx); {
+		case errors.Is(err, errReadOnly):
+			s.sockets.closeAll()
+		case errors.Is(err, ErrNewerSchema):
+			return errors.Join(err, s.closePools())
+		}
+	}
+}
+
+// checkDatabase returns an error unless this waggle can work with the database.
+func (s *Store) checkDatabase(ctx context.Context) error {
+	query := "SELECT 0, (" + versionQuery + ")"
+	if s.Shared() {
+		query = serverStateQuery
+	}
+	var state serverState
+	err := use(ctx, s.pulse, func(db *gorm.DB) error { return db.Raw(query).Row().Scan(&state.readOnly, &state.version) })
+	if err != nil {
+		return err
+	}
+	return state.check(s.version)
+}
