@@ -54,6 +54,7 @@ func isConflict(err error) bool {
 
 // The sizes of the pools, and how much of them the accounts' calls may hold.
 const (
+	mysqlCommits      = 4
 	mysqlWriters      = 6
 	mysqlWritingCalls = 3
 	mysqlReaders      = 12
@@ -88,6 +89,9 @@ func (s *Store) openMySQL(ctx context.Context, at Location) error {
 	writing := config.Clone()
 	writing.MultiStatements = true
 	if s.write, err = s.mysqlPool(writing, mysqlWriters); err != nil {
+		return err
+	}
+	if s.commits, err = s.mysqlPool(writing, mysqlCommits); err != nil {
 		return err
 	}
 	if s.read, err = s.mysqlPool(config, mysqlReaders); err != nil {

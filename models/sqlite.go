@@ -77,6 +77,7 @@ func (s *Store) openSQLite(ctx context.Context, at Location) error {
 	if s.write, err = sqliteGorm(writing); err != nil {
 		return err
 	}
+	s.commits = s.write
 	if s.read, err = s.sqliteReadPool(at.File, sqliteReaders); err != nil {
 		return err
 	}

@@ -56,6 +56,8 @@ type Store struct {
 	dialect dialect
 	read    *gorm.DB
 	write   *gorm.DB
+	// commits is the group commit's alone. On SQLite, which has one connection that writes, it is write.
+	commits *gorm.DB
 	// reserve serves what every call needs first, such as credentials, and no account can use it up.
 	reserve *gorm.DB
 	// pulse serves polls and leases, which must not queue behind other work.
