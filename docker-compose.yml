@@ -61,8 +61,10 @@ services:
       WAGGLE_SECRET: ${WEBHOOK_SECRET:?run deploy/new-env.sh first}
     networks:
       sample: {ipv4_address: 172.29.87.10}
-    # The image's check is for a gateway.
-    healthcheck: {disable: true}
+    healthcheck:
+      test: [CMD, waggle, health, --url, "http://127.0.0.1:9000"]
+      interval: 5s
+      timeout: 6s
 
 networks:
   database:

@@ -72,12 +72,19 @@ func TestComposeServicesDeliver(t *testing.T) {
 	})
 	listener := receiver.launch(t, map[string]string{"0.0.0.0:9000": anyPort})
 	admin := gateway.admin(t, data, waggle.Healthcheck.Test[2:])
+	// Older versions of Compose fail `up --wait` if a service has no health check that passes.
+	check := slices.Clone(receiver.Healthcheck.Test[2:])
+	check[slices.Index(check, "http://127.0.0.1:9000")] = listener.url
+	rig.Output(t, command(t, check))
 
 	_, err := admin.CreateWebhook(t.Context(), api.WebhookRequest{URI: listener.url, Secret: receiver.Environment["WAGGLE_SECRET"]})
 	rig.Check(t, err)
 	publish(t, admin)
 	_, err = listener.Await(`order\.created +signature verified`)
 	rig.Check(t, err)
+	if strings.Contains(listener.Log(), "healthz") {
+		t.Errorf("the health check shows in the receiver's log: %s", listener.Log())
+	}
 	gateway.stop(t)
 }
 

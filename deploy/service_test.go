@@ -38,7 +38,7 @@ func TestHealthFailsForAnUnhealthyGateway(t *testing.T) {
 	rig.SQLiteOnly(t)
 	gateway := rig.NewReceiver(t)
 	gateway.Answer(rig.Reply(503, `{"Message":"the database is down"}`))
-	result := rig.Run(t, waggle(t, []string{"health", "--url", gateway.URL}))
+	result := rig.Run(t, command(t, []string{"health", "--url", gateway.URL}))
 	if result.ExitCode != 1 || !strings.Contains(result.Stderr, "the database is down") {
 		t.Errorf("got %+v", result)
 	}
@@ -86,7 +86,7 @@ func launch(t *testing.T, args, env []string, replace map[string]string) launche
 			t.Fatalf("%s is in neither %q nor %q", from, args, env)
 		}
 	}
-	child := rig.Background(t, waggle(t, args, env...))
+	child := rig.Background(t, command(t, args, env...))
 	url, err := child.Await(`(?i)listening.*?(http://127\.0\.0\.1:\d+)\D`)
 	rig.Check(t, err)
 	return launched{Child: child, url: url}
@@ -96,7 +96,7 @@ func launch(t *testing.T, args, env []string, replace map[string]string) launche
 func (l launched) admin(t *testing.T, data string, healthcheck []string) *client.Client {
 	t.Helper()
 	rig.Eventually(t, "the health check", func() bool {
-		return rig.Run(t, waggle(t, healthcheck, "WAGGLE_URL="+l.url)).ExitCode == 0
+		return rig.Run(t, command(t, healthcheck, "WAGGLE_URL="+l.url)).ExitCode == 0
 	})
 	admin, err := rig.ReadAdmin(data)
 	rig.Check(t, err)
@@ -111,7 +111,7 @@ func (l launched) stop(t *testing.T) {
 	rig.Check(t, l.Wait())
 }
 
-func waggle(t *testing.T, args []string, env ...string) *exec.Cmd {
+func command(t *testing.T, args []string, env ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(rig.Binary(t), args...)
 	cmd.Env = rig.Environ(env...)

@@ -67,6 +67,11 @@ func (cmd *listenCmd) Run(ctx context.Context, out *output) error {
 
 func (cmd *listenCmd) handler(out *output) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && r.URL.RequestURI() == "/healthz" {
+			// This lets `waggle health` check the receiver in a container.
+			w.WriteHeader(http.StatusOK)
+			return
+		}
 		client.Receiver{
 			Secret:             cmd.Secret,
 			InsecureSkipVerify: cmd.Secret == "",
