@@ -57,7 +57,7 @@ func TestFailedHandshakeNamesItsCause(t *testing.T) {
 		{answering(rig.Status(204)), "empty"},
 		{answering(rig.Status(307, "Location", elsewhere.URL+"/moved")), "redirect " + elsewhere.URL + "/moved"},
 		{answering(echoAs(200, "%q")), "quotes"},
-		{answering(echoAs(200, "\ufeff%s")), "BOM"},
+		{answering(echoAs(200, "\ufeff\ufeff%s")), "BOM"},
 		{answering(echoAs(200, "%s\n")), "white space"},
 		{answering(echoAs(200, "<!DOCTYPE html><p>%s</p>")), "HTML"},
 		{answering(rig.Reply(200, "thanks\xff\x00")), "thanks"},

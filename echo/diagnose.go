@@ -30,7 +30,7 @@ func advise(err error) string {
 	case egress.Certificate:
 		return ". Serve a valid certificate for this host from a public authority, with its whole chain"
 	case egress.TLS:
-		return ". Check the scheme and the port, and that the receiver offers TLS 1.2 or later"
+		return ". Check the scheme, the port and the receiver's TLS settings"
 	case egress.Timeout:
 		return ". Check the firewall, and that the receiver can answer while the registration is still waiting"
 	case egress.Broken:
@@ -51,11 +51,13 @@ func diagnose(answer egress.Response, challenge string) (Fault, string) {
 	case answer.Truncated && len(answer.Body) < egress.MaxBodyBytes:
 		return BrokenOff, fmt.Sprintf("the answer's body broke off, or did not end before the timeout of %s. "+
 			"Check its Content-Length, and end the answer after the echo value", timeout)
-	case string(answer.Body) == challenge:
-		return "", ""
-	default:
-		return diagnoseBody(answer, challenge)
 	}
+	// ASP.NET's sender, and so Billbee's, reads the answer as text, of which a byte order mark is no part.
+	answer.Body, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), answer.Body)
+	if string(answer.Body) == challenge {
+		return "", ""
+	}
+	return diagnoseBody(answer, challenge)
 }
 
 func diagnoseStatus(answer egress.Response) (Fault, string) {
@@ -87,8 +89,9 @@ func diagnoseBody(answer egress.Response, challenge string) (Fault, string) {
 			"Print the value with no newline; in PHP, look for blank lines outside <?php and ?>", quote(before, 20), quote(after, 20))
 	case trimmed == `"`+challenge+`"`, trimmed == "'"+challenge+"'":
 		return Quoted, "the answer has the echo value in quotes, as a JSON string would. Return it as plain text, without the quotes"
-	case hasBOM(answer.Body, challenge):
-		return BOM, "the answer starts with a byte order mark (BOM). Save the script, and write the answer, as UTF-8 without a BOM"
+	case strings.Trim(body, "\ufeff \t\r\n") == challenge:
+		return BOM, "the answer has more than one byte order mark (BOM), or one that is not at its start. " +
+			"Save the script, and each file that it includes, as UTF-8 without a BOM"
 	case isHTML(answer):
 		return HTML, fmt.Sprintf("the answer is an HTML page, not the echo value: %s. "+
 			"Check the URL's path, and that no login page, template or error message is in the way. %s", excerpt([]byte(trimmed)), rule)
@@ -97,12 +100,6 @@ func diagnoseBody(answer egress.Response, challenge string) (Fault, string) {
 	default:
 		return WrongBody, fmt.Sprintf("the answer is %s, not the echo value %q. %s", excerpt(answer.Body), challenge, rule)
 	}
-}
-
-// hasBOM reports whether body is the challenge behind the byte order mark of UTF-8 or UTF-16.
-func hasBOM(body []byte, challenge string) bool {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	return strings.Trim(string(text), "\ufeff \t\r\n") == challenge
 }
 
 // isHTML goes by the body first: PHP calls whatever it prints text/html.

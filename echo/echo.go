@@ -18,8 +18,16 @@ const timeout = 10 * time.Second
 
 // Shake GETs uri with an echo parameter, and passes if the answer is a 2xx
 // whose body is exactly that parameter's value. The error is the whole
-// diagnosis, fit to show to the user: an *Error, or one that wraps an *egress.Error.
+// diagnosis, fit to show to the user: it is or wraps an *Error or an *egress.Error.
 func Shake(ctx context.Context, c *egress.Client, uri string, headers []egress.Header) error {
+	err := shake(ctx, c, uri, headers)
+	if err != nil && Declined(uri) {
+		return fmt.Errorf("%w. The URL's noecho parameter skips the handshake only if the operator starts waggle with --echo optional", err)
+	}
+	return err
+}
+
+func shake(ctx context.Context, c *egress.Client, uri string, headers []egress.Header) error {
 	var random [16]byte
 	rand.Read(random[:])
 	challenge := hex.EncodeToString(random[:])

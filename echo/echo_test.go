@@ -79,6 +79,29 @@ func TestShakeKeepsTheQueryAndSendsTheHeaders(t *testing.T) {
 	}
 }
 
+func TestByteOrderMarkIsNoPartOfTheAnswer(t *testing.T) {
+	t.Parallel()
+	for name, handler := range map[string]http.HandlerFunc{
+		"UTF-8": reply(200, "\ufeffECHO"),
+		"UTF-16": func(w http.ResponseWriter, r *http.Request) {
+			reply(200, "\xff\xfe"+strings.Join(strings.Split(r.FormValue("echo"), ""), "\x00")+"\x00")(w, r)
+		},
+	} {
+		if err := shake(t.Context(), serve(t, handler)); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestRefusalOfNoEchoNamesTheFlag(t *testing.T) {
+	t.Parallel()
+	url := serve(t, reply(405, ""))
+	wantDiagnosis(t, shake(t.Context(), url+"/hook?noecho"), "--echo optional")
+	if err := shake(t.Context(), url); err == nil || strings.Contains(err.Error(), "--echo") {
+		t.Errorf("without noecho the error is %v", err)
+	}
+}
+
 func TestWrongAnswers(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
@@ -92,7 +115,7 @@ func TestWrongAnswers(t *testing.T) {
 		"empty":          {reply(204, ""), "204 No Content with an empty body"},
 		"quotes":         {reply(200, `"ECHO"`), "in quotes"},
 		"quotes and LF":  {reply(200, "\"ECHO\"\n"), "in quotes"},
-		"BOM":            {reply(200, "\ufeffECHO"), "BOM"},
+		"BOM and LF":     {reply(200, "\ufeffECHO\n"), "white space"},
 		"two BOMs":       {reply(200, "\ufeff\ufeffECHO\n"), "BOM"},
 		"white space":    {reply(200, " ECHO\r\n"), `white space around the echo value: " " before it and "\r\n" after it`},
 		"page":           {reply(200, "\n<!DOCTYPE html><title>Login</title>"), "HTML page"},
@@ -101,9 +124,6 @@ func TestWrongAnswers(t *testing.T) {
 		"other text":     {reply(200, "OK"), `the answer is "OK", not the echo value`},
 		"binary":         {reply(200, "\x00\xff\x1b[2J"), `"\x00\xff\x1b[2J"`},
 		"huge":           {reply(200, strings.Repeat("\x01", 1<<20)), `\x01"…`},
-		"UTF-16": {func(w http.ResponseWriter, r *http.Request) {
-			reply(200, "\xff\xfe"+strings.Join(strings.Split(r.FormValue("echo"), ""), "\x00")+"\x00")(w, r)
-		}, "BOM"},
 		"redirect": {func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/hook/" {
 				reply(200, "ECHO")(w, r)

@@ -21,6 +21,8 @@ type Config struct {
 	MasterKey string
 
 	AllowTargets    []netip.Prefix
+	RequireHTTPS    bool
+	EgressProxy     string
 	RetrySchedule   []time.Duration
 	DeliveryTimeout time.Duration
 	Retention       time.Duration
@@ -83,9 +85,25 @@ func (c Config) check() error {
 	return nil
 }
 
-func (c Config) userAgent() string { return "waggle/" + c.Version }
+// egressConfig says how receivers are called.
+func (c Config) egressConfig() (egress.Config, error) {
+	config := egress.Config{Allow: c.AllowTargets, RequireHTTPS: c.RequireHTTPS, UserAgent: "waggle/" + c.Version}
+	if c.EgressProxy == "" {
+		return config, nil
+	}
+	proxy, err := egress.ParseProxy(c.EgressProxy)
+	if err != nil {
+		return egress.Config{}, fmt.Errorf("--egress-proxy: %w", err)
+	}
+	config.Proxy = proxy
+	return config, nil
+}
 
 func (c Config) alertChannels() ([]alerts.Channel, error) {
+	wayOut, err := c.egressConfig()
+	if err != nil {
+		return nil, err
+	}
 	var channels []alerts.Channel
 	if c.SMTPURL != "" {
 		channel, err := alerts.NewMail(c.SMTPURL, c.AlertFrom, c.AlertTo)
@@ -95,7 +113,7 @@ func (c Config) alertChannels() ([]alerts.Channel, error) {
 		channels = append(channels, channel)
 	}
 	if c.AlertURL != "" {
-		channel, err := alerts.NewURL(c.AlertURL, c.userAgent())
+		channel, err := alerts.NewURL(c.AlertURL, wayOut.UserAgent, wayOut.Proxy)
 		if err != nil {
 			return nil, fmt.Errorf("--alert-url: %w", err)
 		}

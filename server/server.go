@@ -102,7 +102,11 @@ func (s *Server) listen(ctx context.Context) error {
 
 func (s *Server) connect(key models.MasterKey, channels []alerts.Channel) (err error) {
 	c, counts, authenticator := s.config, metrics.New(), auth.New(s.store, key)
-	sender := egress.New(egress.Config{Allow: c.AllowTargets, UserAgent: c.userAgent()})
+	wayOut, err := c.egressConfig()
+	if err != nil {
+		return err
+	}
+	sender := egress.New(wayOut)
 	s.closers = append(s.closers, func() error { sender.Close(); return nil })
 
 	s.dispatcher = dispatch.New(dispatch.Config{

@@ -24,6 +24,8 @@ type serveCmd struct {
 	MasterKey string `placeholder:"BASE64" help:"32 bytes that encrypt secrets and sign tokens (default: generated into master.key). Prefer the variable."`
 
 	AllowTargets    []network `placeholder:"CIDR" help:"Addresses that may be called although they are not public, such as 127.0.0.0/8."`
+	RequireHTTPS    bool      `name:"require-https" help:"Refuse receivers whose URL starts with http://."`
+	EgressProxy     string    `placeholder:"URL" help:"Call receivers through the proxy at http://user:pass@host:port, https://… or socks5://…. Prefer the variable."`
 	RetrySchedule   []span    `placeholder:"GAP" help:"The gaps between a delivery's attempts (default: 1m,5m,10m,30m,1h,6h,12h,24h)."`
 	DeliveryTimeout *span     `placeholder:"TIME" help:"How long one attempt may take (default: 30s)."`
 	Retention       *span     `placeholder:"TIME" help:"How long to keep what nobody waits for (default: 30d)."`
@@ -66,6 +68,8 @@ func (cmd *serveCmd) config(out *output) server.Config {
 	c := server.Defaults()
 	c.Storage, c.Listen, c.MasterKey, c.Echo = cmd.storage(), cmp.Or(cmd.Listen, c.Listen), cmd.MasterKey, gateway.EchoMode(cmd.Echo)
 	c.AllowTargets, c.TrustedProxies = prefixes(cmd.AllowTargets), prefixes(cmd.TrustedProxies)
+	c.RequireHTTPS = cmd.RequireHTTPS
+	c.EgressProxy = cmd.EgressProxy
 	c.AlertURL, c.SMTPURL, c.AlertFrom, c.AlertTo = cmd.AlertURL, cmd.SMTPURL, cmd.AlertFrom, cmd.AlertTo
 	c.TLSCert, c.TLSKey, c.PublicURL = cmd.TLSCert, cmd.TLSKey, cmd.PublicURL
 	c.MetricsListen, c.Pprof, c.Version = cmd.MetricsListen, cmd.Pprof, buildVersion()

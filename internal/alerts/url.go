@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
@@ -53,14 +52,13 @@ type urlBody struct {
 }
 
 // NewURL returns the channel that posts alerts as JSON. The URL is the
-// operator's own choice, so it may be at any address.
-func NewURL(address, userAgent string) (Channel, error) {
+// operator's own choice, so it may be at any address. The proxy may be nil.
+func NewURL(address, userAgent string, proxy *egress.ProxyServer) (Channel, error) {
 	parsed, err := egress.ParseURL(address)
 	if err != nil {
 		return nil, err
 	}
-	anywhere := []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)}
-	client := egress.New(egress.Config{Allow: anywhere, UserAgent: userAgent})
+	client := egress.New(egress.Config{OwnNetwork: true, Proxy: proxy, UserAgent: userAgent})
 	return urlChannel{url: address, parsed: parsed, client: client}, nil
 }
 

@@ -1,10 +1,11 @@
 // Package egress is the only HTTP client that calls users' URLs. It guards the
-// address of every dial, never follows a redirect or uses a proxy, and bounds
-// what an answer can cost.
+// address of every dial, never follows a redirect, and bounds what an answer can cost.
 //
-// It speaks HTTP/1.1, which keeps the letter case of header names. Answers are
-// parsed by net/http, but on the caller's goroutine and without http.Transport,
-// whose two goroutines for each connection double the CPU time of a request.
+// It speaks HTTP/1.1, which keeps the letter case of header names. fasthttp pools
+// the connections and writes the requests' heads; http.Transport's two goroutines
+// for each connection would cost the gateway an eighth of its rate. The exchange
+// itself is not fasthttp's, which cannot be cancelled, does not say whether a request
+// has left, and misses a 413 that comes while the body is still being written.
 package egress
 
 import (
@@ -14,7 +15,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"sync"
 	"time"
 )
 
@@ -34,13 +34,20 @@ type Config struct {
 	// Allow holds the ranges that may be called although they are not public.
 	Allow     []netip.Prefix
 	UserAgent string
+	// RequireHTTPS refuses http:// URLs.
+	RequireHTTPS bool
+	// Proxy carries all connections, unless it is nil.
+	Proxy *ProxyServer
+	// OwnNetwork is for URLs that the operator chose: they may be at any
+	// address, and those that are not public are called without the Proxy.
+	OwnNetwork bool
 }
 
 // Request is one call to a user's URL.
 type Request struct {
 	Method, URL string
 	// Headers go out in this order and letter case, but for those that are not
-	// Sendable. A User-Agent replaces the Client's, an Authorization the URL's.
+	// Sendable. A User-Agent or an Accept replaces the default, and an Authorization the URL's.
 	Headers []Header
 	// Body is not touched once Do has returned.
 	Body []byte
@@ -63,102 +70,113 @@ type Response struct {
 // Client sends requests, and keeps their connections for the next. It is safe
 // for concurrent use, and no request ever waits for another.
 type Client struct {
-	guard     guard
-	userAgent string
-	resolver  *net.Resolver
-	tls       *tls.Config
-	idle      *pool
-	buffers   sync.Pool
+	config   Config
+	guard    guard
+	resolver *net.Resolver
+	tls      *tls.Config
+	pools    *pools
 }
 
 // New returns a Client that trusts the system's root certificates.
 func New(config Config) *Client {
+	allow := config.Allow
+	if config.OwnNetwork {
+		allow = []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0), netip.PrefixFrom(netip.IPv6Unspecified(), 0)}
+	}
 	return &Client{
-		guard:     newGuard(config.Allow),
-		userAgent: config.UserAgent,
-		resolver:  net.DefaultResolver,
+		config:   config,
+		guard:    newGuard(allow),
+		resolver: net.DefaultResolver,
 		tls: &tls.Config{
 			MinVersion:         tls.VersionTLS12,
 			NextProtos:         []string{"http/1.1"},
 			ClientSessionCache: tls.NewLRUClientSessionCache(1024),
+			// Apache and IIS ask for an optional client certificate by shaking hands
+			// again once they know the path, and may do so for every request.
+			Renegotiation: tls.RenegotiateFreelyAsClient,
 		},
-		idle:    newPool(maxIdleConns, maxIdleTime),
-		buffers: sync.Pool{New: func() any { return new([]byte) }},
+		pools: newPools(defaultLimits),
 	}
 }
 
 // Close closes the idle connections, and each of the others when its request ends.
 func (c *Client) Close() {
-	c.idle.close()
+	c.pools.close()
 }
 
 // call is a Request under way.
 type call struct {
 	Request
 	target
-	deadline time.Time
+	userAgent string
+	deadline  time.Time
 }
 
 // Do sends the request. Any status is a Response, whatever becomes of the body
 // after it. The error is always an *Error.
 func (c *Client) Do(ctx context.Context, r Request) (Response, error) {
-	r.Method, r.Timeout = cmp.Or(r.Method, http.MethodGet), cmp.Or(r.Timeout, defaultTimeout)
-	start := time.Now()
-	call := &call{Request: r, deadline: start.Add(r.Timeout)}
+	r.Method = cmp.Or(r.Method, http.MethodGet)
+	r.Timeout = cmp.Or(r.Timeout, defaultTimeout)
+	call := &call{Request: r, userAgent: c.config.UserAgent, deadline: time.Now().Add(r.Timeout)}
 	if err := call.prepare(); err != nil {
 		return Response{}, &Error{Cause: Invalid, message: err.Error(), unsent: true}
+	}
+	if c.config.RequireHTTPS && !call.secure {
+		return Response{}, insecure()
 	}
 	if err := ctx.Err(); err != nil {
 		return Response{}, call.dialError(ctx, err)
 	}
 
-	reused := c.idle.take(call.origin)
-	if reused != nil {
-		response, err := c.exchange(ctx, reused, call)
+	var result outcome
+	c.pools.lend(call.origin, func(conn *conn) bool {
+		result = c.send(ctx, conn, call)
+		return result.reusable
+	})
+	if result.err != nil {
+		return result.Response, result.err
+	}
+	return result.Response, nil
+}
+
+// outcome is how a call on a connection ended.
+type outcome struct {
+	Response
+	err *Error
+	// reusable is set if the connection is fit for another request.
+	reusable bool
+}
+
+// send makes the call on conn. It dials if conn is new, and also if the receiver closes it as the request arrives.
+func (c *Client) send(ctx context.Context, conn *conn, call *call) outcome {
+	reused := conn.connected()
+	if reused {
+		start := time.Now()
+		first := exchange(ctx, conn, call)
 		// Some servers announce that they close an idle connection with a 408.
-		closed := response.Status == http.StatusRequestTimeout || err != nil && err.silent
+		closed := first.Status == http.StatusRequestTimeout || first.err != nil && first.err.silent
 		if !closed || time.Since(start) > idleCloseWindow {
-			return response, err.orNil()
+			return first
 		}
+		_ = conn.Close()
 	}
-
-	fresh, err := c.dial(ctx, call)
-	if err != nil {
-		err.unsent = reused == nil
-		return Response{}, err
+	if err := c.dial(ctx, conn, call); err != nil {
+		err.unsent = !reused
+		return outcome{err: err}
 	}
-	response, err := c.exchange(ctx, fresh, call)
-	response.Resent = reused != nil
-	return response, err.orNil()
+	result := exchange(ctx, conn, call)
+	result.Resent = reused
+	return result
 }
 
-// exchange makes the call on conn, and then keeps or closes conn.
-func (c *Client) exchange(ctx context.Context, conn *conn, call *call) (Response, *Error) {
-	stop := context.AfterFunc(ctx, conn.abort)
-	response, reusable, err := c.roundTrip(conn, call)
-	if stop() && reusable {
-		c.idle.put(conn)
-	} else {
-		conn.abort()
-	}
+// exchange makes the call on a connected conn, which it closes if ctx ends meanwhile.
+func exchange(ctx context.Context, conn *conn, call *call) outcome {
+	socket := conn.socket
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	response, reusable, err := conn.roundTrip(call)
+	stillOpen := stop()
 	if err != nil {
-		return Response{}, call.answerError(ctx, err)
+		return outcome{err: call.answerError(ctx, conn, err)}
 	}
-	return response, nil
-}
-
-func (c *Client) roundTrip(conn *conn, call *call) (response Response, reusable bool, err error) {
-	if err := conn.SetDeadline(call.deadline); err != nil {
-		return Response{}, false, errSilence
-	}
-	if len(call.Body) > maxInlineBytes {
-		return conn.sendWhileReading(call.appendHead(nil, c.userAgent), call)
-	}
-	buffer := c.buffers.Get().(*[]byte)
-	*buffer = append(call.appendHead((*buffer)[:0], c.userAgent), call.Body...)
-	_, writeErr := conn.Write(*buffer)
-	c.buffers.Put(buffer)
-	// A receiver may answer and hang up before it has read everything.
-	response, reusable, err = conn.readResponse(call.Method)
-	return response, reusable && writeErr == nil, err
+	return outcome{Response: response, reusable: reusable && stillOpen}
 }

@@ -2,12 +2,13 @@ package egress
 
 import (
 	"bufio"
-	"container/list"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,43 +21,71 @@ const (
 	maxHeadBytes = 128 << 10
 	// maxFramedBytes bounds a body with its framing, and leaves room for one-byte chunks.
 	maxFramedBytes = 8 * MaxBodyBytes
+
+	// tlsAlertRecord is the first byte of what a TLS server answers to plain HTTP.
+	tlsAlertRecord = 0x15
 )
 
 var (
-	errSilence  = errors.New("no byte of an answer arrived")
-	errLongHead = errors.New("the answer's head is too long")
-	errStatus   = errors.New("the answer's status is below 100")
+	errLongHead  = errors.New("the answer's head is too long")
+	errSpeaksTLS = errors.New("the answer is a TLS alert")
+	errStatus    = errors.New("the answer's status is below 100")
 )
 
-// conn is a connection that carries one request at a time.
+// silenceError says that the connection ended before any byte of an answer.
+type silenceError struct{ cause error }
+
+func (e silenceError) Error() string { return "no byte of an answer arrived: " + e.cause.Error() }
+
+var writeBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// conn is a connection that carries one request at a time. A new one is not connected yet.
 type conn struct {
 	net.Conn
-	origin origin
 	// socket is the Conn, or the one below its TLS.
 	socket net.Conn
 	budget io.LimitedReader
 	reader *bufio.Reader
-
-	// These belong to the pool.
-	idleSince time.Time
-	place     *list.Element
+	// askedForCertificate is set once the receiver has asked for a client certificate.
+	askedForCertificate atomic.Bool
+	// idleCount is the count of idle connections while this is one of them, and else nil.
+	idleCount *atomic.Int64
 }
 
-func newConn(o origin, socket, stream net.Conn) *conn {
-	c := &conn{Conn: stream, origin: o, socket: socket, budget: io.LimitedReader{R: stream}}
+func (c *conn) connected() bool { return c.socket != nil }
+
+// attach makes stream, which runs over socket, the connection.
+func (c *conn) attach(socket, stream net.Conn) {
+	c.Conn = stream
+	c.socket = socket
+	c.budget = io.LimitedReader{R: stream}
 	c.reader = bufio.NewReader(&c.budget)
-	return c
 }
 
-// abort closes the connection without the goodbye of TLS, which could block.
-func (c *conn) abort() {
-	_ = c.socket.Close()
+// setIdle adds the connection to a count, or with nil takes it out again.
+func (c *conn) setIdle(count *atomic.Int64) {
+	if c.idleCount != nil {
+		c.idleCount.Add(-1)
+	}
+	c.idleCount = count
+	if count != nil {
+		count.Add(1)
+	}
+}
+
+// Close closes the connection without the goodbye of TLS, which could block.
+func (c *conn) Close() error {
+	c.setIdle(nil)
+	if !c.connected() {
+		return nil
+	}
+	return c.socket.Close()
 }
 
 // usable reports whether an idle connection is still open and has nothing to
 // read. Bytes that nobody asked for must not pass for the next answer.
 func (c *conn) usable() bool {
-	if c.origin.secure {
+	if c.Conn != c.socket {
 		// Past its deadline, TLS returns only what it has already taken from the socket.
 		_ = c.SetReadDeadline(longAgo())
 		if _, err := c.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -70,12 +99,31 @@ func longAgo() time.Time {
 	return time.Unix(1, 0)
 }
 
+// roundTrip writes the request and reads the answer.
+func (c *conn) roundTrip(call *call) (response Response, reusable bool, err error) {
+	if err := c.SetDeadline(call.deadline); err != nil {
+		return Response{}, false, silenceError{err}
+	}
+	if len(call.Body) > maxInlineBytes {
+		return c.sendWhileReading(call)
+	}
+	buffer := writeBuffers.Get().(*[]byte)
+	*buffer = call.appendHead((*buffer)[:0])
+	*buffer = append(*buffer, call.Body...)
+	_, writeErr := c.Write(*buffer)
+	writeBuffers.Put(buffer)
+	// A receiver may answer and hang up before it has read everything.
+	response, reusable, err = c.readResponse(call.Method)
+	return response, reusable && writeErr == nil, err
+}
+
 // sendWhileReading sends a body so large that the receiver may refuse it, and
 // stop reading, while it is still being written.
-func (c *conn) sendWhileReading(head []byte, call *call) (response Response, reusable bool, err error) {
+func (c *conn) sendWhileReading(call *call) (response Response, reusable bool, err error) {
+	request := net.Buffers{call.appendHead(nil), call.Body}
 	written := make(chan error, 1)
 	go func() {
-		_, err := (&net.Buffers{head, call.Body}).WriteTo(c.Conn)
+		_, err := request.WriteTo(c.Conn)
 		written <- err
 	}()
 	response, reusable, err = c.readResponse(call.Method)
@@ -83,7 +131,8 @@ func (c *conn) sendWhileReading(head []byte, call *call) (response Response, reu
 	if response.Status/100 != 2 {
 		_ = c.SetWriteDeadline(longAgo())
 	}
-	return response, <-written == nil && reusable, err
+	writeErr := <-written
+	return response, reusable && writeErr == nil, err
 }
 
 // readResponse reads the answer. The connection is reusable only if the answer
@@ -112,8 +161,12 @@ func (c *conn) readResponse(method string) (response Response, reusable bool, er
 // readHead reads past any interim answers, up to the body of the final one.
 func (c *conn) readHead(method string) (*http.Response, error) {
 	c.budget.N = maxHeadBytes
-	if _, err := c.reader.Peek(1); err != nil {
-		return nil, errors.Join(errSilence, err)
+	first, err := c.reader.Peek(1)
+	if err != nil {
+		return nil, silenceError{err}
+	}
+	if first[0] == tlsAlertRecord && c.Conn == c.socket {
+		return nil, errSpeaksTLS
 	}
 	// The parser needs the request only to know that no body follows.
 	var request *http.Request

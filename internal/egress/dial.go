@@ -12,39 +12,72 @@ import (
 
 var errGuarded = errors.New("the address is not permitted")
 
-func (c *Client) dial(ctx context.Context, call *call) (*conn, *Error) {
+// dial connects conn to the call's origin.
+func (c *Client) dial(ctx context.Context, conn *conn, call *call) *Error {
 	if !c.guard.mayPermit(call.host) {
-		return nil, blocked(call.host)
+		return blocked(call.host)
 	}
-	bounded, cancel := context.WithDeadline(ctx, call.deadline)
-	defer cancel()
+	route := c.dialDirectly
+	if c.config.Proxy != nil {
+		route = c.dialThroughProxy
+	}
+	path, err := route(ctx, call)
+	if err != nil {
+		return err
+	}
+	if call.secure {
+		path.stream, err = c.shakeHands(ctx, path.stream, conn, call)
+		if err != nil {
+			_ = path.socket.Close()
+			return err
+		}
+	}
+	conn.attach(path.socket, path.stream)
+	return nil
+}
 
+// path is an open way to a receiver. The stream is the socket itself, or TLS on top of it.
+type path struct{ socket, stream net.Conn }
+
+func (c *Client) dialDirectly(ctx context.Context, call *call) (path, *Error) {
 	// Control sees each address after the lookup, so a name cannot change in between.
 	var permitted atomic.Bool
-	dialer := net.Dialer{Resolver: c.resolver, Control: func(_, address string, _ syscall.RawConn) error {
-		if to, err := netip.ParseAddrPort(address); err != nil || !c.guard.permits(to.Addr()) {
+	control := func(_, address string, _ syscall.RawConn) error {
+		to, err := netip.ParseAddrPort(address)
+		if err != nil || !c.guard.permits(to.Addr()) {
 			return errGuarded
 		}
 		permitted.Store(true)
 		return nil
-	}}
-	socket, err := dialer.DialContext(bounded, "tcp", call.address())
+	}
+	dialer := net.Dialer{Resolver: c.resolver, Deadline: call.deadline, Control: control}
+	socket, err := dialer.DialContext(ctx, "tcp", call.address())
 	switch {
 	// The dialer reports only the first address of a name that has several.
 	case errors.Is(err, errGuarded) && !permitted.Load():
-		return nil, blocked(call.host)
+		return path{}, blocked(call.host)
 	case err != nil:
-		return nil, call.dialError(ctx, err)
-	case !call.secure:
-		return newConn(call.origin, socket, socket), nil
+		return path{}, call.dialError(ctx, err)
+	default:
+		return path{socket: socket, stream: socket}, nil
 	}
+}
 
+// shakeHands starts TLS on stream, which is to become conn.
+func (c *Client) shakeHands(ctx context.Context, stream net.Conn, conn *conn, call *call) (net.Conn, *Error) {
 	config := c.tls.Clone()
 	config.ServerName = call.host
-	secured := tls.Client(socket, config)
-	if err := secured.HandshakeContext(bounded); err != nil {
-		_ = socket.Close()
-		return nil, call.tlsError(ctx, err)
+	conn.askedForCertificate.Store(false)
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		conn.askedForCertificate.Store(true)
+		// An empty one tells the receiver that there is none.
+		return &tls.Certificate{}, nil
 	}
-	return newConn(call.origin, socket, secured), nil
+	bounded, cancel := context.WithDeadline(ctx, call.deadline)
+	defer cancel()
+	secured := tls.Client(stream, config)
+	if err := secured.HandshakeContext(bounded); err != nil {
+		return nil, call.tlsError(ctx, conn, err)
+	}
+	return secured, nil
 }

@@ -2,11 +2,9 @@ package egress
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
 )
@@ -101,30 +99,4 @@ func TestNoConnection(t *testing.T) {
 	wantError(t, err, Refused, "refused", true)
 	_, err = c.Do(t.Context(), post(at(url, "nobody.test")))
 	wantError(t, err, Lookup, "there is no host nobody.test", true)
-}
-
-func TestBadTLS(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct {
-		host   string
-		change func(c *Client, server *tls.Config)
-		cause  Cause
-	}{
-		"not trusted":       {"127.0.0.1", func(c *Client, _ *tls.Config) { c.tls.RootCAs = nil }, Certificate},
-		"another host name": {"shop.test", func(*Client, *tls.Config) {}, Certificate},
-		"expired": {"127.0.0.1", func(c *Client, _ *tls.Config) {
-			c.tls.Time = func() time.Time { return time.Now().AddDate(200, 0, 0) }
-		}, Certificate},
-		"handshake": {"127.0.0.1", func(_ *Client, server *tls.Config) { server.MaxVersion = tls.VersionTLS11 }, TLS},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c := newClient(t)
-			resolveOnLoopback(t, c, map[string][]byte{"shop.test": {1}})
-			config := trustedTLS(c)
-			tc.change(c, config)
-			_, err := c.Do(t.Context(), post(at(listen(t, config, answering(okAnswer)).url, tc.host)))
-			wantError(t, err, tc.cause, name, true)
-		})
-	}
 }

@@ -2,8 +2,6 @@ package egress
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +18,8 @@ const (
 	Invalid     Cause = "invalid"     // The URL or a header cannot be sent.
 	Lookup      Cause = "lookup"      // The host name has no address.
 	Blocked     Cause = "blocked"     // The address is neither public nor allowed.
+	Insecure    Cause = "insecure"    // The URL is not https, and the operator requires that.
+	Proxy       Cause = "proxy"       // The egress proxy cannot be reached, or gave no connection.
 	Refused     Cause = "refused"     // Nothing listens on the port.
 	Unreachable Cause = "unreachable" // No connection came about, for another reason.
 	Certificate Cause = "certificate" // The receiver's certificate is not valid.
@@ -30,8 +30,8 @@ const (
 )
 
 // Error is why a request got no answer. Its text is fit for users and logs: it
-// holds no more of the URL than the host and port, and nothing that the
-// receiver sent. It wraps only a context's error, since others may hold both.
+// holds no more of the URL than the host and port, and nothing of the
+// receiver's answer. It wraps only a context's error, since others may hold both.
 type Error struct {
 	Cause Cause
 
@@ -45,13 +45,6 @@ type Error struct {
 func (e *Error) Error() string { return e.message }
 
 func (e *Error) Unwrap() error { return e.wrapped }
-
-func (e *Error) orNil() error {
-	if e == nil {
-		return nil
-	}
-	return e
-}
 
 // Unsent reports whether no byte of the request can have left.
 func Unsent(err error) bool {
@@ -82,15 +75,17 @@ func (c *call) interrupted(ctx context.Context, awaited string) *Error {
 // errWindowsRefused is WSAECONNREFUSED, which Go does not map to ECONNREFUSED.
 const errWindowsRefused = syscall.Errno(10061)
 
-func (c *call) dialError(ctx context.Context, err error) (e *Error) {
+func (c *call) dialError(ctx context.Context, err error) *Error {
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
 	errno, _ := errors.AsType[syscall.Errno](err)
-	switch e = c.interrupted(ctx, "connection to"); {
+	e := c.interrupted(ctx, "connection to")
+	switch {
 	case isLookup && lookup.IsNotFound:
 		e = &Error{Cause: Lookup, message: "the name lookup (DNS) failed: there is no host " + c.host}
 	case isLookup && ctx.Err() == nil:
 		e = &Error{Cause: Lookup, message: "the name lookup (DNS) failed: no name server gave an address for " + c.host}
 	case e != nil:
+		// The interruption is the cause.
 	case isTimeout(err):
 		e = c.fail(Timeout, "timeout: no connection to %s in time")
 	case errno == syscall.ECONNREFUSED, errno == errWindowsRefused:
@@ -112,35 +107,26 @@ func isTimeout(err error) bool {
 	return ok && e.Timeout()
 }
 
-func (c *call) tlsError(ctx context.Context, err error) *Error {
-	if e := c.interrupted(ctx, "TLS handshake with"); e != nil {
-		return e
-	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return c.fail(TLS, "%s does not speak TLS, although the URL starts with https")
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); !ok {
-		return c.fail(TLS, "the TLS handshake with %s failed")
-	}
-	if _, ok := errors.AsType[x509.HostnameError](err); ok {
-		return c.fail(Certificate, "the certificate of %s is for another host name")
-	}
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return c.fail(Certificate, "the certificate of %s has expired or is not valid yet")
-	}
-	return c.fail(Certificate, "the certificate of %s is not trusted: it may be self-signed, or lack its intermediate certificates")
-}
-
-func (c *call) answerError(ctx context.Context, err error) *Error {
+func (c *call) answerError(ctx context.Context, conn *conn, err error) *Error {
 	if e := c.interrupted(ctx, "answer from"); e != nil {
 		return e
 	}
+	// TLS 1.3 refuses a client only after the handshake, and TLS 1.2 may shake hands again.
+	if silence, ok := errors.AsType[silenceError](err); ok && c.secure && isTLSFailure(silence.cause) {
+		return c.tlsError(ctx, conn, silence.cause)
+	}
+	_, isSilence := errors.AsType[silenceError](err)
 	_, isNetwork := errors.AsType[net.Error](err)
 	switch {
-	case errors.Is(err, errSilence):
+	case isSilence:
 		e := c.fail(Broken, "%s closed the connection without an answer")
+		if conn.askedForCertificate.Load() {
+			e.message += ", after it had asked for a client certificate, which waggle does not have"
+		}
 		e.silent = true
 		return e
+	case errors.Is(err, errSpeaksTLS):
+		return c.fail(TLS, "%s speaks TLS, although the URL starts with http and not with https")
 	case errors.Is(err, errLongHead):
 		return c.fail(Broken, "the headers in the answer of %s are too long")
 	case isNetwork, errors.Is(err, io.ErrUnexpectedEOF):

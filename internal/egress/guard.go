@@ -23,9 +23,11 @@ func newGuard(allow []netip.Prefix) guard {
 func (g guard) permits(addr netip.Addr) bool {
 	// An IPv4-mapped address is dialled as the IPv4 address in it.
 	addr = addr.WithZone("").Unmap()
-	if slices.ContainsFunc(g.allow, func(p netip.Prefix) bool { return p.Contains(addr) }) {
-		return true
-	}
+	return slices.ContainsFunc(g.allow, func(p netip.Prefix) bool { return p.Contains(addr) }) || g.isPublic(addr)
+}
+
+func (g guard) isPublic(addr netip.Addr) bool {
+	addr = addr.WithZone("").Unmap()
 	// In an IPv6-only network, every IPv4 receiver has a NAT64 address.
 	if ssrf.IPv6NAT64Prefix.Contains(addr) {
 		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
@@ -35,13 +37,20 @@ func (g guard) permits(addr netip.Addr) bool {
 
 // mayPermit is false for a host that cannot stand for a permitted address.
 func (g guard) mayPermit(host string) bool {
+	addrs := fixedAddrs(host)
+	return addrs == nil || slices.ContainsFunc(addrs, g.permits)
+}
+
+// fixedAddrs returns the addresses of a host that needs no lookup, and nil for any other.
+func fixedAddrs(host string) []netip.Addr {
 	if addr, err := netip.ParseAddr(host); err == nil {
-		return g.permits(addr)
+		return []netip.Addr{addr}
 	}
-	if name := strings.TrimSuffix(host, "."); name == "localhost" || strings.HasSuffix(name, ".localhost") {
-		return g.permits(netip.AddrFrom4([4]byte{127, 0, 0, 1})) || g.permits(netip.IPv6Loopback())
+	name := strings.TrimSuffix(host, ".")
+	if name == "localhost" || strings.HasSuffix(name, ".localhost") {
+		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 	}
-	return true
+	return nil
 }
 
 // Check refuses a URL that is plainly out of bounds, with no lookup and no
@@ -51,6 +60,8 @@ func (c *Client) Check(u *url.URL) error {
 	switch {
 	case err != nil:
 		return &Error{Cause: Invalid, message: err.Error(), unsent: true}
+	case c.config.RequireHTTPS && !o.secure:
+		return insecure()
 	case !c.guard.mayPermit(o.host):
 		return blocked(o.host)
 	default:
@@ -62,4 +73,9 @@ func (c *Client) Check(u *url.URL) error {
 func blocked(host string) *Error {
 	const format = "%s is not a public address: use one that is, or have the operator add its range to --allow-targets"
 	return &Error{Cause: Blocked, message: fmt.Sprintf(format, host), unsent: true}
+}
+
+func insecure() *Error {
+	const message = "the URL must start with https://, because the operator has set --require-https"
+	return &Error{Cause: Insecure, message: message, unsent: true}
 }

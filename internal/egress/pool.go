@@ -1,109 +1,126 @@
 package egress
 
 import (
-	"container/list"
-	"sync"
+	"net"
+	"sync/atomic"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/valyala/fasthttp"
+	"golang.org/x/time/rate"
 )
 
-const (
-	maxIdleConns = 8192
-	// maxIdleTime is below the minute after which many load balancers forget a connection.
-	maxIdleTime = 45 * time.Second
-)
+// limits bound what connections hold between requests.
+type limits struct {
+	// idleConns is how many connections may be idle, over all origins.
+	idleConns int
+	idleTime  time.Duration
+	// age is when a connection is retired, so that a change in the DNS is seen.
+	age time.Duration
+	// origins is how many origins have a pool. fasthttp runs a goroutine for each
+	// pool, which outlives it by up to idleTime, so new pools are limited too.
+	origins, newOriginsPerSecond int
+}
 
-// pool keeps idle connections. It holds nothing for an origin that has none,
-// and runs no timer while it is empty.
+// The idle time is below the minute after which many load balancers forget a connection.
+var defaultLimits = limits{idleConns: 1024, idleTime: 45 * time.Second, age: 3 * time.Minute, origins: 1024, newOriginsPerSecond: 25}
+
+// pools has one of fasthttp's connection pools for each origin that was called
+// lately. Those pools know nothing of each other, so the limits over all are kept here.
+type pools struct {
+	limits     limits
+	byOrigin   *lru.Cache[origin, *pool]
+	newOrigins *rate.Limiter
+	idle       atomic.Int64
+	closed     atomic.Bool
+}
+
 type pool struct {
-	maxIdle time.Duration
-
-	mu       sync.Mutex
-	capacity int
-	// byAge and each slice of byOrigin have the longest idle first.
-	byAge    list.List
-	byOrigin map[origin][]*conn
-	sweeper  *time.Timer
+	fasthttp.HostClient
+	dropped atomic.Bool
 }
 
-func newPool(capacity int, maxIdle time.Duration) *pool {
-	return &pool{capacity: capacity, maxIdle: maxIdle, byOrigin: map[origin][]*conn{}}
-}
-
-// take returns an open connection to o, or nil.
-func (p *pool) take(o origin) *conn {
-	for {
-		c := p.takeNewest(o)
-		if c == nil || c.usable() {
-			return c
-		}
-		c.abort()
-	}
-}
-
-// takeNewest lets the connections that a burst left over grow old and go.
-func (p *pool) takeNewest(o origin) *conn {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	conns := p.byOrigin[o]
-	if len(conns) == 0 {
-		return nil
-	}
-	last := len(conns) - 1
-	return p.remove(&conns[last], conns[:last])
-}
-
-// remove takes the connection in slot out, and leaves its origin the rest.
-func (p *pool) remove(slot **conn, rest []*conn) *conn {
-	c := *slot
-	*slot = nil
-	p.byAge.Remove(c.place)
-	if len(rest) == 0 {
-		delete(p.byOrigin, c.origin)
-	} else {
-		p.byOrigin[c.origin] = rest
-	}
-	return c
-}
-
-func (p *pool) put(c *conn) {
-	p.update(func() {
-		c.idleSince, c.place = time.Now(), p.byAge.PushBack(c)
-		p.byOrigin[c.origin] = append(p.byOrigin[c.origin], c)
+func newPools(l limits) *pools {
+	// The only error is for a size below 1.
+	byOrigin, _ := lru.NewWithEvict(l.origins, func(_ origin, p *pool) {
+		p.dropped.Store(true)
+		p.CloseIdleConnections()
 	})
+	return &pools{limits: l, byOrigin: byOrigin, newOrigins: rate.NewLimiter(rate.Limit(l.newOriginsPerSecond), l.origins)}
 }
 
-func (p *pool) sweep() {
-	p.update(func() { p.sweeper = nil })
-}
-
-// close leaves no room, so that connections that come back later are closed too.
-func (p *pool) close() {
-	p.update(func() {
-		p.capacity = 0
-		if p.sweeper != nil {
-			p.sweeper.Stop()
-		}
-	})
-}
-
-// update makes a change, and then closes the connections that are too many or too old.
-func (p *pool) update(change func()) {
-	var surplus []*conn
-	p.mu.Lock()
-	change()
-	for p.byAge.Len() > 0 {
-		oldest := p.byAge.Front().Value.(*conn)
-		if left := p.maxIdle - time.Since(oldest.idleSince); left > 0 && p.byAge.Len() <= p.capacity {
-			if p.sweeper == nil {
-				p.sweeper = time.AfterFunc(left, p.sweep)
-			}
+// lend gives use a connection to o: an idle one if there is one, and else one that
+// use has to dial. Afterwards it keeps the connection if use says that it is fit for another request.
+func (ps *pools) lend(o origin, use func(*conn) (reusable bool)) {
+	p := ps.poolOf(o)
+	for p != nil {
+		lease, err := p.AcquireConn(0, false)
+		if err != nil {
 			break
 		}
-		conns := p.byOrigin[oldest.origin]
-		surplus = append(surplus, p.remove(&conns[0], conns[1:]))
+		c := lease.Conn().(*conn)
+		c.setIdle(nil)
+		if c.connected() && (time.Since(lease.CreatedTime()) > ps.limits.age || !c.usable()) {
+			p.CloseConn(lease)
+			continue
+		}
+		if use(c) && !p.dropped.Load() && !ps.closed.Load() && ps.makeRoom(o) {
+			c.setIdle(&ps.idle)
+			p.ReleaseConn(lease)
+		} else {
+			p.CloseConn(lease)
+		}
+		return
 	}
-	p.mu.Unlock()
-	for _, c := range surplus {
-		c.abort()
+	// Without a pool, the request does not wait for one. It gets a connection of its own.
+	c := new(conn)
+	use(c)
+	_ = c.Close()
+}
+
+// poolOf returns nil while too many new origins are being called.
+func (ps *pools) poolOf(o origin) *pool {
+	if known, ok := ps.byOrigin.Get(o); ok {
+		return known
 	}
+	if !ps.newOrigins.Allow() {
+		return nil
+	}
+	created := &pool{HostClient: fasthttp.HostClient{
+		Addr: o.address(),
+		// fasthttp's dial has no context, so the request dials, with its own.
+		Dial: func(string) (net.Conn, error) { return new(conn), nil },
+		// The dispatcher limits the requests in flight.
+		MaxConns:            1 << 30,
+		MaxIdleConnDuration: ps.limits.idleTime,
+		// Taking the newest lets the connections that a burst left over grow old and go.
+		ConnPoolStrategy: fasthttp.LIFO,
+	}}
+	if other, ok, _ := ps.byOrigin.PeekOrAdd(o, created); ok {
+		return other
+	}
+	return created
+}
+
+// makeRoom reports whether one more connection to o may be idle. If too many
+// are, it first closes those of the origins that were called longer ago than o.
+func (ps *pools) makeRoom(o origin) bool {
+	for range ps.limits.origins {
+		if ps.idle.Load() < int64(ps.limits.idleConns) {
+			return true
+		}
+		oldest, p, ok := ps.byOrigin.GetOldest()
+		if !ok || oldest == o {
+			return false
+		}
+		p.CloseIdleConnections()
+		// This moves it to the back, so that the next one has its turn.
+		ps.byOrigin.Get(oldest)
+	}
+	return false
+}
+
+func (ps *pools) close() {
+	ps.closed.Store(true)
+	ps.byOrigin.Purge()
 }

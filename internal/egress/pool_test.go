@@ -2,9 +2,11 @@ package egress
 
 import (
 	"crypto/tls"
+	"errors"
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -116,15 +118,20 @@ func TestManyRequestsAtOnce(t *testing.T) {
 
 func TestIdleConnectionsAreFreed(t *testing.T) {
 	t.Parallel()
+	callAnother := func(t *testing.T, c *Client, _ string) { mustDo(t, c, post(listen(t, nil, answering(okAnswer)).url)) }
 	for name, tc := range map[string]struct {
-		pool *pool
-		then func(t *testing.T, c *Client)
-		left int
+		limit func(*limits)
+		then  func(t *testing.T, c *Client, url string)
+		left  int64
 	}{
-		"by age":   {newPool(10, 10*time.Millisecond), func(*testing.T, *Client) {}, 0},
-		"by Close": {newPool(10, time.Hour), func(_ *testing.T, c *Client) { c.Close() }, 0},
-		"for a newer one": {newPool(1, time.Hour), func(t *testing.T, c *Client) {
-			mustDo(t, c, post(listen(t, nil, answering(okAnswer)).url))
+		"by idle time":           {func(l *limits) { l.idleTime = 10 * time.Millisecond }, func(*testing.T, *Client, string) {}, 0},
+		"by Close":               {func(*limits) {}, func(_ *testing.T, c *Client, _ string) { c.Close() }, 0},
+		"for a newer connection": {func(l *limits) { l.idleConns = 1 }, callAnother, 1},
+		"for a newer origin":     {func(l *limits) { l.origins = 1 }, callAnother, 1},
+		"by age, although in use": {func(l *limits) { l.age = 0 }, func(t *testing.T, c *Client, url string) {
+			if mustDo(t, c, post(url)).Resent {
+				t.Error("the request counts as resent")
+			}
 		}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -132,18 +139,58 @@ func TestIdleConnectionsAreFreed(t *testing.T) {
 			closed := make(chan struct{})
 			r := listen(t, nil, func(p peer) {
 				answering(okAnswer)(p)
-				close(closed)
+				if p.number == 1 {
+					close(closed)
+				}
 			})
+			l := limits{idleConns: 10, idleTime: time.Hour, age: time.Hour, origins: 10, newOriginsPerSecond: 1 << 30}
+			tc.limit(&l)
 			c := newClient(t)
-			c.idle = tc.pool
+			c.pools = newPools(l)
 			mustDo(t, c, post(r.url))
-			tc.then(t, c)
+			tc.then(t, c, r.url)
 			await(t, closed)
-			c.idle.mu.Lock()
-			defer c.idle.mu.Unlock()
-			if len(c.idle.byOrigin) != tc.left || c.idle.byAge.Len() != tc.left {
-				t.Errorf("%d origins and %d connections are left, want %d", len(c.idle.byOrigin), c.idle.byAge.Len(), tc.left)
+			if idle := c.pools.idle.Load(); idle != tc.left {
+				t.Errorf("%d connections are idle, want %d", idle, tc.left)
 			}
 		})
 	}
+}
+
+func TestOriginWithoutAPoolIsStillCalled(t *testing.T) {
+	t.Parallel()
+	c := newClient(t)
+	c.pools = newPools(limits{idleConns: 10, idleTime: time.Hour, age: time.Hour, origins: 1})
+	first, second := listen(t, nil, answering(okAnswer)), listen(t, nil, answering(okAnswer))
+	for range 2 {
+		mustDo(t, c, post(first.url))
+		mustDo(t, c, post(second.url))
+	}
+	if first.connections.Load() != 1 || second.connections.Load() != 2 {
+		t.Errorf("%d and %d connections, want 1 and 2", first.connections.Load(), second.connections.Load())
+	}
+}
+
+// The dispatcher splits a batch only if no send of it may have been processed unnoticed.
+func TestFailedRepeatIsNotUnsent(t *testing.T) {
+	t.Parallel()
+	c := newClient(t)
+	config := trustedTLS(c)
+	var handshakes atomic.Int64
+	config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		if handshakes.Add(1) > 1 {
+			return nil, errors.New("no more")
+		}
+		return nil, nil
+	}
+	r := listen(t, config, func(p peer) {
+		p.request()
+		p.say(okAnswer)
+		p.request()
+	})
+	mustDo(t, c, post(r.url))
+	_, err := c.Do(t.Context(), post(r.url))
+	wantError(t, err, TLS, "internal error", false)
+	_, err = c.Do(t.Context(), post(r.url))
+	wantError(t, err, TLS, "internal error", true)
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/valyala/fasthttp"
 	"golang.org/x/net/http/httpguts"
 )
 
@@ -34,7 +36,7 @@ func sameName(a, b string) bool {
 	return len(a) == len(b) && strings.EqualFold(a, b)
 }
 
-// prepare finds the call's target, and refuses what could break out of its line.
+// prepare parses the URL, and refuses a method or a header that could add lines to the request.
 func (c *call) prepare() (err error) {
 	if !httpguts.ValidHeaderFieldName(c.Method) {
 		return errors.New("the method is not valid in HTTP")
@@ -48,48 +50,45 @@ func (c *call) prepare() (err error) {
 	return err
 }
 
-func (c *call) appendHead(dst []byte, userAgent string) []byte {
-	dst = append(append(dst, c.Method...), ' ')
-	dst = append(c.appendResource(dst), " HTTP/1.1\r\n"...)
-	dst = appendHeader(dst, "Host", c.authority)
-	if userAgent != "" && !c.has("User-Agent") {
-		dst = appendHeader(dst, "User-Agent", userAgent)
+func (c *call) appendHead(dst []byte) []byte {
+	request := fasthttp.AcquireRequest()
+	defer fasthttp.ReleaseRequest(request)
+	head := &request.Header
+	// These two keep every header's name, place and value as they are given.
+	head.DisableNormalizing()
+	head.DisableSpecialHeader()
+
+	head.SetMethod(c.Method)
+	head.SetRequestURI(c.resource)
+	head.Add("Host", c.authority)
+	if c.userAgent != "" && !c.has("User-Agent") {
+		head.Add("User-Agent", c.userAgent)
 	}
-	if user := c.url.User; user != nil && !c.has("Authorization") {
-		password, _ := user.Password()
-		dst = appendHeader(dst, "Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	// Firewalls take a request without Accept for a robot's.
+	if !c.has("Accept") {
+		head.Add("Accept", "*/*")
+	}
+	// Without this header a server may compress its answer, which is stored and shown as it comes.
+	head.Add("Accept-Encoding", "identity")
+	if c.url.User != nil && !c.has("Authorization") {
+		head.Add("Authorization", basicAuth(c.url.User))
 	}
 	if len(c.Body) > 0 || c.Method != http.MethodGet && c.Method != http.MethodHead {
-		dst = appendHeader(dst, "Content-Length", strconv.Itoa(len(c.Body)))
+		head.Add("Content-Length", strconv.Itoa(len(c.Body)))
 	}
 	for _, h := range c.Headers {
 		if Sendable(h.Name) {
-			dst = appendHeader(dst, h.Name, h.Value)
+			head.Add(h.Name, h.Value)
 		}
 	}
-	return append(dst, "\r\n"...)
+	return head.AppendBytes(dst)
+}
+
+func basicAuth(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
 }
 
 func (c *call) has(name string) bool {
 	return slices.ContainsFunc(c.Headers, func(h Header) bool { return sameName(h.Name, name) })
-}
-
-// appendResource escapes only what a request line cannot carry: receivers sign
-// and route by the exact spelling of their path and query.
-func (t target) appendResource(dst []byte) []byte {
-	if !strings.HasPrefix(t.resource, "/") {
-		dst = append(dst, '/')
-	}
-	for _, b := range []byte(t.resource) {
-		if b <= ' ' || b > '~' {
-			dst = fmt.Appendf(dst, "%%%02X", b)
-		} else {
-			dst = append(dst, b)
-		}
-	}
-	return dst
-}
-
-func appendHeader(dst []byte, name, value string) []byte {
-	return append(append(append(append(dst, name...), ": "...), value...), "\r\n"...)
 }

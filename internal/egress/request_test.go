@@ -11,7 +11,7 @@ import (
 
 func TestRequestOnTheWire(t *testing.T) {
 	t.Parallel()
-	const agent = "User-Agent: waggle/test\r\n"
+	const agent = "User-Agent: waggle/test\r\nAccept: */*\r\nAccept-Encoding: identity\r\n"
 	for name, tc := range map[string]struct {
 		request Request
 		want    string
@@ -25,20 +25,25 @@ func TestRequestOnTheWire(t *testing.T) {
 			"POST / HTTP/1.1\r\nHost: HOST\r\n" + agent + "Content-Length: 0\r\n\r\n",
 		},
 		"path and query stay as given": {
-			Request{URL: "http://HOST//a/../b%2fc/[x]|y?z=1&a=%7e;b+c&&#part"},
-			"GET //a/../b%2fc/[x]|y?z=1&a=%7e;b+c&& HTTP/1.1\r\nHost: HOST\r\n" + agent + "\r\n",
+			Request{URL: "http://HOST//a/../b%2fc/(x)!y:@?z=1&a=%7e;b+c&&#part"},
+			"GET //a/../b%2fc/(x)!y:@?z=1&a=%7e;b+c&& HTTP/1.1\r\nHost: HOST\r\n" + agent + "\r\n",
 		},
 		"what people type is escaped": {
 			Request{URL: " HTTP://HOST/mein büro%2F?q=a ß\r\n"},
 			"GET /mein%20b%C3%BCro%2F?q=a%20%C3%9F HTTP/1.1\r\nHost: HOST\r\n" + agent + "\r\n",
+		},
+		"what strict servers refuse is escaped": {
+			Request{URL: "http://me:ü |%@HOST/50%/{a}?shops=a|b&c[]=\"<^`\\>&d=5%a"},
+			"GET /50%25/%7Ba%7D?shops=a%7Cb&c%5B%5D=%22%3C%5E%60%5C%3E&d=5%25a HTTP/1.1\r\nHost: HOST\r\n" + agent +
+				"Authorization: Basic bWU6w7wgfCU=\r\n\r\n",
 		},
 		"userinfo is Basic Auth": {
 			Request{URL: "http://me:p%40ss@HOST?a=/"},
 			"GET /?a=/ HTTP/1.1\r\nHost: HOST\r\n" + agent + "Authorization: Basic bWU6cEBzcw==\r\n\r\n",
 		},
 		"own headers replace the defaults": {
-			Request{URL: "http://me:pw@HOST/", Headers: []Header{{"user-agent", "shop"}, {"AUTHORIZATION", "Bearer x"}}},
-			"GET / HTTP/1.1\r\nHost: HOST\r\nuser-agent: shop\r\nAUTHORIZATION: Bearer x\r\n\r\n",
+			Request{URL: "http://me:pw@HOST/", Headers: []Header{{"user-agent", "shop"}, {"AUTHORIZATION", "Bearer x"}, {"accept", "text/plain"}, {"cookie", "a=b;c"}}},
+			"GET / HTTP/1.1\r\nHost: HOST\r\nAccept-Encoding: identity\r\nuser-agent: shop\r\nAUTHORIZATION: Bearer x\r\naccept: text/plain\r\ncookie: a=b;c\r\n\r\n",
 		},
 		"unsendable names stay out": {
 			Request{URL: "http://HOST/", Headers: []Header{{"host", "a"}, {"Transfer-encoding", "chunked"}, {"My Header", "b"}, {"", "c"}, {"A\r\nB", "d"}}},
@@ -74,6 +79,16 @@ func TestInvalidRequestIsNotSent(t *testing.T) {
 		_, err := newClient(t).Do(t.Context(), request)
 		wantError(t, err, Invalid, words, true)
 	}
+}
+
+func TestRequireHTTPS(t *testing.T) {
+	t.Parallel()
+	c := newClient(t)
+	c.config.RequireHTTPS = true
+	plain := listen(t, nil, answering(okAnswer))
+	_, err := c.Do(t.Context(), post(plain.url))
+	wantError(t, err, Insecure, "--require-https", true)
+	mustDo(t, c, post(listen(t, trustedTLS(c), answering(okAnswer)).url))
 }
 
 func TestBodiesArriveWhole(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // The errors never quote the URL, which may hold a password or a token.
 var (
 	errNotAbsolute = errors.New("the URL must start with http:// or https:// and a host, as in https://shop.example/hook")
-	errMalformed   = errors.New("the URL is malformed: check its host and port, remove line breaks, and write % as %25")
+	errMalformed   = errors.New("the URL is malformed: check its host and port")
 	errHost        = errors.New("the URL's host is neither a valid name nor an IP address")
 	errPort        = errors.New("the URL's port must be a number from 1 to 65535")
 )
@@ -45,7 +45,7 @@ type target struct {
 	url *url.URL
 	// authority is the host, with the port unless that is the default.
 	authority string
-	// resource is the path and the query as they were typed.
+	// resource is the path and the query, as the request line carries them.
 	resource string
 }
 
@@ -71,21 +71,21 @@ func parseTarget(raw string) (target, error) {
 	if !sameName(scheme, "http") && !sameName(scheme, "https") {
 		return target{}, errNotAbsolute
 	}
-	u, err := url.Parse(raw)
+	rest, resource, err := escapeTyped(rest)
 	if err != nil {
-		return target{}, errMalformed
+		return target{}, err
 	}
-	t := target{url: u}
+	u, err := url.Parse(scheme + "://" + rest)
+	if err != nil {
+		return target{}, whyMalformed(rest)
+	}
+	t := target{url: u, resource: resource}
 	if t.origin, err = originOf(u); err != nil {
 		return target{}, err
 	}
 	t.authority = t.address()
 	if t.port == t.defaultPort() {
 		t.authority = t.authority[:strings.LastIndexByte(t.authority, ':')]
-	}
-	rest, _, _ = strings.Cut(rest, "#")
-	if i := strings.IndexAny(rest, "/?"); i >= 0 {
-		t.resource = rest[i:]
 	}
 	return t, nil
 }
@@ -117,17 +117,21 @@ func normalHost(host string) (string, error) {
 	}
 	// IDNA forbids the underscore, which plain names in private networks often have.
 	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
-		var err error
-		if host, err = idna.Lookup.ToASCII(host); err != nil {
-			return "", errHost
+		ascii, err := idna.Lookup.ToASCII(host)
+		if err != nil {
+			return "", whyNoHost(host)
 		}
+		host = ascii
 	}
 	host = strings.ToLower(host)
 	if addr, ok := parseIPv4(strings.TrimSuffix(host, ".")); ok {
 		return addr.String(), nil
 	}
+	if i := strings.IndexFunc(host, notInName); i >= 0 {
+		return "", errInHost(host[i:])
+	}
 	const maxNameLength = 253
-	if host == "" || len(host) > maxNameLength || host[0] == '.' || strings.Contains(host, "..") || strings.ContainsFunc(host, notInName) {
+	if host == "" || len(host) > maxNameLength || host[0] == '.' || strings.Contains(host, "..") {
 		return "", errHost
 	}
 	return host, nil

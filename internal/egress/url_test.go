@@ -3,6 +3,8 @@ package egress
 import (
 	"fmt"
 	"net/netip"
+	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -34,8 +36,15 @@ func TestParseURLRefuses(t *testing.T) {
 	for words, raws := range map[string][]string{
 		"must start with": {"", "/s3cret", "shop.example/s3cret", "ftp://shop.example", "http:shop.example", "http:///s3cret", "http://:80"},
 		"port":            {"http://shop.example:0", "http://shop.example:65536", "http://shop.example:s3cret"},
-		"malformed":       {"http://me:s3cret@shop example/", "http://shop.example/s3cret%", "http://shop.example/a\nb"},
-		"host":            {"http://shop..example", "http://.", "http://<b>", "http://[fe80::1%25eth0]", "http://" + strings.Repeat("a.", 130)},
+		"character ' '":   {"http://me:s3cret@shop example/", "http://shop example:80/", "http://bü ro.example"},
+		`character '\n'`:  {"http://shop.example/s3cret\nb"},
+		`character '\\'`:  {`http://shop.example\s3cret`},
+		"character ','":   {"http://shop,example"},
+		"character '<'":   {"http://<b>"},
+		"as %23":          {"http://me:s3cret#1@shop.example"},
+		"as %2F":          {"http://me:s3cret/1@shop.example"},
+		"as %5C":          {`http://shop.example\s3cret@other.example`},
+		"host":            {"http://shop..example", "http://.", "http://[fe80::1%25eth0]", "http://[::1", "http://" + strings.Repeat("a.", 130)},
 	} {
 		for _, raw := range raws {
 			if _, err := ParseURL(raw); err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "s3cret") {
@@ -97,6 +106,22 @@ func TestEverySpellingOfAnAddressIsOneOrigin(t *testing.T) {
 		host.WriteString(spell(last))
 		if got, want := Origin("http://"+host.String()), "http://"+netip.AddrFrom4([4]byte(ip)).String(); got != want {
 			t.Fatalf("%s is %s, want %s", host.String(), got, want)
+		}
+	})
+}
+
+func TestAnyTypedQueryArrivesWithItsMeaning(t *testing.T) {
+	t.Parallel()
+	allowed := regexp.MustCompile(`^(?:[\w.~!$&'()*+,;=:@/?-]|%[[:xdigit:]]{2})*$`)
+	rapid.Check(t, func(t *rapid.T) {
+		typed := rapid.StringMatching(`/[ -"$&-~äß€]*(%z)?\?[ -"$&-~äß€]*%`).Draw(t, "typed")
+		to, err := parseTarget("http://shop.example" + typed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		meaning, _ := url.PathUnescape(to.resource)
+		if !allowed.MatchString(to.resource) || meaning != typed || escape(to.resource) != to.resource {
+			t.Fatalf("%s goes out as %s", typed, to.resource)
 		}
 	})
 }

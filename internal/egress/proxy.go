@@ -1,0 +1,170 @@
+package egress
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/proxy"
+)
+
+// lookupBeforeProxy bounds the lookup that comes before a dial through the
+// proxy. In a network with no other way out, it may never get an answer.
+const lookupBeforeProxy = 2 * time.Second
+
+var defaultProxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+
+// ProxyServer is the operator's way out: an HTTP proxy, asked with CONNECT, or a SOCKS5 proxy.
+type ProxyServer struct {
+	url     *url.URL
+	address string
+}
+
+// ParseProxy reads a proxy's URL. Its error never quotes the URL, which may hold a password.
+func ParseProxy(raw string) (*ProxyServer, error) {
+	u, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil || u.Hostname() == "" || defaultProxyPorts[u.Scheme] == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
+		return nil, errors.New("the URL must be http://user:pass@host:port, https://… or socks5://…, " +
+			"with no path, and with characters such as / # ? % in the password percent-encoded")
+	}
+	port := cmp.Or(u.Port(), defaultProxyPorts[u.Scheme])
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return nil, errPort
+	}
+	return &ProxyServer{url: u, address: net.JoinHostPort(u.Hostname(), port)}, nil
+}
+
+// dialThroughProxy hands the proxy the receiver's name, since a proxy's rules
+// go by names. The proxy may choose any of the name's addresses, so all must be
+// permitted. A name that cannot be looked up here is left to the proxy's own rules.
+func (c *Client) dialThroughProxy(ctx context.Context, call *call) (path, *Error) {
+	bounded, cancel := context.WithDeadline(ctx, call.deadline)
+	defer cancel()
+	for _, addr := range c.lookUp(bounded, call.host) {
+		if c.config.OwnNetwork && !c.guard.isPublic(addr) {
+			return c.dialDirectly(ctx, call)
+		}
+		if !c.guard.permits(addr) {
+			return path{}, blocked(call.host)
+		}
+	}
+
+	// The operator chose the proxy, so the guard does not apply to its address.
+	dialer := net.Dialer{Resolver: c.resolver}
+	socket, err := dialer.DialContext(bounded, "tcp", c.config.Proxy.address)
+	if err != nil {
+		return path{}, call.proxyError(ctx, fmt.Errorf("it cannot be reached: %w", withoutAddresses(err)))
+	}
+	stop := context.AfterFunc(bounded, func() { _ = socket.Close() })
+	stream, err := c.config.Proxy.tunnel(socket, call.address(), c.tls)
+	if !stop() {
+		err = bounded.Err()
+	}
+	if err != nil {
+		_ = socket.Close()
+		return path{}, call.proxyError(ctx, withoutAddresses(err))
+	}
+	return path{socket: socket, stream: stream}, nil
+}
+
+// lookUp returns the addresses of a host, and none if the lookup fails.
+func (c *Client) lookUp(ctx context.Context, host string) []netip.Addr {
+	// Of the two addresses of localhost, the operator need allow only one.
+	if fixed := fixedAddrs(host); fixed != nil {
+		return slices.DeleteFunc(fixed, func(addr netip.Addr) bool { return !c.guard.permits(addr) })
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupBeforeProxy)
+	defer cancel()
+	addrs, _ := c.resolver.LookupNetIP(ctx, "ip", host)
+	return addrs
+}
+
+// tunnel asks the proxy at the other end of socket for a connection to address.
+func (p *ProxyServer) tunnel(socket net.Conn, address string, trust *tls.Config) (net.Conn, error) {
+	switch p.url.Scheme {
+	case "http":
+		return socket, p.connect(socket, address)
+	case "https":
+		config := trust.Clone()
+		config.ServerName = p.url.Hostname()
+		secured := tls.Client(socket, config)
+		return secured, p.connect(secured, address)
+	default:
+		dialer, err := proxy.FromURL(p.url, openSocket{socket})
+		if err != nil {
+			return nil, err
+		}
+		_, err = dialer.Dial("tcp", address)
+		return socket, err
+	}
+}
+
+// openSocket gives the SOCKS library a connection that is open already.
+type openSocket struct{ socket net.Conn }
+
+func (o openSocket) Dial(_, _ string) (net.Conn, error) { return o.socket, nil }
+
+// connect uses CONNECT for http:// receivers too. A proxy that forwarded the request
+// would respell its headers, and its own error page would pass for the receiver's answer.
+func (p *ProxyServer) connect(stream net.Conn, address string) error {
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if p.url.User != nil {
+		request.Header.Set("Proxy-Authorization", basicAuth(p.url.User))
+	}
+	if err := request.Write(stream); err != nil {
+		return err
+	}
+	// A receiver speaks only when it is spoken to, so the reader takes nothing of the tunnel's.
+	reader := bufio.NewReader(io.LimitReader(stream, maxHeadBytes))
+	answer, err := http.ReadResponse(reader, request) //nolint:bodyclose // What follows the head is the tunnel.
+	if err != nil {
+		return errors.New("it did not answer as an HTTP proxy does; the operator should check the scheme and the port of --egress-proxy")
+	}
+	status := fmt.Sprintf("it answered %d %s", answer.StatusCode, http.StatusText(answer.StatusCode))
+	switch {
+	case answer.StatusCode/100 == 2:
+		return nil
+	case answer.StatusCode == http.StatusProxyAuthRequired:
+		return errors.New(status + ": the operator should check the user and the password in --egress-proxy")
+	case answer.StatusCode == http.StatusForbidden:
+		return errors.New(status + ": its rules do not allow CONNECT to this host and port")
+	case answer.StatusCode/100 == 5:
+		return errors.New(status + ": the receiver may be down, or its name unknown")
+	default:
+		return errors.New(status)
+	}
+}
+
+// withoutAddresses removes the proxy's name and address from an error, which the holders of webhooks get to read.
+func withoutAddresses(err error) error {
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return errors.New("the lookup of its name failed")
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return errors.New("its certificate is for another host name")
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return withoutAddresses(op.Err)
+	}
+	return err
+}
+
+func (c *call) proxyError(ctx context.Context, err error) *Error {
+	if e := c.interrupted(ctx, "connection through the egress proxy to"); e != nil {
+		return e
+	}
+	return &Error{Cause: Proxy, message: fmt.Sprintf("the egress proxy gave no connection to %s: %v", c.authority, err)}
+}
