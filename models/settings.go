@@ -10,7 +10,7 @@ import (
 
 type setting struct {
 	Name  string
-	Value string
+	Value string `gorm:"column:content"`
 }
 
 // settle stores a setting unless it has a value, and returns the one that holds.
@@ -33,6 +33,6 @@ func (s *Store) Probe(ctx context.Context) error {
 		return err
 	}
 	return use(ctx, s.write, func(db *gorm.DB) error {
-		return db.Exec("REPLACE INTO settings (name, value) VALUES ('probed_at', ?)", strconv.FormatInt(int64(Now()), 10)).Error
+		return db.Exec("REPLACE INTO settings (name, content) VALUES ('probed_at', ?)", strconv.FormatInt(int64(Now()), 10)).Error
 	})
 }

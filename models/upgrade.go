@@ -16,7 +16,7 @@ const schemaSetting = "schema_version"
 
 // versionQuery returns the newest version that any node has begun to migrate to.
 const versionQuery = "SELECT MAX(version) FROM (SELECT version_id AS version FROM " + goose.DefaultTablename +
-	" UNION ALL SELECT value + 0 FROM settings WHERE name = '" + schemaSetting + "') AS versions"
+	" UNION ALL SELECT content + 0 FROM settings WHERE name = '" + schemaSetting + "') AS versions"
 
 // ErrNewerSchema says that a newer waggle has migrated the database, or has begun to.
 var ErrNewerSchema = errors.New("run a newer waggle")
@@ -67,15 +67,15 @@ func (s *schema) apply(ctx context.Context, state schemaState) error {
 // are frozen. All versions but the first read the setting whenever they connect,
 // and the server has ended a frozen node's connections before its lease runs out.
 func (s *schema) shutOutOlderNodes(ctx context.Context, state schemaState) error {
-	if err := s.refuseNewerBegun(ctx); err != nil {
-		return err
-	}
 	if slices.Contains(state.pending, shutOutVersion) {
 		if _, err := s.provider.ApplyVersion(ctx, shutOutVersion, true); err != nil {
 			return err
 		}
 	}
-	_, err := s.pool.ExecContext(ctx, "REPLACE INTO settings (name, value) VALUES (?, ?)", schemaSetting, fmt.Sprint(s.latest()))
+	if err := s.refuseNewerBegun(ctx); err != nil {
+		return err
+	}
+	_, err := s.pool.ExecContext(ctx, "REPLACE INTO settings (name, content) VALUES (?, ?)", schemaSetting, fmt.Sprint(s.latest()))
 	return err
 }
 

@@ -344,7 +344,7 @@ func checksums(t *testing.T, db *sql.DB, tables string) map[string]int64 {
 func TestANodeStopsWhenItSeesANewerSchema(t *testing.T) {
 	t.Parallel()
 	for name, statement := range map[string]string{
-		"begun":    "UPDATE settings SET value = '1000' WHERE name = 'schema_version'",
+		"begun":    "UPDATE settings SET content = '1000' WHERE name = 'schema_version'",
 		"finished": "INSERT INTO goose_db_version (version_id, is_applied) VALUES (1000, 1)",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,3 +3,4 @@
 -- +goose Up
 ALTER TABLE logs RENAME COLUMN routing TO routing_revision;
 ALTER TABLE accounts RENAME COLUMN name TO username;
+ALTER TABLE settings RENAME COLUMN value TO content;
