@@ -86,10 +86,11 @@ func (s shop) everyPage(text, quoted string) map[string]bool {
 	ctx := s.t.Context()
 	s.receiver.Answer(rig.Reply(500, text))
 	w := s.webhook(api.WebhookRequest{URI: "/shop", Description: text, Headers: api.Headers{"X-Shop": text}, Properties: []byte(`{"Note":` + quoted + `}`)})
+	nameless := s.webhook(api.WebhookRequest{URI: "/" + strings.Repeat("long", 100), IsPaused: true})
 	s.webhook(api.WebhookRequest{URI: "/paused", Description: text, IsPaused: true, Filters: api.List{"order.*", "*.created"}})
 	event := s.publish(`{"OrderNumber":"10001","Comment":` + quoted + `}`)
 	delivery := s.deliveries(api.Failed, 1)[0]
-	send, err := s.Send(ctx, api.SendRequest{URL: s.receiver.URL, Payload: []byte(`[` + quoted + `]`), Label: text})
+	send, err := s.Send(ctx, api.SendRequest{URL: nameless.URI, Payload: []byte(`[` + quoted + `]`), Label: text})
 	rig.Check(s.t, err)
 	s.deliveries(api.Failed, 2)
 	_, err = s.PutEventType(ctx, "refund", api.EventTypeRequest{Description: text})
@@ -103,7 +104,9 @@ func (s shop) everyPage(text, quoted string) map[string]bool {
 	return map[string]bool{
 		"/": true, "/?Span=30d": true, "/webhooks": true, "/webhooks/new": true, "/receivers": false,
 		"/webhooks/" + w.ID: true, "/webhooks/" + w.ID + "/edit": true, "/webhooks/" + w.ID + "/replay?Since=2020-01-01T00:00": true,
-		"/deliveries?Since=2020-01-01T00:00": true, "/deliveries/" + delivery.ID: true, "/deliveries/" + send: true,
+		"/webhooks/" + nameless.ID: false, "/webhooks/" + nameless.ID + "/edit": true, "/webhooks/" + nameless.ID + "/replay": false,
+		"/webhooks/" + nameless.ID + "/replay?Since=2020-01-01T00:00": false,
+		"/deliveries?Since=2020-01-01T00:00":                          true, "/deliveries/" + delivery.ID: true, "/deliveries/" + send: true,
 		"/events": false, "/events?Search=10001": false, "/events/" + event: true, "/alerts": false,
 		"/event-types": true, "/event-types/edit?Name=refund": false, "/secrets": true, "/sources": false,
 		"/accounts": false, "/accounts/" + s.Username: true,

@@ -94,6 +94,17 @@ func (v visitor) post(path string, fields ...string) page {
 	return v.do(http.MethodPost, path, fields...)
 }
 
+// confirm presses the button of a preview.
+func (v visitor) confirm(preview page) page {
+	v.t.Helper()
+	holds(v.t, preview.body, `id="start"`)
+	var fields []string
+	for _, hidden := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(preview.body, -1) {
+		fields = append(fields, hidden[1:]...)
+	}
+	return v.post(preview.find(`id="preview" method="post" action="/console([^"]*)"`), fields...)
+}
+
 func (v visitor) signIn(as api.Credentials, more ...string) page {
 	v.t.Helper()
 	return v.post("/sign-in", append(more, "Username", as.Username, "Password", as.Password, "ApiKey", as.APIKey)...)

@@ -51,10 +51,10 @@ func TestRepairingAWebhook(t *testing.T) {
 
 	// A time without a zone is the reader's. Half an hour ago in UTC has not come yet in New York.
 	since := time.Now().UTC().Add(-30 * time.Minute).Format("2006-01-02T15:04")
-	s.visitor().keeping("waggle_zone", "America/New_York").get(path+"/replay?Since="+since).is(200, "No retained event matches.")
+	s.visitor().keeping("waggle_zone", "America/New_York").get(path+"/replay?Since="+since).is(200, "0 events would be sent again")
 	v.get(path+"/replay?Since="+since).is(200, "1 event would be sent again")
 	v.get(path+"/replay?Since=yesterday").is(400, "is not a date and time")
-	v.post(path+"/replay", "EventIds", skipped+"\r\n").is(200, "1 event is being sent again.")
+	v.confirm(v.post(path+"/replay", "EventIds", skipped+"\r\n")).is(200, "1 event is queued to be sent again.")
 	replayed := s.receiver.Wait(1)[0]
 	_, err := wire.Verify(replayed.Header, replayed.Body, secret, time.Now())
 	rig.Check(t, err)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
@@ -18,27 +19,54 @@ type deliveryPage struct {
 	Latest, Earlier []api.Attempt
 }
 
-func showDelivery(r *request) (err error) {
-	var page deliveryPage
-	if page.DeliveryDetail, err = r.gateway.Delivery(r.ctx, r.who, r.id()); err != nil {
-		return err
+func (r *request) deliveryPage() (deliveryPage, error) {
+	detail, err := r.gateway.Delivery(r.ctx, r.who, r.id())
+	if err != nil {
+		return deliveryPage{}, err
 	}
-	slices.Reverse(page.Attempts)
-	fold := min(len(page.Attempts), unfoldedAttempts)
-	page.Latest, page.Earlier = page.Attempts[:fold], page.Attempts[fold:]
-	if page.WebhookID != "" {
-		if w, err := r.gateway.Webhook(r.ctx, r.who, page.WebhookID); err == nil {
-			page.Webhook = w
-		} else if gateway.Explain(err).Kind != gateway.NotFound {
-			return err
-		}
+	slices.Reverse(detail.Attempts)
+	fold := min(len(detail.Attempts), unfoldedAttempts)
+	page := deliveryPage{DeliveryDetail: detail, Latest: detail.Attempts[:fold], Earlier: detail.Attempts[fold:]}
+	if detail.WebhookID == "" {
+		return page, nil
 	}
-	return r.render("delivery", page)
+	w, err := r.gateway.Webhook(r.ctx, r.who, detail.WebhookID)
+	if err == nil {
+		page.Webhook = w
+	} else if gateway.Explain(err).Kind != gateway.NotFound {
+		return page, err
+	}
+	return page, nil
 }
 
+func showDelivery(r *request) error {
+	page, err := r.deliveryPage()
+	return r.show(err, "delivery", page)
+}
+
+// findDelivery leads to the delivery whose id a receiver has logged.
+func findDelivery(r *request) error {
+	found, err := r.gateway.Delivery(r.ctx, r.who, pastedID(r.text("Id")))
+	if err != nil {
+		return err
+	}
+	return r.redirect("/deliveries/" + found.ID)
+}
+
+// pastedID returns an id without the quotes that come along from a log.
+func pastedID(text string) string { return strings.Trim(text, `"', `) }
+
 func retryDelivery(r *request) error {
-	_, err := r.gateway.Retry(r.ctx, r.who, r.id())
-	return r.done(err, "/deliveries/"+r.id(), r.T("One more attempt was started."))
+	page, err := r.deliveryPage()
+	if err != nil {
+		return err
+	}
+	_, err = r.gateway.Retry(r.ctx, r.who, r.id())
+	notice := r.T("One more attempt is queued.")
+	if page.Webhook.IsPaused {
+		notice = r.T("The webhook is paused, so the attempt waits until it is resumed.")
+	}
+	return r.done(err, "/deliveries/"+r.id(), notice)
 }
 
 func eraseSend(r *request) error {

@@ -11,6 +11,8 @@ type eventsPage struct {
 	Patterns []string
 	Rows     []api.Event
 	Pager    pager
+	// Delivery is the one whose id was searched for.
+	Delivery *api.Delivery
 	// Onward is where a search goes on that used up its time before it had filled the page.
 	Onward string
 	// Continued is set for any answer but the first, and NoneFound while no answer has had a row.
@@ -41,6 +43,12 @@ func listEvents(r *request) error {
 	page.NoneFound = uncounted == nil && earlier+len(found.Items) == 0
 	if page.Search != "" && found.Next != "" && len(found.Items) < paging.Limit {
 		page.Onward = r.pager("/events", with(filter, "Found", strconv.Itoa(earlier+len(found.Items))), found.Next).Next
+	}
+	if page.Search != "" && !page.Continued {
+		// The search may be any text, so an error only says that it is no delivery's id.
+		if detail, err := r.gateway.Delivery(r.ctx, r.who, pastedID(page.Search)); err == nil {
+			page.Delivery = &detail.Delivery
+		}
 	}
 	return r.show(err, "events", page)
 }

@@ -76,13 +76,19 @@ func gist(data jsontext.Value, search string) (members []member) {
 		case strings.ContainsRune("{}[]n", rune(t.Kind())):
 		case isName(dec):
 			name = shorten(t.String())
-		case search != "" && mentions(search, t.String()):
+		case search != "" && (mentions(search, t.String()) || spells(search, name, t.String())):
 			members, search = append([]member{{name, shorten(t.String()), true}}, members...), ""
 		case len(members) < gistMembers:
 			members = append(members, member{Name: name, Value: shorten(t.String())})
 		}
 	}
 	return members
+}
+
+// spells reports whether a search is for a member as JSON spells it, such as "OrderNumber": "10001".
+func spells(search, name, value string) bool {
+	before, after, found := strings.Cut(search, ":")
+	return found && strings.EqualFold(strings.Trim(before, `" `), name) && strings.EqualFold(strings.Trim(after, `", `), value)
 }
 
 func shorten(text string) string {

@@ -49,6 +49,7 @@ func (v *views) functions(r reader) template.FuncMap {
 		"link":      link,
 		"segment":   url.PathEscape,
 		"multiline": func(text string) bool { return strings.ContainsAny(text, "\r\n") },
+		"short":     shorten,
 		"has":       slices.Contains[[]string],
 		"brief":     brief,
 		"name":      webhookName,
@@ -67,7 +68,9 @@ func brief(address string) string {
 	return u.Host + strings.TrimSuffix(u.Path, "/")
 }
 
-func webhookName(w api.Webhook) string { return cmp.Or(strings.TrimSpace(w.Description), brief(w.URI)) }
+func webhookName(w api.Webhook) string {
+	return cmp.Or(strings.TrimSpace(w.Description), shorten(brief(w.URI)))
+}
 
 func formatName(format string) string {
 	return map[string]string{wire.Billbee: "Billbee", wire.BpNexT: "BpNexT", wire.Standard: "Standard Webhooks"}[format]

@@ -78,6 +78,7 @@ function holdStill(event) {
   const selection = getSelection();
   if (document.hidden || document.querySelector('.live[aria-pressed="false"]') ||
     region.querySelector(':focus-visible, :active, [open], [aria-busy="true"], .step:hover, pre:hover') ||
+    document.querySelector('#actions :is(:focus-visible, :active, [aria-busy="true"])') ||
     !selection.isCollapsed && region.contains(selection.anchorNode)) event.preventDefault();
 }
 document.addEventListener("htmx:beforeRequest", holdStill);
