@@ -15,6 +15,8 @@ const Prefix = "/api/v1"
 const (
 	HeaderAPIKey  = "X-Billbee-Api-Key" //nolint:gosec // The name of a header, not a credential.
 	HeaderAccount = "X-Waggle-Account"
+	// HeaderIdempotencyKey stands for the IdempotencyKey of a send, or of each event that has none.
+	HeaderIdempotencyKey = "Idempotency-Key"
 )
 
 // Limits. Past one, the call is refused and nothing is stored.

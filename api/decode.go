@@ -1,20 +1,17 @@
 package api
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/waggle/waggle/internal/spelling"
 )
 
 // lenient reads JSON as real clients write it. Repeated names and lone
@@ -47,21 +44,24 @@ var anyTime = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.De
 	return err
 }))
 
-// Text reads r as UTF-8, or as the encoding that its byte order mark names.
-func Text(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
 // Decode reads a request body into v. An empty body is {}. The error is fit to
 // show to the caller.
 func Decode[T any](body []byte, v *T) error {
-	return decode(body, v, json.JoinOptions(strict, anyTime))
+	_, err := decode(body, v, json.JoinOptions(strict, anyTime))
+	return err
 }
 
-// DecodeForeign is Decode for what Billbee and its clients send: members that
-// waggle does not know are ignored.
-func DecodeForeign[T any](body []byte, v *T) error {
-	return decode(body, v, lenient)
+// DecodeForeign is Decode for what Billbee's clients send. It returns the names of the
+// members that waggle does not know, and refuses only one that is nearly a known one.
+func DecodeForeign[T any](body []byte, v *T) (ignored []string, err error) {
+	ignored, err = decode(body, v, lenient)
+	known := Members[T]()
+	for _, name := range ignored {
+		if _, near := spelling.Meant(name, known); near {
+			return nil, unknownMember(name, name, known)
+		}
+	}
+	return ignored, err
 }
 
 // DecodeEvents reads the body of a publish call: one event, or an array of them.
@@ -101,23 +101,15 @@ func (b *boundedEvents) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-func decode[T any](body []byte, v *T, opts json.Options) error {
+func decode[T any](body []byte, v *T, opts json.Options) (unknown []string, err error) {
 	text, err := toText(body)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return explain(json.Unmarshal(text, v, opts))
-}
-
-func toText(body []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	if err != nil || !utf8.Valid(text) {
-		return nil, errors.New("the JSON is not UTF-8 text: convert it, for example from Windows-1252")
+	if err := json.Unmarshal(text, v, opts); err != nil {
+		return nil, explain(err)
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return []byte("{}"), nil
-	}
-	return text, nil
+	return unknownMembers(text, Members[T]())
 }
 
 // explain rewords a decoding error for someone who sees the JSON and not the Go types.
@@ -136,7 +128,7 @@ func explain(err error) error {
 	case !ok:
 		return fmt.Errorf("invalid JSON: %w", err)
 	case errors.Is(semantic.Err, json.ErrUnknownName):
-		return fmt.Errorf("%s is an unknown member: remove it or check its spelling", place(semantic.JSONPointer))
+		return unknownMember(place(semantic.JSONPointer), semantic.JSONPointer.LastToken(), membersOf(semantic.GoType))
 	case semantic.Err == nil, errors.Is(semantic.Err, strconv.ErrSyntax), errors.Is(semantic.Err, strconv.ErrRange):
 		return fmt.Errorf("%s must be %s", place(semantic.JSONPointer), kindOf(semantic.GoType))
 	default:

@@ -44,7 +44,7 @@ func TestDecodeForeignInEveryEncoding(t *testing.T) {
 		for text, want := range registrations() {
 			body, _ := saved.NewEncoder().Bytes([]byte(text))
 			var got api.WebhookRequest
-			if err := api.DecodeForeign(body, &got); err != nil || !reflect.DeepEqual(got, want) {
+			if _, err := api.DecodeForeign(body, &got); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s as %s: got %+v, %v", text, saved, got, err)
 			}
 		}
@@ -70,8 +70,15 @@ func badRegistrations() map[string]string {
 		`{"Secret":"a"`:                         "invalid JSON at byte 13",
 		`{} {}`:                                 "invalid JSON at byte 3",
 		`WebHookUri=a`:                          "invalid JSON at byte 0",
-		"{\"Description\":\"M\xfcller\"}":       "the JSON is not UTF-8",
-		"\ufeff{\"Description\":\"M\xfcller\"}": "the JSON is not UTF-8",
+		"{\"Description\":\"M\xfcller\"}":       "the JSON cannot be read: it is not UTF-8 text: byte 17 is 0xFC",
+		"\ufeff{\"Description\":\"M\xfcller\"}": "the JSON cannot be read: it is not UTF-8",
+		"\x1f\x8b\x08\x00\x00":                  "the JSON cannot be read: it is compressed with gzip",
+		"PK\x03\x04\xff":                        "the JSON cannot be read: it is application/zip",
+		"{\x00}\x00":                            "the JSON cannot be read: it is UTF-32, or UTF-16 without",
+		"\xff\xfe\x00\x00{\x00\x00\x00":         "the JSON cannot be read: it is UTF-32",
+		`{"Filter":["a"]}`:                      "Filter is an unknown member: did you mean Filters?",
+		`{"Filters":["a"],"filters":["b"]}`:     "Filters is given twice",
+		`{"Headers":{"a":"1","a":"2"}}`:         "Headers.a: the header is given twice",
 	}
 }
 
@@ -85,7 +92,8 @@ func wantMessage(t *testing.T, body string, err error, want string) {
 func TestDecodeForeignMessages(t *testing.T) {
 	t.Parallel()
 	for body, want := range badRegistrations() {
-		wantMessage(t, body, api.DecodeForeign([]byte(body), new(api.WebhookRequest)), want)
+		_, err := api.DecodeForeign([]byte(body), new(api.WebhookRequest))
+		wantMessage(t, body, err, want)
 	}
 }
 
@@ -98,7 +106,7 @@ func FuzzRegistration(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var first, second api.WebhookRequest
-		if err := api.DecodeForeign(body, &first); err != nil {
+		if _, err := api.DecodeForeign(body, &first); err != nil {
 			if text := err.Error(); len(text) > 1000 || !utf8.ValidString(text) || strings.Contains(text, "json: ") && !strings.Contains(string(body), "json: ") {
 				t.Fatalf("not fit for the caller: %q", text)
 			}
@@ -106,7 +114,7 @@ func FuzzRegistration(f *testing.F) {
 		}
 		again, err := json.Marshal(first, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 		if err == nil {
-			err = api.DecodeForeign(again, &second)
+			_, err = api.DecodeForeign(again, &second)
 		}
 		first.Properties, second.Properties = nil, nil
 		if err != nil || !reflect.DeepEqual(first, second) {
@@ -124,7 +132,9 @@ func TestDecode(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for body, want := range map[string]string{
-		`{"Sinse":"2027-01-31"}`: "Sinse is an unknown member",
+		`{"Sinse":"2027-01-31"}`: "Sinse is an unknown member: did you mean Since?",
+		`{"Colour":1}`:           "Colour is an unknown member: the members are Since, Until, EventIds, DryRun",
+		`{"Until":""}`:           "Until: it is empty",
 		`{"Since":"yesterday"}`:  `Since: "yesterday" is not a time`,
 		`{"Since":1800000000}`:   "Since must be a string",
 	} {

@@ -39,6 +39,9 @@ func (h *Headers) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return err
 	}
 	return eachMember(dec, func(name string) error {
+		if _, repeated := (*h)[name]; repeated {
+			return errors.New("the header is given twice: join its values with a comma")
+		}
 		value, err := dec.ReadToken()
 		switch value.Kind() {
 		case '{', '[':

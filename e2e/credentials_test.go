@@ -24,7 +24,7 @@ func TestAnyWrongPartGivesTheSame401(t *testing.T) {
 		"another's key":    as(shop.Username, shop.Password, other.APIKey),
 		"no key":           shop.with(api.HeaderAPIKey, ""),
 		"no Basic Auth":    shop.with("Authorization", ""),
-		"bytes":            as("\xff\x00", "\xff", "\xff"),
+		"control bytes":    as("\x01\x00", "\x00", "x"),
 		"malformed base64": shop.with("Authorization", "Basic !!!"),
 		"token":            shop.bearing("a.b.c"),
 	} {

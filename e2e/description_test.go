@@ -53,6 +53,9 @@ func checkAnswer(request *http.Request, a answer) error {
 			return fmt.Errorf("the header %s is missing", name)
 		}
 	}
+	if response.Value.Extensions["x-may-be-empty"] != nil && a.body == "" {
+		return nil
+	}
 	return checkBody(response.Value.Content, a.header, a.body)
 }
 

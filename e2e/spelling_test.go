@@ -36,6 +36,7 @@ func TestRegistrationsAsRealClientsWriteThem(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			got := read[api.Webhook](shop.in(t).with("Content-Type", tc.kind).post("/webhooks", tc.body).is(200))
+			got.Warnings = nil
 			got.ID, got.Secret, got.CreatedAt = want.ID, want.Secret, want.CreatedAt
 			equal(t, "the webhook", got, want)
 		})

@@ -32,6 +32,8 @@ func TestRegistrationDefaults(t *testing.T) {
 		ID: got.ID, URI: uri, Secret: got.Secret, Filters: api.List{"*"}, Headers: api.Headers{}, Properties: []byte("{}"),
 		Format: "billbee", MaxBatchSize: 100, MaxConcurrency: 1, Holder: "owner", CreatedAt: got.CreatedAt,
 	}
+	holds(t, strings.Join(got.Warnings, "\n"), `"Id" was ignored`)
+	got.Warnings = nil
 	equal(t, "the new webhook", got, want)
 	want.Secret = strings.Repeat("*", 32)
 	equal(t, "the webhook, read later", fetch[api.Webhook](shop, "/webhooks/"+got.ID), want)

@@ -2,10 +2,12 @@ package handlers
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 
@@ -44,34 +46,62 @@ func newBodies() bodies {
 	}
 }
 
-// body reads the request's body, up to a limit. The bytes are good until the call is answered.
+// body reads the request's body and unpacks it. The limit holds before and after
+// unpacking. The bytes are good until the call is answered.
 func (c *call) body(limit int64) ([]byte, error) {
-	// One of unknown length is read in steps, and reserves only as it grows.
-	steps := []int64{freeBodyBytes, min(api.MaxBodyBytes, limit), limit}
-	body, _ := c.bodies.buffers.Get().(*bytes.Buffer)
-	body.Reset()
-	c.buffer = body
-	if length := c.Request.ContentLength; length > limit {
-		steps = nil
-	} else if length >= 0 {
-		// Its start is read first, so that a caller who only trickles reserves nothing.
-		steps = []int64{min(length, freeBodyBytes), length}
+	gzipped, err := c.isGzipped()
+	if err != nil {
+		return nil, err
 	}
-	for _, step := range steps {
-		if err := c.reserve(step); err != nil {
-			return nil, err
-		}
-		if c.Request.ContentLength >= 0 {
-			body.Grow(int(step) - body.Len() + bytes.MinRead)
-		}
-		if _, err := body.ReadFrom(io.LimitReader(c.upload(step), step+1-int64(body.Len()))); err != nil {
-			return nil, gateway.Refuse(gateway.Invalid, "the body did not arrive whole and in time: send it again")
-		}
-		if int64(body.Len()) <= step {
-			return body.Bytes(), nil
+	length := c.Request.ContentLength
+	if length > limit {
+		return nil, refuseSize(limit)
+	}
+	sent := &upload{body: c.Request.Body, conn: http.NewResponseController(c.Writer)}
+	var content io.Reader = sent
+	if gzipped && length != 0 {
+		length = -1
+		sent.body = http.MaxBytesReader(nil, c.Request.Body, limit)
+		if content, err = gzip.NewReader(sent); err != nil {
+			return nil, sent.explain(err)
 		}
 	}
-	return nil, gateway.Refuse(gateway.TooLarge, "the body is larger than the limit of %s for this call", sizeName(limit))
+
+	c.buffer, _ = c.bodies.buffers.Get().(*bytes.Buffer)
+	c.buffer.Reset()
+	for _, step := range readingSteps(length, limit) {
+		if step > freeBodyBytes {
+			if err := c.reserve(step); err != nil {
+				return nil, err
+			}
+			sent.keepPace()
+		}
+		if length >= 0 {
+			c.buffer.Grow(int(step) - c.buffer.Len() + bytes.MinRead)
+		}
+		// One byte more than the step tells whether the body goes on.
+		if _, err := c.buffer.ReadFrom(io.LimitReader(content, step+1-int64(c.buffer.Len()))); err != nil {
+			return nil, sent.explain(err)
+		}
+		if int64(c.buffer.Len()) <= step {
+			return c.buffer.Bytes(), nil
+		}
+	}
+	return nil, refuseSize(limit)
+}
+
+// readingSteps returns the sizes up to which a body is read, one after the other. Its start
+// comes first, so that a caller who only trickles reserves nothing. A body whose length
+// is not known, which -1 stands for, reserves more only as it grows.
+func readingSteps(length, limit int64) []int64 {
+	if length < 0 {
+		return []int64{min(freeBodyBytes, limit), min(api.MaxBodyBytes, limit), limit}
+	}
+	return []int64{min(freeBodyBytes, length), length}
+}
+
+func refuseSize(limit int64) error {
+	return gateway.Refuse(gateway.TooLarge, "the body is larger than the limit of %s for this call", sizeName(limit))
 }
 
 func sizeName(bytes int64) string {
@@ -82,9 +112,6 @@ func sizeName(bytes int64) string {
 }
 
 func (c *call) reserve(bytes int64) error {
-	if bytes <= freeBodyBytes {
-		return nil
-	}
 	pool := c.bodies.medium
 	if bytes > api.MaxBodyBytes {
 		pool = c.bodies.large
@@ -111,16 +138,16 @@ func (c *call) releaseBody() {
 
 // withBody reads a request of the usual size, and hands it to then.
 func withBody[T any](c *call, then func(T) error) error {
-	return withDecoded(c, api.MaxBodyBytes, api.Decode[T], then)
+	return withBodyUpTo(c, api.MaxBodyBytes, then)
 }
 
-func withDecoded[T any](c *call, limit int64, decode func([]byte, *T) error, then func(T) error) error {
+func withBodyUpTo[T any](c *call, limit int64, then func(T) error) error {
 	body, err := c.body(limit)
 	if err != nil {
 		return err
 	}
 	var request T
-	if err := decode(body, &request); err != nil {
+	if err := api.Decode(body, &request); err != nil {
 		return undecodable(err)
 	}
 	return then(request)

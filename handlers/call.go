@@ -3,10 +3,12 @@ package handlers
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 	"github.com/go-json-experiment/json"
@@ -27,26 +29,60 @@ type call struct {
 	buffer   *bytes.Buffer
 }
 
-func (c *call) authenticate() (who auth.Principal, err error) {
+func (c *call) authenticate() (auth.Principal, error) {
+	who, err := c.checkCredentials()
+	if err != nil {
+		return who, err
+	}
+	account, given, err := c.singleHeader(api.HeaderAccount)
+	if err != nil || !given {
+		return who, err
+	}
+	return c.Gateway.ActFor(c.ctx, who, account)
+}
+
+func (c *call) checkCredentials() (auth.Principal, error) {
 	scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " ")
 	if strings.EqualFold(scheme, "Bearer") {
-		who, err = c.Auth.Bearer(c.ctx, strings.TrimSpace(token))
-	} else {
-		username, password, given := c.Request.BasicAuth()
-		if !given {
-			return who, auth.ErrDenied
-		}
-		who, err = c.Auth.Basic(c.ctx, auth.Credentials{Username: username, Password: password, APIKey: c.GetHeader(api.HeaderAPIKey), Address: c.ClientIP})
+		return c.Auth.Bearer(c.ctx, strings.TrimSpace(token))
 	}
-	names := c.Request.Header.Values(api.HeaderAccount)
+	username, password, given := c.Request.BasicAuth()
+	if !given {
+		return auth.Principal{}, auth.ErrDenied
+	}
+	key := c.GetHeader(api.HeaderAPIKey)
+	who, err := c.Auth.Basic(c.ctx, auth.Credentials{Username: username, Password: password, APIKey: key, Address: c.ClientIP})
+	if errors.Is(err, auth.ErrDenied) && !utf8.ValidString(username+":"+password+":"+key) {
+		err = gateway.Refuse(gateway.Unauthorized, "the username, the password or the key is not UTF-8. Some libraries send them as Latin-1: "+
+			"with Python's requests, give auth=(username.encode(), password.encode())")
+	}
+	return who, err
+}
+
+// singleHeader returns a header that may be left out, but must otherwise have exactly one value.
+func (c *call) singleHeader(name string) (value string, given bool, err error) {
+	values := c.Request.Header.Values(name)
 	switch {
-	case err != nil || len(names) == 0:
-		return who, err
-	case len(names) > 1:
-		return who, gateway.Refuse(gateway.Invalid, "%s is given %d times: give it once", api.HeaderAccount, len(names))
+	case len(values) == 0:
+		return "", false, nil
+	case len(values) > 1:
+		return "", true, gateway.Refuse(gateway.Invalid, "the header %s is given %d times: give it once", name, len(values))
+	case values[0] == "":
+		return "", true, gateway.Refuse(gateway.Invalid, "the header %s is empty: give it a value, or leave it out", name)
+	case !utf8.ValidString(values[0]):
+		return "", true, gateway.Refuse(gateway.Invalid, "the header %s is not UTF-8: some libraries send Latin-1 unless they are given bytes", name)
 	default:
-		return c.Gateway.ActFor(c.ctx, who, names[0])
+		return values[0], true, nil
 	}
+}
+
+// idempotencyKey returns the value of the Idempotency-Key header, which may stand in quotes, or "" if there is none.
+func (c *call) idempotencyKey() (string, error) {
+	key, _, err := c.singleHeader(api.HeaderIdempotencyKey)
+	if unquoted := strings.Trim(key, `"`); unquoted != "" && key == `"`+unquoted+`"` {
+		key = unquoted
+	}
+	return key, err
 }
 
 // baseURL returns where the caller reaches the gateway.

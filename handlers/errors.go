@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"errors"
 	"math"
 	"net/http"
 	"strconv"
@@ -9,7 +10,18 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// statusOf is the one place where errors get their status.
+// transferError is the Reason of a refusal that is about how a request was transferred,
+// which the gateway knows nothing of. It is the status to answer with.
+type transferError int
+
+func (e transferError) Error() string { return http.StatusText(int(e)) }
+
+func withStatus(status int, refusal *gateway.Error) error {
+	refusal.Reason = transferError(status)
+	return refusal
+}
+
+// statusOf returns the status for a kind of refusal.
 func statusOf(kind gateway.Kind) int {
 	return [...]int{
 		gateway.Invalid:      http.StatusBadRequest,
@@ -30,6 +42,9 @@ func (c *call) prepare(refusal *gateway.Error) int {
 	}
 	if refusal.RetryAfter > 0 {
 		c.Header("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+	}
+	if status, ok := errors.AsType[transferError](refusal.Reason); ok {
+		return int(status)
 	}
 	return statusOf(refusal.Kind)
 }

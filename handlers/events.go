@@ -1,8 +1,15 @@
 package handlers
 
-import "github.com/waggle/waggle/api"
+import (
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/gateway"
+)
 
 func publishEvents(c *call) error {
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return err
+	}
 	body, err := c.body(api.MaxPublishBytes)
 	if err != nil {
 		return err
@@ -11,7 +18,7 @@ func publishEvents(c *call) error {
 	if err != nil {
 		return undecodable(err)
 	}
-	return c.accepted(c.Gateway.Publish(c.ctx, c.who, events, isArray))
+	return c.accepted(c.Gateway.Publish(c.ctx, c.who, gateway.Publication{Events: events, IsArray: isArray, IdempotencyKey: key}))
 }
 
 func listEvents(c *call) error {

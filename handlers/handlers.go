@@ -49,7 +49,7 @@ func New(config Config) (http.Handler, error) {
 	engine := gin.New()
 	engine.RedirectTrailingSlash, engine.HandleMethodNotAllowed = false, true
 	// X-Real-IP is left out: a proxy that does not set it would pass on the client's own.
-	engine.RemoteIPHeaders = []string{"X-Forwarded-For"}
+	engine.RemoteIPHeaders = []string{headerForwardedFor}
 	proxies := make([]string, len(config.TrustedProxies))
 	for i, proxy := range config.TrustedProxies {
 		proxies[i] = proxy.String()
@@ -58,7 +58,7 @@ func New(config Config) (http.Handler, error) {
 		return nil, fmt.Errorf("--trusted-proxies: %w", err)
 	}
 
-	engine.Use(h.observe)
+	engine.Use(dropForwardedPorts, h.observe)
 	for _, route := range Routes() {
 		engine.Handle(route.Method, route.Path, h.serve(route))
 	}

@@ -16,6 +16,8 @@ type Route struct {
 	Scopes auth.Scopes
 	// Public routes need no credentials.
 	Public bool
+	// Input is not checked on public routes. Billbee and uptime monitors call those, and may add what they like.
+	Input Input
 
 	handle func(*call) error
 }
@@ -30,64 +32,66 @@ func Routes() []Route {
 
 		anyScope, webhooks, publish, account, admin = 0, auth.Webhooks, auth.Publish, auth.WholeAccount, auth.Admin
 	)
-	v1 := func(method, path string, scopes auth.Scopes, handle func(*call) error) Route {
-		return Route{Method: method, Path: api.Prefix + path, Scopes: scopes, handle: handle}
+	v1 := func(method, path string, scopes auth.Scopes, handle func(*call) error, input Input) Route {
+		return Route{Method: method, Path: api.Prefix + path, Scopes: scopes, Input: input, handle: input.checked(handle)}
 	}
+	nothing := Input{}
+	deletesAll := Input{advice: "it deletes all webhooks; to delete one, put its id into the path, as in " + api.Prefix + "/webhooks/{id}"}
 	return []Route{
-		v1(post, "/webhooks", webhooks, createWebhook),
-		v1(get, "/webhooks", webhooks, listWebhooks),
-		v1(del, "/webhooks", webhooks, deleteWebhooks),
-		v1(get, "/webhooks/filters", webhooks, listFilters),
-		v1(get, "/webhooks/:id", webhooks, showWebhook),
-		v1(put, "/webhooks/:id", webhooks, updateWebhook),
-		v1(patch, "/webhooks/:id", webhooks, patchWebhook),
-		v1(del, "/webhooks/:id", webhooks, deleteWebhook),
-		v1(get, "/webhooks/:id/status", webhooks, showStatus),
-		v1(post, "/webhooks/:id/test", webhooks, testWebhook),
-		v1(post, "/webhooks/:id/secret", webhooks, newSecret),
-		v1(post, "/webhooks/:id/replay", webhooks, replay),
-		v1(post, "/webhooks/:id/skip", webhooks, skip),
+		v1(post, "/webhooks", webhooks, createWebhook, body[api.WebhookRequest]()),
+		v1(get, "/webhooks", webhooks, listWebhooks, nothing),
+		v1(del, "/webhooks", webhooks, deleteWebhooks, deletesAll),
+		v1(get, "/webhooks/filters", webhooks, listFilters, nothing),
+		v1(get, "/webhooks/:id", webhooks, showWebhook, nothing),
+		v1(put, "/webhooks/:id", webhooks, updateWebhook, body[api.WebhookRequest]()),
+		v1(patch, "/webhooks/:id", webhooks, patchWebhook, body[api.WebhookPatch]()),
+		v1(del, "/webhooks/:id", webhooks, deleteWebhook, nothing),
+		v1(get, "/webhooks/:id/status", webhooks, showStatus, nothing),
+		v1(post, "/webhooks/:id/test", webhooks, testWebhook, body[api.TestRequest]()),
+		v1(post, "/webhooks/:id/secret", webhooks, newSecret, nothing),
+		v1(post, "/webhooks/:id/replay", webhooks, replay, body[api.ReplayRequest]()),
+		v1(post, "/webhooks/:id/skip", webhooks, skip, body[api.SkipRequest]()),
 
-		v1(get, "/deliveries", webhooks, listDeliveries),
-		v1(post, "/deliveries/retry", webhooks, retryDeliveries),
-		v1(post, "/deliveries/cancel", webhooks, cancelDeliveries),
-		v1(get, "/deliveries/:id", webhooks, showDelivery),
-		v1(post, "/deliveries/:id/retry", webhooks, retryDelivery),
-		v1(del, "/deliveries/:id", publish, eraseSend),
+		v1(get, "/deliveries", webhooks, listDeliveries, query("WebhookId", "State", "Label", "Since", "Until", "After", "Limit")),
+		v1(post, "/deliveries/retry", webhooks, retryDeliveries, body[api.DeliveryFilter]()),
+		v1(post, "/deliveries/cancel", webhooks, cancelDeliveries, body[api.DeliveryFilter]()),
+		v1(get, "/deliveries/:id", webhooks, showDelivery, nothing),
+		v1(post, "/deliveries/:id/retry", webhooks, retryDelivery, nothing),
+		v1(del, "/deliveries/:id", publish, eraseSend, nothing),
 
-		v1(post, "/events", publish, publishEvents),
-		v1(get, "/events", account, listEvents),
-		v1(get, "/events/:id", account, showEvent),
-		v1(del, "/events/:id", publish, eraseEvent),
-		v1(get, "/event-types", anyScope, listEventTypes),
-		v1(put, "/event-types/:name", admin, putEventType),
-		v1(del, "/event-types/:name", admin, deleteEventType),
+		v1(post, "/events", publish, publishEvents, body[api.NewEvent]()),
+		v1(get, "/events", account, listEvents, query("Event", "Search", "Since", "Until", "After", "Limit")),
+		v1(get, "/events/:id", account, showEvent, nothing),
+		v1(del, "/events/:id", publish, eraseEvent, nothing),
+		v1(get, "/event-types", anyScope, listEventTypes, nothing),
+		v1(put, "/event-types/:name", admin, putEventType, body[api.EventTypeRequest]()),
+		v1(del, "/event-types/:name", admin, deleteEventType, nothing),
 
-		v1(post, "/sends", publish, send),
-		v1(get, "/secrets", publish, listSecrets),
-		v1(put, "/secrets/:name", publish, putSecret),
-		v1(del, "/secrets/:name", publish, deleteSecret),
+		v1(post, "/sends", publish, send, body[api.SendRequest]()),
+		v1(get, "/secrets", publish, listSecrets, nothing),
+		v1(put, "/secrets/:name", publish, putSecret, body[api.SecretRequest]()),
+		v1(del, "/secrets/:name", publish, deleteSecret, query("Module")),
 
-		v1(get, "/sources", publish, listSources),
-		v1(put, "/sources/:name", publish, putSource),
-		v1(del, "/sources/:name", publish, deleteSource),
+		v1(get, "/sources", publish, listSources, nothing),
+		v1(put, "/sources/:name", publish, putSource, body[api.SourceRequest]()),
+		v1(del, "/sources/:name", publish, deleteSource, nothing),
 		{Method: get, Path: gateway.RelayPath + ":token", Public: true, handle: echoHandshake},
 		{Method: post, Path: gateway.RelayPath + ":token", Public: true, handle: relay},
 
-		v1(get, "/alerts", account, listAlerts),
-		v1(post, "/alerts/test", admin, testAlerts),
+		v1(get, "/alerts", account, listAlerts, query("After", "Limit")),
+		v1(post, "/alerts/test", admin, testAlerts, nothing),
 
-		v1(post, "/tokens", anyScope, createToken),
-		v1(get, "/accounts", admin, listAccounts),
-		v1(post, "/accounts", admin, createAccount),
-		v1(del, "/accounts/:name", admin, deleteAccount),
-		v1(post, "/accounts/:name/tokens", admin, createAccountToken),
-		v1(get, "/accounts/:name/keys", admin, listKeys),
-		v1(post, "/accounts/:name/keys", admin, createKey),
-		v1(del, "/accounts/:name/keys/:id", admin, revokeKey),
+		v1(post, "/tokens", anyScope, createToken, body[api.TokenRequest]()),
+		v1(get, "/accounts", admin, listAccounts, nothing),
+		v1(post, "/accounts", admin, createAccount, body[api.AccountRequest]()),
+		v1(del, "/accounts/:name", admin, deleteAccount, nothing),
+		v1(post, "/accounts/:name/tokens", admin, createAccountToken, body[api.TokenRequest]()),
+		v1(get, "/accounts/:name/keys", admin, listKeys, nothing),
+		v1(post, "/accounts/:name/keys", admin, createKey, body[api.KeyRequest]()),
+		v1(del, "/accounts/:name/keys/:id", admin, revokeKey, nothing),
 
 		{Method: get, Path: "/healthz", Public: true, handle: health},
 		{Method: http.MethodHead, Path: "/healthz", Public: true, handle: health},
-		{Method: get, Path: "/metrics", Scopes: admin, handle: showMetrics},
+		{Method: get, Path: "/metrics", Scopes: admin, handle: nothing.checked(showMetrics)},
 	}
 }

@@ -1,12 +1,23 @@
 package handlers
 
-import "github.com/waggle/waggle/api"
+import (
+	"cmp"
+
+	"github.com/waggle/waggle/api"
+)
 
 // maxSendBytes has room for the largest Payload, indented.
 const maxSendBytes = 2 * api.MaxDataBytes
 
 func send(c *call) error {
-	return withDecoded(c, maxSendBytes, api.Decode, func(request api.SendRequest) error { return c.accepted(c.Gateway.Send(c.ctx, c.who, request)) })
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return err
+	}
+	return withBodyUpTo(c, maxSendBytes, func(request api.SendRequest) error {
+		request.IdempotencyKey = cmp.Or(request.IdempotencyKey, key)
+		return c.accepted(c.Gateway.Send(c.ctx, c.who, request))
+	})
 }
 
 func listSecrets(c *call) error { return c.ok(c.Gateway.Secrets(c.ctx, c.who)) }

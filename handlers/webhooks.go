@@ -1,27 +1,78 @@
 package handlers
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
+	"github.com/waggle/waggle/internal/spelling"
 )
 
-func createWebhook(c *call) error {
-	return withDecoded(c, api.MaxBodyBytes, api.DecodeForeign, func(request api.WebhookRequest) error {
-		webhook, err := c.Gateway.CreateWebhook(c.ctx, c.who, request)
-		if err == nil {
-			c.Header("Location", c.baseURL(c.Context)+api.Prefix+"/webhooks/"+webhook.ID)
-		}
-		return c.ok(webhook, err)
-	})
+// maxIgnoredNames bounds how many unknown members an answer names.
+const maxIgnoredNames = 20
+
+// registration reads the body of a POST or a PUT, and returns the names of the members that waggle does not know.
+func (c *call) registration() (request api.WebhookRequest, ignored []string, err error) {
+	body, err := c.body(api.MaxBodyBytes)
+	if err != nil {
+		return request, nil, err
+	}
+	ignored, err = api.DecodeForeign(body, &request)
+	if err != nil {
+		return request, nil, undecodable(err)
+	}
+	return request, ignored, nil
 }
 
+func warningsAbout(ignored []string) []string {
+	var warnings []string
+	for i, name := range ignored {
+		if i == maxIgnoredNames {
+			return append(warnings, fmt.Sprintf("%d more members were ignored", len(ignored)-i))
+		}
+		warnings = append(warnings, fmt.Sprintf("the member %.60q was ignored: a registration cannot set it", name))
+	}
+	return warnings
+}
+
+func createWebhook(c *call) error {
+	request, ignored, err := c.registration()
+	if err != nil {
+		return err
+	}
+	webhook, err := c.Gateway.CreateWebhook(c.ctx, c.who, request)
+	if err != nil {
+		return err
+	}
+	if request.ID != "" {
+		ignored = append(ignored, "Id")
+	}
+	webhook.Warnings = append(webhook.Warnings, warningsAbout(ignored)...)
+	c.Header("Location", c.baseURL(c.Context)+api.Prefix+"/webhooks/"+webhook.ID)
+	return c.ok(webhook, nil)
+}
+
+// updateWebhook answers with no body, as Billbee's clients expect. They send no unknown
+// members, so a caller that did can be given the webhook, with its Warnings.
 func updateWebhook(c *call) error {
-	return withDecoded(c, api.MaxBodyBytes, api.DecodeForeign, func(request api.WebhookRequest) error {
-		_, err := c.Gateway.UpdateWebhook(c.ctx, c.who, c.Param("id"), request)
+	request, ignored, err := c.registration()
+	if err != nil {
+		return err
+	}
+	webhook, err := c.Gateway.UpdateWebhook(c.ctx, c.who, c.Param("id"), request)
+	ignored = slices.DeleteFunc(ignored, isInAnswer)
+	if len(ignored) == 0 {
 		return c.empty(err)
-	})
+	}
+	webhook.Warnings = append(webhook.Warnings, warningsAbout(ignored)...)
+	return c.ok(webhook, err)
+}
+
+// isInAnswer reports whether a GET answers with a member, which a PUT may then send back.
+func isInAnswer(member string) bool {
+	return slices.ContainsFunc(api.Members[api.Webhook](), func(name string) bool { return spelling.Fold(name) == spelling.Fold(member) })
 }
 
 func patchWebhook(c *call) error {
@@ -43,9 +94,6 @@ func deleteWebhook(c *call) error {
 func deleteWebhooks(c *call) error {
 	if sent, _, _ := strings.Cut(c.Request.RequestURI, "?"); !strings.HasSuffix(strings.ToLower(sent), "/webhooks") {
 		return gateway.Refuse(gateway.Invalid, "the path ends in a slash, as it does when the id is empty: give an id, or leave the slash out to delete all webhooks")
-	}
-	if c.query("Id") != "" || c.query("WebhookId") != "" {
-		return gateway.Refuse(gateway.Invalid, "this call deletes all webhooks: to delete one, put its id into the path, as in %s/webhooks/{id}", api.Prefix)
 	}
 	return c.empty(c.Gateway.DeleteWebhooks(c.ctx, c.who))
 }

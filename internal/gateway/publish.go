@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -17,15 +18,28 @@ import (
 // The kinds of call whose idempotency keys are kept apart.
 const (
 	publishKeys = "e"
+	elementKeys = "a"
 	sendKeys    = "s"
 	relayKeys   = "r"
 )
 
+// Publication is what one publish call hands in.
+type Publication struct {
+	Events []api.NewEvent
+	// IsArray makes errors name an event by its index.
+	IsArray bool
+	// IdempotencyKey, if set, covers the events that have no key of their own.
+	IdempotencyKey string
+}
+
 // Publish stores events, all or none, and returns once they are on disk.
-// Errors name an event by its index if they came as an array.
-func (g *Gateway) Publish(ctx context.Context, p auth.Principal, events []api.NewEvent, isArray bool) (api.Published, error) {
+func (g *Gateway) Publish(ctx context.Context, p auth.Principal, call Publication) (api.Published, error) {
+	if err := checkLine(call.IdempotencyKey); err != nil {
+		return api.Published{}, in(api.HeaderIdempotencyKey, err)
+	}
+	events := call.Events
 	place := func(i int, err error) error {
-		if !isArray {
+		if !call.IsArray {
 			return err
 		}
 		return Refuse(Explain(err).Kind, "[%d].%s", i, err)
@@ -42,12 +56,30 @@ func (g *Gateway) Publish(ctx context.Context, p auth.Principal, events []api.Ne
 		if checked[i], err = types.checkEvent(event); err != nil {
 			return api.Published{}, place(i, err)
 		}
+		if event.IdempotencyKey == "" && call.IdempotencyKey != "" {
+			checked[i].Idempotency = call.idempotencyOf(i, checked[i].Data)
+		}
 	}
 	published, err := g.append(ctx, p.AccountID, checked)
 	if conflict, ok := errors.AsType[models.KeyConflictError](err); ok {
-		err = place(conflict.Index, keyConflict(events[conflict.Index].IdempotencyKey))
+		err = place(conflict.Index, keyConflict(cmp.Or(events[conflict.Index].IdempotencyKey, call.IdempotencyKey)))
 	}
 	return published, err
+}
+
+// idempotencyOf derives an event's key from the call's. For a single event it is as if the event
+// had that key. In an array the first has it, with the array's length as part of its content, so
+// that a longer or shorter array with the same key is a conflict and not half a repeat.
+func (call Publication) idempotencyOf(i int, data []byte) models.Idempotency {
+	event := call.Events[i]
+	if len(call.Events) == 1 {
+		return models.NewIdempotency(publishKeys, call.IdempotencyKey, data, event.Event, event.Module)
+	}
+	kind, key := publishKeys, call.IdempotencyKey
+	if i > 0 {
+		kind, key = elementKeys, key+"/"+strconv.Itoa(i)
+	}
+	return models.NewIdempotency(kind, key, data, event.Event, event.Module, strconv.Itoa(len(call.Events)))
 }
 
 // typesFor reads the event types again before it lets a name count as undeclared.

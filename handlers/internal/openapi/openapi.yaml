@@ -12,7 +12,8 @@ info:
     their deliveries; one that also has `publish` sees the whole account.
 
     **Spelling.** Paths, query names and JSON member names ignore letter case, and a trailing slash changes nothing. An
-    optional member may be `null`. Times are RFC 3339 in UTC. Every error is `{"Message":"…"}`.
+    optional member may be `null`. Times are RFC 3339 in UTC. Every error is `{"Message":"…"}`. An unknown query
+    parameter or member is refused, and so is a body on a call that takes none. A body may have `Content-Encoding: gzip`.
 
     **Receiving.** The section *Webhooks* at the end describes the requests that a receiver gets. Delivery is at least
     once: drop a request whose `Idempotency-Key` you have processed before.
@@ -130,7 +131,10 @@ paths:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/WebhookRequest'}}}
       responses:
-        '200': {$ref: '#/components/responses/Done'}
+        '200':
+          description: The body is empty, unless members were ignored. Then it is the webhook, whose `Warnings` name them.
+          x-may-be-empty: true
+          content: {application/json: {schema: {$ref: '#/components/schemas/Webhook'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
     patch:
@@ -269,7 +273,9 @@ paths:
       description: >-
         Stores one event or an array of them, all or nothing: at most 1,000 events and 10 MiB. After a 503 or no
         answer they may or may not be stored, so repeat the call with the same idempotency keys.
-      parameters: [{$ref: '#/components/parameters/Account'}]
+      parameters:
+        - $ref: '#/components/parameters/CallKey'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/Publication'}}}
@@ -493,7 +499,9 @@ paths:
       description: >-
         `Payload` is the whole body. The headers are those of `bpnext`, without `X-BpNexT-NET-Event`, and without a
         signature unless a secret is named. A send is stored, retried and logged as any delivery is.
-      parameters: [{$ref: '#/components/parameters/Account'}]
+      parameters:
+        - $ref: '#/components/parameters/CallKey'
+        - $ref: '#/components/parameters/Account'
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/SendRequest'}}}
@@ -936,6 +944,11 @@ components:
     Until: {name: Until, in: query, description: Up to and including this time. A date or a minute counts whole., schema: {type: string, format: date-time}}
     After: {name: After, in: query, description: The `Next` of the page before., schema: {type: string}}
     Limit: {name: Limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 50}}
+    CallKey:
+      name: Idempotency-Key
+      in: header
+      description: Makes the call safe to repeat. It covers whatever has no `IdempotencyKey` of its own.
+      schema: {type: string, minLength: 1, maxLength: 255}
     IdempotencyKey:
       {name: Idempotency-Key, in: header, required: true, description: The delivery's id., schema: {type: string}}
     BillbeeSignature:
@@ -953,7 +966,8 @@ components:
     Refused:
       description: >-
         400 for a wrong request, 401 for wrong credentials, 403 for a missing scope, 404 for what does not exist or is
-        someone else's, 409 for a conflict, 413 for too many bytes, 429 for too many calls. Nothing was stored.
+        someone else's, 408 for an upload that is too slow, 409 for a conflict, 413 for too many bytes, 415 for an unknown
+        `Content-Encoding`, 429 for too many calls. Nothing was stored.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
     Unavailable:
       description: The database is down, full or behind. Try again.
@@ -990,7 +1004,7 @@ components:
 
     WebhookRequest:
       type: object
-      description: Members that waggle does not know are ignored.
+      description: A near miss of a known member is refused. Other unknown members are ignored, and named in `Warnings`.
       required: [WebHookUri]
       properties:
         Id: {type: string, description: A POST ignores it. In a PUT it must be the one in the path.}
@@ -1065,7 +1079,7 @@ components:
         Ordered: {type: boolean}
         Holder: {type: string, description: The holder of the key that registered it.}
         CreatedAt: {$ref: '#/components/schemas/Time'}
-        Warnings: {type: array, items: {type: string}, description: Names the headers that are kept but not sent.}
+        Warnings: {type: array, items: {type: string}, description: 'Names the headers that are kept but not sent, and the members that were ignored.'}
     Filter:
       type: object
       required: [Name, Description]
