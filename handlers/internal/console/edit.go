@@ -76,8 +76,10 @@ func (r *request) merge(settings []setting, stored url.Values) (changed []string
 	if conflicts == nil {
 		return changed, nil
 	}
-	return nil, objection{gateway.Conflict, blamed,
-		r.T("Someone else has changed this since you opened the form, so nothing was saved. %s Save again to put your values in their place.", strings.Join(conflicts, " "))}
+	return nil, objection{
+		gateway.Conflict, blamed,
+		r.T("Someone else has changed this since you opened the form, so nothing was saved. %s Save again to put your values in their place.", strings.Join(conflicts, " ")),
+	}
 }
 
 func (r *request) takeStored(s setting, stored url.Values) {

@@ -122,9 +122,13 @@ func (r reader) causeAdvice(cause egress.Cause) string {
 	case egress.Certificate:
 		return r.T("The receiver's certificate is not valid for this host.")
 	case egress.TLS:
-		return r.T("No TLS connection came about. Check the scheme and the port.")
+		return r.T("No TLS connection came about. Check the scheme, the port and the receiver's TLS settings.")
 	case egress.Timeout:
 		return r.T("The receiver did not answer in time. Check its firewall.")
+	case egress.Insecure:
+		return r.T("This gateway sends only over HTTPS. Enter a URL that starts with https://.")
+	case egress.Proxy:
+		return r.T("The gateway's proxy made no connection to the receiver. Check the URL, and else ask the operator.")
 	case egress.Broken:
 		return r.T("The receiver broke off its answer. Look in its log.")
 	default:
@@ -149,7 +153,7 @@ func (r reader) faultAdvice(fault echo.Fault) string {
 	case echo.Quoted:
 		return r.T("The echo value is in quotes. Return it as plain text, not as JSON.")
 	case echo.BOM:
-		return r.T("The answer starts with a byte order mark. Save the script as UTF-8 without a BOM.")
+		return r.T("The answer is encoded as UTF-16. Send it as UTF-8.")
 	case echo.HTML:
 		return r.T("The answer is an HTML page. Check the path, and that no login page is in the way.")
 	default:

@@ -18,8 +18,17 @@ import (
 
 // webhookSettings are what the form can change.
 var webhookSettings = []setting{
-	{"WebHookUri"}, {"Description"}, {"Filters", "Patterns"}, {"Secret"}, {"Headers"}, {"Properties"},
-	{"MaxConcurrency"}, {"MaxPerSecond"}, {"MaxBatchSize"}, {"BatchWindowMs"}, {"Ordered"},
+	{"WebHookUri"},
+	{"Description"},
+	{"Filters", "Patterns"},
+	{"Secret"},
+	{"Headers"},
+	{"Properties"},
+	{"MaxConcurrency"},
+	{"MaxPerSecond"},
+	{"MaxBatchSize"},
+	{"BatchWindowMs"},
+	{"Ordered"},
 }
 
 // webhookForm returns a webhook as its form would send it. Filters that have no checkbox go into Patterns.
