@@ -153,7 +153,7 @@ func (r reader) faultAdvice(fault echo.Fault) string {
 	case echo.Quoted:
 		return r.T("The echo value is in quotes. Return it as plain text, not as JSON.")
 	case echo.BOM:
-		return r.T("The answer is encoded as UTF-16. Send it as UTF-8.")
+		return r.T("The answer has a stray byte order mark. Save the script, and each file that it includes, as UTF-8 without a BOM.")
 	case echo.HTML:
 		return r.T("The answer is an HTML page. Check the path, and that no login page is in the way.")
 	default:
