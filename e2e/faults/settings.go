@@ -19,6 +19,7 @@ const (
 	takeoverAfterKill = 15 * time.Second
 	takeoverAfterStop = 2 * time.Second
 	resumeOnSQLite    = 2 * time.Second
+	newPrimaryFound   = 15 * time.Second
 	changeSeenByAll   = 5 * time.Second
 	// refusalAtLatest is the 10 s that a caller waits for the database, and a second to say so.
 	refusalAtLatest = 11 * time.Second

@@ -43,10 +43,7 @@ func (n *node) sql() *sql.DB {
 	if n.Config.Database == "" {
 		return openSQLite(t, filepath.Join(n.Config.Data, "waggle.db"))
 	}
-	db, err := rig.OpenSQL(n.Config.Database)
-	rig.Check(t, err)
-	t.Cleanup(func() { rig.Check(t, db.Close()) })
-	return db
+	return rig.Connect(t, n.Config.Database)
 }
 
 func queryNumber(t *testing.T, db *sql.DB, query string) (number int64) {
@@ -57,7 +54,8 @@ func queryNumber(t *testing.T, db *sql.DB, query string) (number int64) {
 
 // spawnBeside starts the present version on a node's data, and does not wait for it.
 func spawnBeside(n *node) *rig.Child {
-	return rig.Background(n.run.t, n.Command("serve", "--listen", "127.0.0.1:0", "--allow-targets", "127.0.0.0/8"))
+	serve := []string{"serve", "--listen", "127.0.0.1:0", "--allow-targets", "127.0.0.0/8"}
+	return rig.Background(n.run.t, n.Command(append(serve, n.run.config.Flags...)...))
 }
 
 func awaitOutput(t *testing.T, child *rig.Child, pattern string) {

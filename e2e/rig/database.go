@@ -83,7 +83,22 @@ func OpenSQL(database string) (*sql.DB, error) {
 	return sql.Open("mysql", config.FormatDSN())
 }
 
-func execute(database, statement string) error {
+// Connect is [OpenSQL] for a test.
+func Connect(t testing.TB, database string) *sql.DB {
+	t.Helper()
+	db, err := OpenSQL(database)
+	Check(t, err)
+	t.Cleanup(func() { Check(t, db.Close()) })
+	return db
+}
+
+// Execute runs statements one after the other, on one connection to a mysql:// URL.
+func Execute(t testing.TB, database string, statements ...string) {
+	t.Helper()
+	Check(t, execute(database, statements...))
+}
+
+func execute(database string, statements ...string) error {
 	db, err := OpenSQL(database)
 	if err != nil {
 		return err
@@ -91,8 +106,11 @@ func execute(database, statement string) error {
 	defer db.Close()
 	ctx, cancel := patiently()
 	defer cancel()
-	if _, err := db.ExecContext(ctx, statement); err != nil {
-		return fmt.Errorf("%s: %w", statement, err)
+	db.SetMaxOpenConns(1)
+	for _, statement := range statements {
+		if _, err := db.ExecContext(ctx, statement); err != nil {
+			return fmt.Errorf("%s: %w", statement, err)
+		}
 	}
 	return nil
 }
@@ -101,18 +119,20 @@ func execute(database, statement string) error {
 type DatabaseServer struct {
 	// URL names an empty database, and a user who may create more.
 	URL string
+	// Kind is "mysql" or "mariadb".
+	Kind string
 }
 
 // StartDatabaseServer starts a server of the kind "mysql" or "mariadb",
-// installing it if need be. The caller must stop it.
-func StartDatabaseServer(kind string) (DatabaseServer, error) {
-	database, err := databaseScript("start", kind)
-	return DatabaseServer{URL: database}, err
+// with any flags of its own. It installs it if need be. The caller must stop it.
+func StartDatabaseServer(kind string, flags ...string) (DatabaseServer, error) {
+	database, err := databaseScript(append([]string{"start", kind}, flags...)...)
+	return DatabaseServer{URL: database, Kind: kind}, err
 }
 
 // OwnDatabaseServer starts a server that the test may kill, of the same kind as
 // the one in WAGGLE_TEST_DATABASE. It skips as [MySQL] does.
-func OwnDatabaseServer(t testing.TB) DatabaseServer {
+func OwnDatabaseServer(t testing.TB, flags ...string) DatabaseServer {
 	t.Helper()
 	db, err := OpenSQL(MySQL(t))
 	Check(t, err)
@@ -124,7 +144,7 @@ func OwnDatabaseServer(t testing.TB) DatabaseServer {
 		kind, program = "mariadb", "mariadbd"
 	}
 	Program(t, program)
-	server, err := StartDatabaseServer(kind)
+	server, err := StartDatabaseServer(kind, flags...)
 	Check(t, err)
 	t.Cleanup(func() { Check(t, server.Stop()) })
 	return server
@@ -134,13 +154,14 @@ func OwnDatabaseServer(t testing.TB) DatabaseServer {
 func (s DatabaseServer) Kill() error { return s.do("kill") }
 
 // Restart starts the server again on the same data and port, killing it first if it runs.
-func (s DatabaseServer) Restart() error { return s.do("restart") }
+// The flags hold for this start alone.
+func (s DatabaseServer) Restart(flags ...string) error { return s.do("restart", flags...) }
 
 // Stop ends the server and removes its data.
 func (s DatabaseServer) Stop() error { return s.do("stop") }
 
-func (s DatabaseServer) do(verb string) error {
-	_, err := databaseScript(verb, s.URL)
+func (s DatabaseServer) do(verb string, flags ...string) error {
+	_, err := databaseScript(append([]string{verb, s.URL}, flags...)...)
 	return err
 }
 
