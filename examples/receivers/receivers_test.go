@@ -43,7 +43,7 @@ func testWithoutSecret(t *testing.T, account rig.Account, receiver running) {
 	webhook := register(t, account, receiver.url, "", wire.Billbee)
 	test, err := account.TestWebhook(t.Context(), webhook.ID, api.TestRequest{})
 	rig.Check(t, err)
-	if test.Attempt.Status != http.StatusServiceUnavailable || test.Attempt.Response != "set WEBHOOK_SECRET" {
+	if test.Status != http.StatusServiceUnavailable || test.Response != "set WEBHOOK_SECRET" {
 		t.Errorf("the attempt is %+v", test.Attempt)
 	}
 }

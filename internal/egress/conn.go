@@ -22,6 +22,10 @@ const (
 	// maxFramedBytes bounds a body with its framing, and leaves room for one-byte chunks.
 	maxFramedBytes = 8 * MaxBodyBytes
 
+	// These are what an idle connection holds on the heap, rounded up. TLS keeps its own buffers.
+	idlePlainBytes = 4 << 10
+	idleTLSBytes   = 24 << 10
+
 	// tlsAlertRecord is the first byte of what a TLS server answers to plain HTTP.
 	tlsAlertRecord = 0x15
 )
@@ -37,7 +41,10 @@ type silenceError struct{ cause error }
 
 func (e silenceError) Error() string { return "no byte of an answer arrived: " + e.cause.Error() }
 
-var writeBuffers = sync.Pool{New: func() any { return new([]byte) }}
+var (
+	writeBuffers = sync.Pool{New: func() any { return new([]byte) }}
+	readers      = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+)
 
 // conn is a connection that carries one request at a time. A new one is not connected yet.
 type conn struct {
@@ -45,11 +52,12 @@ type conn struct {
 	// socket is the Conn, or the one below its TLS.
 	socket net.Conn
 	budget io.LimitedReader
+	// reader is borrowed while an answer is read, so that an idle connection holds no buffer.
 	reader *bufio.Reader
 	// askedForCertificate is set once the receiver has asked for a client certificate.
 	askedForCertificate atomic.Bool
-	// idleCount is the count of idle connections while this is one of them, and else nil.
-	idleCount *atomic.Int64
+	// idleTotal is the size of all idle connections while this is one of them, and else nil.
+	idleTotal *atomic.Int64
 }
 
 func (c *conn) connected() bool { return c.socket != nil }
@@ -59,23 +67,32 @@ func (c *conn) attach(socket, stream net.Conn) {
 	c.Conn = stream
 	c.socket = socket
 	c.budget = io.LimitedReader{R: stream}
-	c.reader = bufio.NewReader(&c.budget)
 }
 
-// setIdle adds the connection to a count, or with nil takes it out again.
-func (c *conn) setIdle(count *atomic.Int64) {
-	if c.idleCount != nil {
-		c.idleCount.Add(-1)
+// idleSize returns about how much memory the connection holds between requests.
+func (c *conn) idleSize() int64 {
+	if c.Conn == c.socket {
+		return idlePlainBytes
 	}
-	c.idleCount = count
-	if count != nil {
-		count.Add(1)
+	return idleTLSBytes
+}
+
+// beginIdle adds the connection's size to total, until endIdle or Close.
+func (c *conn) beginIdle(total *atomic.Int64) {
+	c.idleTotal = total
+	total.Add(c.idleSize())
+}
+
+func (c *conn) endIdle() {
+	if c.idleTotal != nil {
+		c.idleTotal.Add(-c.idleSize())
+		c.idleTotal = nil
 	}
 }
 
 // Close closes the connection without the goodbye of TLS, which could block.
 func (c *conn) Close() error {
-	c.setIdle(nil)
+	c.endIdle()
 	if !c.connected() {
 		return nil
 	}
@@ -138,6 +155,13 @@ func (c *conn) sendWhileReading(call *call) (response Response, reusable bool, e
 // readResponse reads the answer. The connection is reusable only if the answer
 // ended where it said it would, and nothing followed it.
 func (c *conn) readResponse(method string) (response Response, reusable bool, err error) {
+	c.reader = readers.Get().(*bufio.Reader)
+	c.reader.Reset(&c.budget)
+	defer func() {
+		c.reader.Reset(nil)
+		readers.Put(c.reader)
+		c.reader = nil
+	}()
 	head, err := c.readHead(method) //nolint:bodyclose // Close would read an endless body to its end.
 	if err != nil {
 		return Response{}, false, err

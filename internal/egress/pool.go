@@ -12,8 +12,8 @@ import (
 
 // limits bound what connections hold between requests.
 type limits struct {
-	// idleConns is how many connections may be idle, over all origins.
-	idleConns int
+	// idleBytes is how much memory the idle connections may hold, over all origins.
+	idleBytes int64
 	idleTime  time.Duration
 	// age is when a connection is retired, so that a change in the DNS is seen.
 	age time.Duration
@@ -23,7 +23,7 @@ type limits struct {
 }
 
 // The idle time is below the minute after which many load balancers forget a connection.
-var defaultLimits = limits{idleConns: 1024, idleTime: 45 * time.Second, age: 3 * time.Minute, origins: 1024, newOriginsPerSecond: 25}
+var defaultLimits = limits{idleBytes: 32 << 20, idleTime: 45 * time.Second, age: 3 * time.Minute, origins: 1024, newOriginsPerSecond: 25}
 
 // pools has one of fasthttp's connection pools for each origin that was called
 // lately. Those pools know nothing of each other, so the limits over all are kept here.
@@ -31,7 +31,7 @@ type pools struct {
 	limits     limits
 	byOrigin   *lru.Cache[origin, *pool]
 	newOrigins *rate.Limiter
-	idle       atomic.Int64
+	idleBytes  atomic.Int64
 	closed     atomic.Bool
 }
 
@@ -59,13 +59,13 @@ func (ps *pools) lend(o origin, use func(*conn) (reusable bool)) {
 			break
 		}
 		c := lease.Conn().(*conn)
-		c.setIdle(nil)
+		c.endIdle()
 		if c.connected() && (time.Since(lease.CreatedTime()) > ps.limits.age || !c.usable()) {
 			p.CloseConn(lease)
 			continue
 		}
 		if use(c) && !p.dropped.Load() && !ps.closed.Load() && ps.makeRoom(o) {
-			c.setIdle(&ps.idle)
+			c.beginIdle(&ps.idleBytes)
 			p.ReleaseConn(lease)
 		} else {
 			p.CloseConn(lease)
@@ -106,7 +106,7 @@ func (ps *pools) poolOf(o origin) *pool {
 // are, it first closes those of the origins that were called longer ago than o.
 func (ps *pools) makeRoom(o origin) bool {
 	for range ps.limits.origins {
-		if ps.idle.Load() < int64(ps.limits.idleConns) {
+		if ps.idleBytes.Load() < ps.limits.idleBytes {
 			return true
 		}
 		oldest, p, ok := ps.byOrigin.GetOldest()

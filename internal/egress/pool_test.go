@@ -126,7 +126,7 @@ func TestIdleConnectionsAreFreed(t *testing.T) {
 	}{
 		"by idle time":           {func(l *limits) { l.idleTime = 10 * time.Millisecond }, func(*testing.T, *Client, string) {}, 0},
 		"by Close":               {func(*limits) {}, func(_ *testing.T, c *Client, _ string) { c.Close() }, 0},
-		"for a newer connection": {func(l *limits) { l.idleConns = 1 }, callAnother, 1},
+		"for a newer connection": {func(l *limits) { l.idleBytes = idlePlainBytes }, callAnother, 1},
 		"for a newer origin":     {func(l *limits) { l.origins = 1 }, callAnother, 1},
 		"by age, although in use": {func(l *limits) { l.age = 0 }, func(t *testing.T, c *Client, url string) {
 			if mustDo(t, c, post(url)).Resent {
@@ -143,14 +143,14 @@ func TestIdleConnectionsAreFreed(t *testing.T) {
 					close(closed)
 				}
 			})
-			l := limits{idleConns: 10, idleTime: time.Hour, age: time.Hour, origins: 10, newOriginsPerSecond: 1 << 30}
+			l := limits{idleBytes: 1 << 20, idleTime: time.Hour, age: time.Hour, origins: 10, newOriginsPerSecond: 1 << 30}
 			tc.limit(&l)
 			c := newClient(t)
 			c.pools = newPools(l)
 			mustDo(t, c, post(r.url))
 			tc.then(t, c, r.url)
 			await(t, closed)
-			if idle := c.pools.idle.Load(); idle != tc.left {
+			if idle := c.pools.idleBytes.Load() / idlePlainBytes; idle != tc.left {
 				t.Errorf("%d connections are idle, want %d", idle, tc.left)
 			}
 		})
@@ -160,7 +160,7 @@ func TestIdleConnectionsAreFreed(t *testing.T) {
 func TestOriginWithoutAPoolIsStillCalled(t *testing.T) {
 	t.Parallel()
 	c := newClient(t)
-	c.pools = newPools(limits{idleConns: 10, idleTime: time.Hour, age: time.Hour, origins: 1})
+	c.pools = newPools(limits{idleBytes: 1 << 20, idleTime: time.Hour, age: time.Hour, origins: 1})
 	first, second := listen(t, nil, answering(okAnswer)), listen(t, nil, answering(okAnswer))
 	for range 2 {
 		mustDo(t, c, post(first.url))

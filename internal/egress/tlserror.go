@@ -13,16 +13,18 @@ import (
 	"strings"
 )
 
-// These are the alerts by which a receiver refuses a handshake (RFC 8446, section 6).
+// alert is the number by which a receiver refuses a handshake (RFC 8446, section 6).
+type alert uint8
+
 const (
-	alertHandshakeFailure      tls.AlertError = 40
-	alertBadCertificate        tls.AlertError = 42
-	alertProtocolVersion       tls.AlertError = 70
-	alertInsufficientSecurity  tls.AlertError = 71
-	alertInternalError         tls.AlertError = 80
-	alertUnrecognizedName      tls.AlertError = 112
-	alertCertificateRequired   tls.AlertError = 116
-	alertNoApplicationProtocol tls.AlertError = 120
+	alertHandshakeFailure      alert = 40
+	alertBadCertificate        alert = 42
+	alertProtocolVersion       alert = 70
+	alertInsufficientSecurity  alert = 71
+	alertInternalError         alert = 80
+	alertUnrecognizedName      alert = 112
+	alertCertificateRequired   alert = 116
+	alertNoApplicationProtocol alert = 120
 )
 
 // remoteAlert returns the text of the alert that the other side sent, or "".
@@ -58,8 +60,8 @@ func (c *call) tlsError(ctx context.Context, conn *conn, err error) *Error {
 
 func handshakeFault(err error, askedForCertificate bool) string {
 	received := remoteAlert(err)
-	is := func(alerts ...tls.AlertError) bool {
-		return slices.ContainsFunc(alerts, func(alert tls.AlertError) bool { return alert.Error() == received })
+	is := func(alerts ...alert) bool {
+		return slices.ContainsFunc(alerts, func(a alert) bool { return tls.AlertError(a).Error() == received })
 	}
 	switch {
 	case is(alertCertificateRequired), askedForCertificate && (is(alertHandshakeFailure, alertBadCertificate) || !isTLSFailure(err)):
