@@ -12,6 +12,9 @@ const (
 	AlertWebhookFailing   AlertKind = "webhook.failing"
 	AlertWebhookRecovered AlertKind = "webhook.recovered"
 	AlertBacklogOld       AlertKind = "backlog.old"
+	// These two are about a source of the relay, and have no WebhookID and no URL.
+	AlertSourceRefused AlertKind = "source.refused"
+	AlertSourceDropped AlertKind = "source.dropped"
 	// AlertTest only tries the channels, and is not stored.
 	AlertTest AlertKind = "test"
 )

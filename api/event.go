@@ -21,6 +21,8 @@ type Published struct {
 	Queued int
 	// Repeated counts the events that their IdempotencyKey showed to be stored already.
 	Repeated int `json:",omitzero"`
+	// Warnings names the first few Notifications that the relay dropped, and why.
+	Warnings []string `json:",omitempty"`
 }
 
 // Event is a published event. Data is {} once it is erased.
@@ -97,4 +99,6 @@ type Source struct {
 	LastSuccessAt *time.Time
 	LastRefusalAt *time.Time
 	LastRefusal   string
+	// Refusing is set from a delivery that was refused until the next one that is taken.
+	Refusing bool
 }

@@ -157,8 +157,8 @@ func TestLongestValuesAreStored(t *testing.T) {
 	shop.put("/secrets/"+name, object(member("Value", strings.Repeat("s", 4096)), member("Module", line))).is(200)
 	shop.send(uri, `{}`, member("Label", line), member("Module", line), member("IdempotencyKey", line), member("SigningSecretName", name))
 	shop.post("/events", event(name, `{}`, member("Module", line), member("IdempotencyKey", line))).is(202)
-	relay := shop.newSource(name, strings.Repeat("s", 4096))
-	shop.relay(relay, strings.Repeat("s", 4096), fromBillbee(line, object(member("Action", line)))).is(200)
+	relay := shop.newSource(name, strings.Repeat("s", 64))
+	shop.relay(relay, strings.Repeat("s", 64), fromBillbee(line, object(member("Action", line)))).is(200)
 
 	rig.Eventually(t, "both alerts", func() bool { return len(list[api.Alert](shop, "/alerts")) == 2 })
 	equal(t, "failed deliveries", len(list[api.Delivery](shop, "/deliveries?State=failed")), 2)

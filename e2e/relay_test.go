@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -32,6 +33,8 @@ func TestRelay(t *testing.T) {
 	shop := steady.shop(t)
 	anyone, h := stranger(t, shop.node), shop.hook(`"Filters":["order.*"]`)
 	shop.put("/sources/billbee", `{}`).is(400, "Secret")
+	shop.put("/sources/billbee", `{"Secret":"short"}`).is(400, "32 to 64")
+	shop.put("/sources/billbee", object(member("Secret", strings.Repeat("s", 65)))).is(400, "32 to 64")
 	path := shop.newSource("billbee", aSecret)
 	source := func() api.Source { return list[api.Source](shop, "/sources")[0] }
 	if s := source(); s.URL != shop.node.URL+path || s.LastSuccessAt != nil || s.LastRefusalAt != nil {
@@ -48,9 +51,9 @@ func TestRelay(t *testing.T) {
 	anyone.call("POST", path, body).is(401, "ms-signature")
 	shop.relay(path, aSecret+"x", body).is(401)
 	anyone.with("ms-signature", signBillbee(aSecret, body)).call("POST", path, body+" ").is(401)
-	shop.relay(path, aSecret, fromBillbee("first", `{"Action":"order.created","N":9}`, `{"N":9}`)).is(400, "[1]")
-	shop.relay(path, aSecret, fromBillbee("many", strings.Split(strings.Repeat(`{"Action":"a"} `, 1000)+`{"Action":"a"}`, " ")...)).is(413, "1000")
-	rig.Eventually(t, "the refusal to show", func() bool { return source().LastRefusalAt != nil && source().LastRefusal != "" })
+	equal(t, "Refusing", source().Refusing, true)
+	holds(t, source().LastRefusal, "ms-signature")
+	shop.get("/alerts").is(200, `"Kind":"source.refused"`, "source billbee: ms-signature")
 	equal(t, "events stored", len(list[api.Event](shop, "/events")), 0)
 
 	shop.relay(path, aSecret, body).is(200)
@@ -59,7 +62,10 @@ func TestRelay(t *testing.T) {
 	shop.relay(path, aSecret, fromBillbee("empty")).is(200)
 	holds(t, string(h.drained()[0].Body), `[{"Action":"order.updated","N":1,"TotalCost":23.80},{"Action":"order.shipped","N":2}]`)
 	equal(t, "what arrived", numbers(h.Requests()...), []int{1, 2})
-	rig.Eventually(t, "the success to show", func() bool { return source().LastSuccessAt != nil })
+	if s := source(); s.LastSuccessAt == nil || s.Refusing {
+		t.Errorf("after a success the source is %+v", s)
+	}
+	equal(t, "the module", list[api.Event](shop, "/events")[0].Module, "billbee")
 
 	equal(t, "the path after a new secret", shop.newSource("billbee", aSecret+"-2"), path)
 	shop.relay(path, aSecret, body).is(401)
@@ -67,6 +73,39 @@ func TestRelay(t *testing.T) {
 	shop.delete("/sources/billbee").is(200)
 	shop.delete("/sources/billbee").is(404)
 	shop.relay(path, aSecret+"-2", body).is(404)
+}
+
+func TestRelayKeepsTheGoodNotifications(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	h, path := shop.hook(), shop.newSource("shop", aSecret)
+	notifications := []string{`{"N":0}`, `7`, `{"Action":"order.created","N":0,"Note":"` + strings.Repeat("x", api.MaxDataBytes) + `"}`}
+	for _, n := range span(1, 1001) {
+		notifications = append(notifications, fmt.Sprintf(`{"Action":"order.created","N":%d}`, n))
+	}
+	body := fromBillbee("mixed", notifications...)
+	first := read[api.Published](shop.relay(path, aSecret, body).is(200))
+	holds(t, strings.Join(first.Warnings, "\n"), "[0]: it must have an Action", "[1]: it must be an object", "[2]", "1 MiB")
+	again := read[api.Published](shop.relay(path, aSecret, body).is(200))
+	equal(t, "the repeat", []int{again.Repeated, again.Queued}, []int{1001, 0})
+	equal(t, "what arrived", numbers(h.drained()...), span(1, 1001))
+	shop.get("/alerts").is(200, `"Kind":"source.dropped"`, "source shop: 3 of 1004 in the delivery mixed")
+}
+
+func TestRelayDoesNotLoop(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	path := shop.newSource("billbee", aSecret)
+	for _, uri := range []string{shop.node.URL + path, strings.ToUpper(shop.node.URL+path) + "/?a=1"} {
+		shop.register(uri, member("Secret", aSecret)).is(400, "own source", "billbee")
+	}
+	h := shop.hook(member("Secret", aSecret))
+	shop.patch(h.path, object(member("WebHookUri", shop.node.URL+path))).is(400, "own source")
+
+	// The test stands for a proxy that leads back to the source under another path.
+	shop.publish(1)
+	shop.relay(path, aSecret, string(h.Wait(1)[0].Body)).is(409, "loop")
+	equal(t, "events stored", len(list[api.Event](shop, "/events")), 1)
 }
 
 func TestOneWaggleFeedsAnotherThatIsDownForAWhile(t *testing.T) {

@@ -103,5 +103,5 @@ func useEverySecret(shop *caller, hidden *secrets) {
 	relay := shop.newSource("billbee", relaySecret)
 	shop.relay(relay, "wrong", fromBillbee("1")).is(401)
 	shop.relay(relay, relaySecret, fromBillbee("1", `{"Action":"order.created"}`)).is(200)
-	rig.Eventually(shop.t, "an alert for each webhook and the send", func() bool { return len(list[api.Alert](shop, "/alerts")) == 4 })
+	rig.Eventually(shop.t, "an alert for each webhook, the send and the source", func() bool { return len(list[api.Alert](shop, "/alerts")) == 5 })
 }

@@ -22,6 +22,12 @@ type Source struct {
 	Sealed        []byte
 }
 
+// Refusing reports whether the latest delivery was refused.
+func (s Source) Refusing() bool { return s.LastRefusalAt > s.LastSuccessAt }
+
+// AlertLane returns the id under which the source's alerts are summed up. No lane runs under it.
+func (s Source) AlertLane() LaneID { return DirectLane(s.AccountID, "source "+s.Name) }
+
 // PutSource creates a source, or replaces its secret.
 func (s *Store) PutSource(ctx context.Context, account int64, name, secret string) (source Source, err error) {
 	err = s.update(ctx, account, func(t *txn, _ *Log) error {

@@ -76,25 +76,56 @@ func verifyBillbee(h http.Header, body []byte, secret string, _ time.Time) error
 	return nil
 }
 
-func parseBillbee(_ http.Header, body []byte) (Received, error) {
-	var envelope struct {
-		ID            string
-		Attempt       int
-		Properties    jsontext.Value
-		Notifications []jsontext.Value
+// Notification is one element of a billbee delivery: an event, or why it is none.
+type Notification struct {
+	Event
+	Err error
+}
+
+// ParseNotifications is Parse for a billbee delivery whose faulty Notifications must not cost it the others.
+func ParseNotifications(body []byte) (id string, notifications []Notification, err error) {
+	text, err := compactText(body)
+	if err != nil {
+		return "", nil, err
 	}
+	envelope, err := readBillbeeEnvelope(text)
+	if err != nil {
+		return "", nil, err
+	}
+	notifications = make([]Notification, len(envelope.Notifications))
+	for i, value := range envelope.Notifications {
+		notifications[i].Event, notifications[i].Err = parseNotification(value)
+	}
+	return envelope.ID, notifications, nil
+}
+
+type billbeeEnvelope struct {
+	ID            string
+	Attempt       int
+	Properties    jsontext.Value
+	Notifications []jsontext.Value
+}
+
+func readBillbeeEnvelope(body []byte) (envelope billbeeEnvelope, err error) {
 	if err := readEnvelope(Billbee, body, &envelope); err != nil {
-		return Received{}, err
+		return envelope, err
 	}
 	if envelope.ID == "" {
-		return Received{}, errors.New("the delivery has no Id")
+		return envelope, errors.New("the delivery has no Id")
+	}
+	return envelope, nil
+}
+
+func parseBillbee(_ http.Header, body []byte) (Received, error) {
+	envelope, err := readBillbeeEnvelope(body)
+	if err != nil {
+		return Received{}, err
 	}
 	received := Received{ID: envelope.ID, Attempt: envelope.Attempt, Events: make([]Event, len(envelope.Notifications))}
 	if envelope.Properties.Kind() == '{' {
 		received.Properties = envelope.Properties
 	}
 	for i, notification := range envelope.Notifications {
-		var err error
 		if received.Events[i], err = parseNotification(notification); err != nil {
 			return Received{}, fmt.Errorf("the delivery's Notifications[%d] %w", i, err)
 		}

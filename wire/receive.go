@@ -8,11 +8,12 @@ import (
 	"net/http"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/waggle/waggle/api"
 )
 
 // Tolerance is how far a signed timestamp may be from the receiver's clock.
@@ -74,16 +75,28 @@ func Parse(h http.Header, body []byte) (Received, error) {
 	if !ok {
 		return Received{}, ErrUnsigned
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	if err != nil || !utf8.Valid(text) {
-		return Received{}, errors.New("the body is not UTF-8 text")
-	}
-	if err := (*jsontext.Value)(&text).Compact(); err != nil {
-		return Received{}, fmt.Errorf("the body is not JSON: %w", err)
+	text, err := compactText(body)
+	if err != nil {
+		return Received{}, err
 	}
 	received, err := f.parse(h, text)
 	received.Format = f.Name
 	return received, err
+}
+
+// compactText returns a copy of a body as compact JSON in UTF-8.
+func compactText(body []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err == nil {
+		err = api.CheckText(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the body cannot be read: %w", err)
+	}
+	if err := (*jsontext.Value)(&text).Compact(); err != nil {
+		return nil, fmt.Errorf("the body is not JSON: %w", err)
+	}
+	return text, nil
 }
 
 // equalHex compares in constant time, and takes hex digits in either case.

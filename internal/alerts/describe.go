@@ -61,6 +61,10 @@ func message(a models.Alert) string {
 		return fmt.Sprintf("%s takes deliveries again.%s", webhook, times)
 	case api.AlertBacklogOld:
 		return fmt.Sprintf("%s has events waiting that are older than the retention (%s). Resume it, repair it or skip them.", webhook, a.Detail)
+	case api.AlertSourceRefused:
+		return fmt.Sprintf("The relay refused a delivery for the source %s. Its events are not stored unless Billbee sends them again.", a.Detail)
+	case api.AlertSourceDropped:
+		return fmt.Sprintf("The relay dropped Notifications for the source %s. The others are stored.%s", a.Detail, times)
 	default:
 		return "This is a test. Alerts reach you here."
 	}

@@ -220,6 +220,9 @@ func checkHeaders(headers api.Headers) error {
 
 // checkTarget checks where a webhook is about to point, with a handshake if its format has one.
 func (g *Gateway) checkTarget(ctx context.Context, p auth.Principal, format wire.Format, to models.Target) error {
+	if err := g.checkNoLoop(ctx, p, to.URI); err != nil {
+		return err
+	}
 	if mode := g.parts.Echo; !format.ShakesHands && mode != EchoAll || mode == EchoOptional && echo.Declined(to.URI) {
 		return nil
 	}

@@ -1,16 +1,14 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/auth"
-	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
@@ -18,36 +16,13 @@ import (
 // RelayPath is where Billbee delivers. A source's token follows it.
 const RelayPath = "/relay/"
 
-// noteEvery is how often a source's last success, or a refusal that repeats, is stored.
-const noteEvery = time.Second
-
-// PutSource sets up a relay from Billbee under baseURL, or replaces its secret.
-func (g *Gateway) PutSource(ctx context.Context, p auth.Principal, name string, request api.SourceRequest, baseURL string) (api.Source, error) {
-	name = filter.Normal(name)
-	if err := cmp.Or(in("the name", checkName(name)), checkSecret("Secret", request.Secret)); err != nil {
-		return api.Source{}, err
-	}
-	source, err := g.store.PutSource(ctx, p.AccountID, name, request.Secret)
-	return presentSource(source, baseURL), err
-}
-
-// Sources lists the account's relays.
-func (g *Gateway) Sources(ctx context.Context, p auth.Principal, baseURL string) (api.Page[api.Source], error) {
-	sources, err := g.store.Sources(ctx, p.AccountID)
-	return onePage(sources, err, func(s models.Source) api.Source { return presentSource(s, baseURL) })
-}
-
-// DeleteSource removes a relay. Its URL is not found from then on.
-func (g *Gateway) DeleteSource(ctx context.Context, p auth.Principal, name string) error {
-	return notFound(g.store.DeleteSource(ctx, p.AccountID, filter.Normal(name)), "source", name)
-}
-
-func presentSource(s models.Source, baseURL string) api.Source {
-	return api.Source{
-		Name: s.Name, URL: baseURL + RelayPath + s.Token, CreatedAt: s.CreatedAt.Time(),
-		LastSuccessAt: s.LastSuccessAt.Optional(), LastRefusalAt: s.LastRefusalAt.Optional(), LastRefusal: s.LastRefusal,
-	}
-}
+const (
+	// noteEvery is how often a source's success, or its refusal, is stored while it repeats.
+	// Anyone who knows the URL can cause refusals, and must not cause as many writes.
+	noteEvery = time.Second
+	// maxFaultsNamed bounds how many of a delivery's dropped Notifications are explained.
+	maxFaultsNamed = 10
+)
 
 // Inlet is a source that a request has come to.
 type Inlet struct {
@@ -65,63 +40,129 @@ func (g *Gateway) Inlet(ctx context.Context, token string) (Inlet, error) {
 	return Inlet{g, source, secret}, err
 }
 
-// Relay publishes the Notifications of a delivery from Billbee, once for its Id,
-// and notes how that went. readBody returns the request's body, or why it was refused.
-func (i Inlet) Relay(ctx context.Context, header http.Header, readBody func() ([]byte, error)) (published api.Published, err error) {
-	body, err := readBody()
-	if err == nil {
-		published, err = i.publish(ctx, header, body)
+// Relay publishes the Notifications of a delivery from Billbee, once for its Id, and
+// notes how that went. readBody returns the request's body, or why it was refused.
+//
+// Billbee cannot repair a delivery, and gives it up after a few tries. So a faulty
+// Notification is dropped with an alert, and the others are stored.
+func (i Inlet) Relay(ctx context.Context, header http.Header, readBody func() ([]byte, error)) (api.Published, error) {
+	published, err := i.take(ctx, header, readBody)
+	// The notes are for people. The delivery's answer does not depend on them.
+	refusal, refused := errors.AsType[*Error](err)
+	switch {
+	case err == nil:
+		_ = i.noteSuccess(ctx)
+	case refused && refusal.Kind != Unavailable:
+		_ = i.noteRefusal(ctx, refusal.Message)
 	}
-	now := models.Now()
-	var latest models.Source
-	switch refusal, refused := errors.AsType[*Error](err); {
-	case err == nil && now >= i.source.LastSuccessAt.Add(noteEvery):
-		latest.LastSuccessAt = now
-	case refused && (now >= i.source.LastRefusalAt.Add(noteEvery) || refusal.Message != i.source.LastRefusal):
-		latest.LastRefusalAt, latest.LastRefusal = now, refusal.Message
-	default:
-		return published, err
-	}
-	// The note is for people. The delivery's answer does not depend on it.
-	_ = i.gateway.store.NoteSource(ctx, i.source.Token, latest)
 	return published, err
 }
 
-func (i Inlet) publish(ctx context.Context, header http.Header, body []byte) (api.Published, error) {
+func (i Inlet) take(ctx context.Context, header http.Header, readBody func() ([]byte, error)) (api.Published, error) {
+	body, err := readBody()
+	if err != nil {
+		return api.Published{}, err
+	}
 	signed := http.Header{"Ms-Signature": header.Values("ms-signature")}
 	if _, err := wire.Verify(signed, body, i.secret, time.Now()); err != nil {
 		return api.Published{}, Refuse(Unauthorized, "ms-signature is missing or does not match: the source's Secret must be the one registered at Billbee")
 	}
-	received, err := wire.Parse(signed, body)
-	switch {
-	case err != nil:
-		return api.Published{}, in("the body", err)
-	case received.ID == "":
-		return api.Published{}, invalid("Id: it is required")
-	case len(received.Events) > api.MaxPublishEvents:
-		return api.Published{}, Refuse(TooLarge, "Notifications: there are more than %d", api.MaxPublishEvents)
-	}
-	types, err := i.gateway.typesSince(ctx, time.Now().Add(-typesFor))
+	id, notifications, err := wire.ParseNotifications(body)
 	if err != nil {
+		return api.Published{}, invalid("%.500s", err)
+	}
+	if err := i.checkID(ctx, id); err != nil {
 		return api.Published{}, err
 	}
-	events := make([]models.NewEvent, len(received.Events))
-	for n, e := range received.Events {
-		data, err := compactObject(e.Data)
-		if err := cmp.Or(in("Id", checkLine(received.ID)), in(fmt.Sprintf("Notifications[%d]", n), cmp.Or(err, checkAction(e.Name)))); err != nil {
+
+	events, faults := i.eventsOf(id, notifications)
+	var published api.Published
+	// Each event has its own key, so a delivery that is repeated after a failure here stores only the rest.
+	for part := range slices.Chunk(events, api.MaxPublishEvents) {
+		stored, err := i.gateway.append(ctx, i.source.AccountID, part)
+		if err != nil {
 			return api.Published{}, err
 		}
-		declared, _ := types.find(e.Name)
-		// The Id alone decides what is a repeat, so the key has no content.
-		key := models.NewIdempotency(relayKeys, fmt.Sprintf("%s/%s/%d", i.source.Name, received.ID, n), nil)
-		events[n] = models.NewEvent{Name: e.Name, Module: cmp.Or(declared.Module, defaultModule), Data: data, Idempotency: key}
+		published.IDs = append(published.IDs, stored.IDs...)
+		published.Queued += stored.Queued
+		published.Repeated += stored.Repeated
 	}
-	return i.gateway.append(ctx, i.source.AccountID, events)
+	if len(faults) == 0 {
+		return published, nil
+	}
+	published.Warnings = faults
+	// If the alert cannot be stored, the delivery fails, so that Billbee's next try raises it.
+	detail := fmt.Sprintf("%d of %d in the delivery %s, first %s", len(notifications)-len(events), len(notifications), id, faults[0])
+	return published, i.alert(ctx, api.AlertSourceDropped, detail)
 }
 
-func checkAction(name string) error {
-	if name == "" {
-		return errors.New("it has no Action")
+// checkID also finds the loops that a registration cannot, such as one through a proxy that rewrites the path.
+func (i Inlet) checkID(ctx context.Context, id string) error {
+	if err := checkLine(id); err != nil {
+		return in("Id", err)
 	}
-	return in("Action", checkLine(name))
+	parsed, ok := models.ParseID(id)
+	if !ok {
+		return nil
+	}
+	_, err := i.gateway.store.Delivery(ctx, i.source.AccountID, parsed)
+	switch {
+	case errors.Is(err, models.ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	default:
+		return Refuse(Conflict, "this delivery comes from the source's own account, so its events would loop: delete the webhook that leads here")
+	}
+}
+
+// eventsOf returns the events of the good Notifications, and what is wrong with the first few of the others.
+func (i Inlet) eventsOf(id string, notifications []wire.Notification) (events []models.NewEvent, faults []string) {
+	for n, notification := range notifications {
+		data, err := checkNotification(notification)
+		if err != nil {
+			if len(faults) < maxFaultsNamed {
+				faults = append(faults, fmt.Sprintf("Notifications[%d]: %s", n, err))
+			}
+			continue
+		}
+		// The Id alone decides what is a repeat, so the key has no content.
+		key := models.NewIdempotency(relayKeys, fmt.Sprintf("%s/%s/%d", i.source.Name, id, n), nil)
+		events = append(events, models.NewEvent{Name: notification.Name, Module: i.source.Name, Data: data, Idempotency: key})
+	}
+	return events, faults
+}
+
+func checkNotification(notification wire.Notification) (data []byte, err error) {
+	if notification.Err != nil {
+		return nil, fmt.Errorf("it %w", notification.Err)
+	}
+	if err := checkLine(notification.Name); err != nil {
+		return nil, in("Action", err)
+	}
+	return compactObject(notification.Data)
+}
+
+func (i Inlet) noteSuccess(ctx context.Context) error {
+	now := models.Now()
+	if !i.source.Refusing() && now < i.source.LastSuccessAt.Add(noteEvery) {
+		return nil
+	}
+	return i.gateway.store.NoteSource(ctx, i.source.Token, models.Source{LastSuccessAt: max(now, i.source.LastRefusalAt)})
+}
+
+func (i Inlet) noteRefusal(ctx context.Context, reason string) error {
+	now := models.Now()
+	if i.source.Refusing() && now < i.source.LastRefusalAt.Add(noteEvery) {
+		return nil
+	}
+	latest := models.Source{LastRefusalAt: max(now, i.source.LastSuccessAt+1), LastRefusal: reason}
+	if err := i.gateway.store.NoteSource(ctx, i.source.Token, latest); err != nil {
+		return err
+	}
+	return i.alert(ctx, api.AlertSourceRefused, reason)
+}
+
+func (i Inlet) alert(ctx context.Context, kind api.AlertKind, detail string) error {
+	return i.gateway.store.Raise(ctx, models.Alert{LaneID: i.source.AlertLane(), Kind: kind, Detail: i.source.Name + ": " + detail})
 }

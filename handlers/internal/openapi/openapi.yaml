@@ -632,7 +632,8 @@ paths:
       security: []
       description: >-
         Publishes each Notification into the source's account, once for each delivery `Id`. Actions are put in lower
-        case and need not be declared. The limits are those of a publish call.
+        case and need not be declared. Their `Module` is the source's name. A faulty Notification is dropped with an
+        alert, and the others are stored. A refusal raises an alert too.
       parameters:
         - {name: token, in: path, required: true, description: The end of a source's `Url`., schema: {type: string}}
         - $ref: '#/components/parameters/BillbeeSignature'
@@ -1158,6 +1159,7 @@ components:
       properties:
         Ids: {type: array, items: {$ref: '#/components/schemas/Id'}, description: In the order of the request.}
         Queued: {type: integer, minimum: 0, description: 'Pairs of a new event and a matching webhook, paused ones included.'}
+        Warnings: {type: array, items: {type: string}, description: Only from the relay. The first ten Notifications that it dropped.}
         Repeated: {type: integer, minimum: 1, description: Events whose key showed them to be stored already.}
     Event:
       type: object
@@ -1277,10 +1279,10 @@ components:
       type: object
       required: [Secret]
       properties:
-        Secret: {type: string, description: The secret of the webhook at Billbee.}
+        Secret: {type: string, description: The secret of the webhook at Billbee., minLength: 32, maxLength: 64}
     Source:
       type: object
-      required: [Name, Url, CreatedAt, LastSuccessAt, LastRefusalAt, LastRefusal]
+      required: [Name, Url, CreatedAt, LastSuccessAt, LastRefusalAt, LastRefusal, Refusing]
       properties:
         Name: {type: string}
         Url: {type: string, description: What to register at Billbee.}
@@ -1288,6 +1290,7 @@ components:
         LastSuccessAt: {$ref: '#/components/schemas/TimeOrNull'}
         LastRefusalAt: {$ref: '#/components/schemas/TimeOrNull'}
         LastRefusal: {type: string, description: Why a delivery was last refused.}
+        Refusing: {type: boolean, description: The latest delivery was refused.}
 
     Alert:
       type: object
@@ -1295,7 +1298,8 @@ components:
       required: [Id, Kind, Account, WebhookId, Url, Description, Count, Message, CreatedAt, SentAt, Failures]
       properties:
         Id: {type: string}
-        Kind: {type: string, enum: [delivery.failed, webhook.gone, webhook.failing, webhook.recovered, backlog.old, test]}
+        Kind: {type: string, enum: [delivery.failed, webhook.gone, webhook.failing, webhook.recovered, backlog.old,
+          source.refused, source.dropped, test]}
         Account: {type: string}
         WebhookId: {type: string, description: Empty for direct sends.}
         Url: {type: string, description: "The receiver's origin, without the path."}
