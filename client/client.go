@@ -12,6 +12,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/waggle/waggle/internal/environment"
 )
 
 // DefaultURL is where `waggle serve` listens unless it is told otherwise.
@@ -68,14 +70,19 @@ func New(cfg Config) (*Client, error) {
 
 // FromEnv returns a client for WAGGLE_URL, with WAGGLE_USERNAME, WAGGLE_PASSWORD
 // and WAGGLE_API_KEY, as admin.env sets them, or with WAGGLE_TOKEN.
+// Each may also be in a file, which WAGGLE_PASSWORD_FILE and so on name.
 func FromEnv() (*Client, error) {
-	return New(Config{
-		URL:      os.Getenv("WAGGLE_URL"),
-		Username: os.Getenv("WAGGLE_USERNAME"),
-		Password: os.Getenv("WAGGLE_PASSWORD"),
-		APIKey:   os.Getenv("WAGGLE_API_KEY"),
-		Token:    os.Getenv("WAGGLE_TOKEN"),
-	})
+	var cfg Config
+	for name, field := range map[string]*string{
+		"WAGGLE_URL": &cfg.URL, "WAGGLE_USERNAME": &cfg.Username, "WAGGLE_PASSWORD": &cfg.Password, "WAGGLE_API_KEY": &cfg.APIKey, "WAGGLE_TOKEN": &cfg.Token,
+	} {
+		fromFile, err := environment.FromFile(name)
+		if err != nil {
+			return nil, err
+		}
+		*field = cmp.Or(fromFile, os.Getenv(name))
+	}
+	return New(cfg)
 }
 
 // URL is the gateway's address, without a trailing slash.

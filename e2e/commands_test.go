@@ -55,11 +55,13 @@ func TestAccountAndKeyCommandsBesideARunningServer(t *testing.T) {
 func TestAccountCommandWithoutAServer(t *testing.T) {
 	t.Parallel()
 	config := newConfig(t)
-	who := api.Credentials{Username: "first@example.com", Password: "given password", APIKey: "given-key-of-billbee"}
+	who := api.Credentials{Username: "Admin", Password: "given password", APIKey: "given-key-of-billbee"}
 	created := rig.Output(t, command(t, config, "account", "create", who.Username, "--password", who.Password, "--api-key", who.APIKey, "--json"))
 	equal(t, "the credentials", decode[api.Credentials](t, []byte(created)), who)
 
 	node := rig.StartWith(t, config)
 	stranger(t, node.Process).as(who).get("/webhooks").is(200)
-	equal(t, "the admin of a database that had an account", node.Admin, api.Credentials{})
+	equal(t, "the new admin's name", node.Admin.Username, "admin-2")
+	adminOf(t, node.Process).get("/accounts").is(200, who.Username)
+	stranger(t, node.Process).as(who).get("/accounts").is(403)
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +12,27 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// firstRun creates admin on a database with no account. The credentials are on
-// disk before the account exists, so no crash can lose them.
+// firstRun creates an account with the scope admin whenever none has it. It is called
+// admin or, if an account without that scope has the name, admin-2 and so on.
 func (s *Server) firstRun(ctx context.Context) error {
-	if exists, err := s.store.HasAccounts(ctx); err != nil || exists {
-		return err
+	name := "admin"
+	for n := 2; ; n++ {
+		exists, err := s.store.HasAdmin(ctx)
+		if err != nil || exists {
+			return err
+		}
+		// After a conflict, either another node was quicker or the name is taken.
+		err = s.createAdmin(ctx, name)
+		if refusal, ok := errors.AsType[*gateway.Error](err); !ok || refusal.Kind != gateway.Conflict {
+			return err
+		}
+		name = fmt.Sprintf("admin-%d", n)
 	}
-	admin := gateway.Generated(api.AccountRequest{Username: "admin"})
+}
+
+// createAdmin has the credentials on disk before the account exists, so that no crash can lose them.
+func (s *Server) createAdmin(ctx context.Context, name string) error {
+	admin := gateway.Generated(api.AccountRequest{Username: name})
 	staged, err := s.config.stage(adminFile, fmt.Sprintf("WAGGLE_URL=%s\nWAGGLE_USERNAME=%s\nWAGGLE_PASSWORD=%s\nWAGGLE_API_KEY=%s\n",
 		s.URL(), admin.Username, admin.Password, admin.APIKey))
 	if err != nil {
@@ -27,17 +42,16 @@ func (s *Server) firstRun(ctx context.Context) error {
 		Username: admin.Username, Password: admin.Password, APIKey: admin.APIKey, Scopes: auth.All.Names(),
 	})
 	if refusal, ok := errors.AsType[*gateway.Error](err); ok && refusal.Kind == gateway.Conflict {
-		// Another node was quicker.
-		return os.Remove(staged)
+		return cmp.Or(os.Remove(staged), err)
 	}
 	if err != nil {
-		return fmt.Errorf("create the account admin (if it exists after all, its credentials are in %s): %w", staged, err)
+		return fmt.Errorf("create the account %s (if it exists after all, its credentials are in %s): %w", name, staged, err)
 	}
 	if err := os.Rename(staged, s.config.path(adminFile)); err != nil {
 		return err
 	}
 	s.config.syncFolder()
 	s.admin = &admin
-	s.config.Log.Info("created the account admin", "credentials", s.config.path(adminFile))
+	s.config.Log.Info("created the account "+name, "credentials", s.config.path(adminFile))
 	return nil
 }

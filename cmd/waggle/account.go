@@ -37,7 +37,12 @@ type accountCreateCmd struct {
 }
 
 func (cmd *accountCreateCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
-	return withStore(ctx, parent.storage().Open, func(store *models.Store) error {
+	// In the wrong folder, a new database would take the account, and no gateway would ever know it.
+	open := parent.storage().OpenExisting
+	if parent.Data != "" || parent.Database != "" {
+		open = parent.storage().Open
+	}
+	return withStore(ctx, open, func(store *models.Store) error {
 		request := api.AccountRequest{Username: cmd.Name, Password: cmd.Password, APIKey: cmd.APIKey, Scopes: cmd.Scopes}
 		c, err := gateway.NewDirectory(store).CreateAccount(ctx, auth.Operator(), request)
 		if err != nil {

@@ -2,7 +2,7 @@ package main
 
 import (
 	"errors"
-	"os"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,22 +10,19 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-const envPrefix = "WAGGLE_"
-
-// tidyEnvironment makes an empty variable count as unset, as Compose files need,
-// and drops the CR that a file with Windows line ends leaves on each value.
-func tidyEnvironment() {
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		if !strings.HasPrefix(name, envPrefix) {
+// checkNotEmpty refuses an empty value for a flag with the tag nonempty. Such a flag narrows
+// what a command does, so a script's unset variable would make it hit more than was meant.
+func checkNotEmpty(parsed *kong.Context) error {
+	for _, step := range parsed.Path {
+		if step.Flag == nil || !step.Flag.Tag.Has("nonempty") {
 			continue
 		}
-		if value = strings.TrimSuffix(value, "\r"); value == "" {
-			_ = os.Unsetenv(name)
-		} else {
-			_ = os.Setenv(name, value)
+		value := step.Flag.Target
+		if value.Len() == 0 || strings.TrimSpace(value.String()) == "" {
+			return fmt.Errorf("--%s is empty: give it a value, or leave it out", step.Flag.Name)
 		}
 	}
+	return nil
 }
 
 // spellOut rewrites the usual ways to ask for help or the version.
@@ -65,8 +62,8 @@ func hideSecrets(message string, args []string) string {
 // with a space in it and no quotes around it arrives as several.
 func secretValues(args []string) []string {
 	var values []string
-	for _, pair := range os.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, envPrefix) && holdsSecret(name) {
+	for name, value := range variables() {
+		if holdsSecret(name) {
 			values = append(values, value)
 		}
 	}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"os"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -10,12 +12,15 @@ import (
 )
 
 type consoleCmd struct {
-	Scopes []string `placeholder:"SCOPE" help:"Sign in with only these of the key's scopes."`
+	Scopes []string `nonempty:"" placeholder:"SCOPE" help:"Sign in with only these of the key's scopes."`
 	jsonFlag
 	gatewayFlags
 }
 
 func (cmd *consoleCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	if _, set := os.LookupEnv(envAccount); set && cmd.Account == "" {
+		return errors.New(envAccount + " is empty: name the account that the link is for, or unset it for a link to your own")
+	}
 	token, err := cmd.token(ctx, c)
 	if err != nil {
 		return err

@@ -22,9 +22,9 @@ type deliveriesCmd struct {
 const deliveryFilterNames = "--webhook, --state, --label, --since or --until"
 
 type deliveryFilterFlags struct {
-	Webhook string `placeholder:"ID" help:"Only those to this webhook."`
-	State   string `placeholder:"STATE" help:"Only those that are pending, delivered, failed or cancelled."`
-	Label   string `placeholder:"TEXT" help:"Only those with this label."`
+	Webhook string `nonempty:"" placeholder:"ID" help:"Only those to this webhook."`
+	State   string `nonempty:"" placeholder:"STATE" help:"Only those that are pending, delivered, failed or cancelled."`
+	Label   string `nonempty:"" placeholder:"TEXT" help:"Only those with this label."`
 	periodFlags
 }
 

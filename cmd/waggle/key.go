@@ -14,7 +14,7 @@ type keyCmd struct {
 
 	Create keyCreateCmd `cmd:"" help:"Give an account one more key. For the same holder, that is a rotation."`
 	List   keyListCmd   `cmd:"" help:"List an account's keys."`
-	Revoke keyRevokeCmd `cmd:"" help:"End a key. A holder's last key takes its webhooks into a pause."`
+	Revoke keyRevokeCmd `cmd:"" help:"End a key. If it is its holder's last, the holder's webhooks are paused."`
 }
 
 type keyCreateCmd struct {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"errors"
 	"iter"
 	"time"
 
@@ -11,19 +13,34 @@ import (
 type moment time.Time
 
 func (m *moment) UnmarshalText(text []byte) error {
-	var ago span
-	if ago.UnmarshalText(text) == nil {
-		*m = moment(time.Now().Add(-ago.Abs()).UTC())
-		return nil
-	}
-	at, err := api.ParseTime(string(text))
+	at, err := parseMoment(text, api.ParseSince)
 	*m = moment(at)
 	return err
 }
 
+// lastMoment is a moment that ends a period, and so includes the whole day or minute that it names.
+type lastMoment time.Time
+
+func (m *lastMoment) UnmarshalText(text []byte) error {
+	at, err := parseMoment(text, api.ParseUntil)
+	*m = lastMoment(at)
+	return err
+}
+
+func parseMoment(text []byte, parse func(string, *time.Location) (time.Time, error)) (time.Time, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return time.Time{}, errors.New("it is empty: give a time, or leave the flag out")
+	}
+	var ago span
+	if ago.UnmarshalText(text) == nil {
+		return time.Now().Add(-ago.Abs()).UTC(), nil
+	}
+	return parse(string(text), time.UTC)
+}
+
 type periodFlags struct {
-	Since moment `placeholder:"TIME" help:"From this time in UTC (2027-01-31, 2027-01-31T09:30), or this long ago (90m, 7d)."`
-	Until moment `placeholder:"TIME" help:"Up to this time. A date alone is its 00:00."`
+	Since moment     `placeholder:"TIME" help:"From this time in UTC (2027-01-31, 2027-01-31T09:30), or this long ago (90m, 7d)."`
+	Until lastMoment `placeholder:"TIME" help:"Up to this time. A date or a minute counts whole."`
 }
 
 func (p periodFlags) period() api.Period {

@@ -51,6 +51,9 @@ func run(args []string, out *output) int {
 
 	tidyEnvironment()
 	command, err := newParser(ctx, out).Parse(spellOut(args))
+	if err == nil {
+		err = checkNotEmpty(command)
+	}
 	if err != nil {
 		out.note("waggle: %s", hideSecrets(err.Error(), args))
 		out.note("Run `%s --help` for usage.", commandName(err))
@@ -66,8 +69,9 @@ func run(args []string, out *output) int {
 func newParser(ctx context.Context, out *output) *kong.Kong {
 	return kong.Must(&commands{},
 		kong.Name("waggle"),
-		kong.Description("A webhook gateway. Each flag is also the variable WAGGLE_<FLAG>."),
+		kong.Description("A webhook gateway. Each flag is also the variable WAGGLE_<FLAG>, and WAGGLE_<FLAG>_FILE names a file with a secret."),
 		kong.DefaultEnvars("WAGGLE"),
+		kong.Resolvers(kong.ResolverFunc(valueFromFile)),
 		kong.Writers(out.stdout, out.stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 120}),
 		kong.ExplicitGroups([]kong.Group{

@@ -19,6 +19,7 @@ const streamLinger = 200 * time.Millisecond
 type publishCmd struct {
 	File     string `arg:"" help:"The file, or - for stdin. An event is {\"Event\":\"order.updated\",\"Data\":{…}}."`
 	Event    string `placeholder:"NAME" help:"The file holds bare Data objects: publish each as this event."`
+	Each     string `nonempty:"" placeholder:"PATH" help:"Publish each record in this member, such as Data or result.orders. A dot is each object whole."`
 	Resume   bool   `help:"Go on with the last run of this input, and publish nothing twice."`
 	StateDir string `placeholder:"DIR" help:"Where to keep what --resume needs. The default is in your cache folder."`
 	jsonFlag
@@ -37,7 +38,7 @@ func (cmd *publishCmd) Run(ctx context.Context, out *output) error {
 		return err
 	}
 	job := upload.Job{
-		Client: c, Event: cmd.Event, Resume: cmd.Resume, StateDir: cmd.stateDir(),
+		Client: c, Event: cmd.Event, Each: cmd.Each, Resume: cmd.Resume, StateDir: cmd.stateDir(),
 		Account:    strings.ToLower(cmp.Or(cmd.Account, cmd.Username)),
 		Before:     func() error { return reach(ctx, c) },
 		OnProgress: bar.advance, OnNote: bar.note,

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/e2e/rig"
@@ -17,6 +18,7 @@ func TestPublish(t *testing.T) {
 	eachUser(t, rig.Start(t), map[string]func(*testing.T, user){
 		"one event":         publishOne,
 		"bare Data":         publishBareData,
+		"a page of records": publishPage,
 		"a live stream":     publishStream,
 		"large events":      publishLarge,
 		"own keys":          publishOwnKeys,
@@ -30,6 +32,16 @@ func TestPublish(t *testing.T) {
 		"a changed file":    resumeChanged,
 		"moved, or by pipe": resumeMoved,
 	})
+}
+
+func publishPage(t *testing.T, u user) {
+	u.write("page.json", `{"Paging":{"Page":1},"ErrorCode":0,"Data":[{"n":1},{"n":2}]}`)
+	says(t, u.fails("publish", "--event", "order.updated", "page.json"), `--each "Data"`, "published nothing")
+	says(t, u.waggle("publish", "--event", "order.updated", "--each", "Data", "page.json"), "Published 2 events")
+	u.hasNumbered(2)
+	today := time.Now().UTC()
+	says(t, u.waggle("events", "--since", "1h", "--until", today.Format(time.DateOnly)), `{"n":2}`)
+	says(t, u.waggle("publish", "--event", "order.updated", "--each", ".", "page.json"), "Published 1 event")
 }
 
 func publishOne(t *testing.T, u user) {

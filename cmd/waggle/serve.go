@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/server"
 )
@@ -47,13 +49,21 @@ type serveCmd struct {
 	LogFormat     string     `enum:"text,json" default:"text" help:"text or json."`
 }
 
-func (cmd *serveCmd) Run(ctx context.Context, out *output) error {
+func (cmd *serveCmd) Run(ctx context.Context, parsed *kong.Context, out *output) error {
+	config := cmd.config(out)
+	unknown, err := checkVariables(parsed)
+	if err != nil {
+		return err
+	}
+	if len(unknown) > 0 {
+		config.Log.Warn("these variables are no settings of waggle, and have no effect", "variables", unknown)
+	}
 	// The writer and SQLite's checkpointer spend their time in system calls, and Go
 	// is slow to take their processors back. With few cores that starves the lanes.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}
-	node, err := server.Open(ctx, cmd.config(out))
+	node, err := server.Open(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil {
 			// Told to stop while starting.
@@ -61,6 +71,7 @@ func (cmd *serveCmd) Run(ctx context.Context, out *output) error {
 		}
 		return err
 	}
+	config.Log.Info("opened the database", "database", cmd.describe())
 	return node.Run(ctx)
 }
 

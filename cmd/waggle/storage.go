@@ -1,8 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
 
 	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/models"
@@ -11,12 +15,25 @@ import (
 
 // storageFlags is embedded in each command that works on the database.
 type storageFlags struct {
-	Data     string `default:"./waggle-data" placeholder:"DIR" help:"The folder with waggle.db, master.key and admin.env (default: ${default})."`
+	Data     string `nonempty:"" placeholder:"DIR" help:"The folder with waggle.db, master.key and admin.env (default: ./waggle-data)."`
 	Database string `placeholder:"URL" help:"mysql://user:pass@host:port/name. Without it, SQLite in --data."`
 }
 
 func (s *storageFlags) storage() server.Storage {
-	return server.Storage{Data: s.Data, Database: s.Database}
+	return server.Storage{Data: cmp.Or(s.Data, server.Defaults().Data), Database: s.Database}
+}
+
+// describe names the database for the log, without the credentials and options in its URL.
+func (s *storageFlags) describe() string {
+	if s.Database == "" {
+		folder, _ := filepath.Abs(s.storage().Data) // Without a working directory, nothing could be opened.
+		return "SQLite in " + folder
+	}
+	u, err := url.Parse(strings.TrimSpace(s.Database))
+	if err != nil {
+		return "MySQL"
+	}
+	return u.Scheme + "://" + u.Host + u.Path
 }
 
 // withStore runs work on a database and closes it.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,7 +14,7 @@ import (
 
 type webhooksAddCmd struct {
 	Target         string   `arg:"" name:"url" help:"The receiver's URL."`
-	Filter         []string `aliases:"filters" placeholder:"EVENT" help:"The events it gets: names, or patterns such as 'order.*'. The default is all."`
+	Filter         []string `nonempty:"" aliases:"filters" placeholder:"EVENT" help:"The events it gets: names, or patterns such as 'order.*'. The default is all."`
 	Format         string   `placeholder:"NAME" help:"billbee (the default), bpnext or standard."`
 	Secret         string   `placeholder:"TEXT" help:"The signing secret. By default one is generated."`
 	Description    string   `placeholder:"TEXT" help:"What it is for."`
@@ -61,7 +62,11 @@ func (cmd *webhooksAddCmd) request() (api.WebhookRequest, error) {
 		if end < 1 {
 			return req, errors.New("--header must be a name and a value, as in 'X-Shop: berlin'")
 		}
-		req.Headers[strings.TrimSpace(header[:end])] = strings.TrimSpace(header[end+1:])
+		name := strings.TrimSpace(header[:end])
+		if _, repeated := req.Headers[name]; repeated {
+			return req, fmt.Errorf("--header %s is given twice: join its values with a comma", name)
+		}
+		req.Headers[name] = strings.TrimSpace(header[end+1:])
 	}
 	if cmd.Properties != "" {
 		req.Properties = jsontext.Value(cmd.Properties)

@@ -57,7 +57,7 @@ func (cmd *webhooksReplayCmd) Run(ctx context.Context, out *output, c *client.Cl
 
 type webhooksSkipCmd struct {
 	webhookArg
-	Until moment `placeholder:"TIME" help:"Only up to this time in UTC (2027-01-31T09:30), or this long ago (90m, 7d)."`
+	Until lastMoment `placeholder:"TIME" help:"Only up to this time in UTC (2027-01-31T09:30), or this long ago (90m, 7d)."`
 	jsonFlag
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,21 +31,25 @@ type scanner struct {
 	raw     *counter
 	source  *source
 	decoder *jsontext.Decoder
-	// name is the event for bare Data objects, or empty.
-	name string
-	last item
+	records *records
+	// name and each are a Job's Event and Each.
+	name, each string
+	last       item
 }
 
-func newScanner(r io.Reader, name string) *scanner {
+func newScanner(r io.Reader, name, each string) *scanner {
 	raw := &counter{Reader: r}
 	src := &source{text: api.Text(raw), line: 1}
 	decoder := jsontext.NewDecoder(src, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return &scanner{raw: raw, source: src, decoder: decoder, name: name}
+	return &scanner{
+		raw: raw, source: src, decoder: decoder, name: name, each: each,
+		records: &records{source: src, decoder: decoder, path: splitPath(each)},
+	}
 }
 
 // next returns the next event, or io.EOF after the last.
 func (s *scanner) next() (item, error) {
-	value, err := s.value()
+	value, err := s.records.next()
 	if errors.Is(err, io.EOF) {
 		return item{}, io.EOF
 	}
@@ -66,26 +69,17 @@ func (s *scanner) next() (item, error) {
 	return it, nil
 }
 
-// value steps into and out of top-level arrays, so that they are never held whole.
-func (s *scanner) value() (jsontext.Value, error) {
-	for {
-		kind, depth := s.decoder.PeekKind(), s.decoder.StackDepth()
-		if bracket := kind == '[' && depth == 0 || kind == ']'; !bracket {
-			return s.decoder.ReadValue()
-		}
-		if _, err := s.decoder.ReadToken(); err != nil {
-			return nil, err
-		}
-		s.source.advance(s.decoder.InputOffset())
-	}
-}
-
 func (s *scanner) decode(value jsontext.Value) (api.NewEvent, error) {
 	if value.Kind() != '{' {
 		return api.NewEvent{}, fmt.Errorf("an event must be a JSON object, not %.30s", value)
 	}
-	if !utf8.Valid(value) {
-		return api.NewEvent{}, errors.New("the text is not UTF-8: convert the file, for example from Windows-1252")
+	if err := api.CheckText(value); err != nil {
+		return api.NewEvent{}, err
+	}
+	if s.last.number == 0 && s.each == "" {
+		if err := s.checkShape(value); err != nil {
+			return api.NewEvent{}, err
+		}
 	}
 	event, err := s.unwrap(value)
 	if err != nil {
@@ -103,14 +97,21 @@ func (s *scanner) decode(value jsontext.Value) (api.NewEvent, error) {
 	return event, nil
 }
 
+// checkShape refuses an input whose first object is most likely not what the flags say that it is.
+func (s *scanner) checkShape(first jsontext.Value) error {
+	if member, isPage := pageOf(first); isPage {
+		return fmt.Errorf("this looks like a page of records: give --each %.60q to publish each of them, or --each . to publish the page as one event", member)
+	}
+	event, err := wholeEvent(first)
+	if s.name != "" && err == nil && event.Event != "" && event.Data.Kind() == '{' {
+		return errors.New("this is a whole event, and not bare Data: leave out --event")
+	}
+	return nil
+}
+
 func (s *scanner) unwrap(value jsontext.Value) (api.NewEvent, error) {
 	if s.name == "" {
 		return wholeEvent(value)
-	}
-	if s.last.number == 0 {
-		if event, err := wholeEvent(value); err == nil && event.Event != "" && event.Data.Kind() == '{' {
-			return event, errors.New("this is a whole event, and not bare Data: leave out --event")
-		}
 	}
 	return api.NewEvent{Event: s.name, Data: value.Clone()}, nil
 }
@@ -130,12 +131,19 @@ func (s *scanner) explain(it item, err error) error {
 	if errors.Is(err, errTooLarge) {
 		return it.fault(errTooLarge)
 	}
+	if _, missing := errors.AsType[missingPathError](err); missing {
+		it.line = s.source.advance(s.decoder.InputOffset())
+		return it.fault(err)
+	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return it.fault(errors.New("the input ends in the middle of its JSON"))
 	}
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok {
 		return err
+	}
+	if s.last.number == 0 && s.source.notText != nil {
+		return fmt.Errorf("the input cannot be read: %w", s.source.notText)
 	}
 	if line := s.source.advance(syntax.ByteOffset); line != it.line {
 		return it.fault(fmt.Errorf("invalid JSON, noticed on line %d: %w", line, syntax.Err))

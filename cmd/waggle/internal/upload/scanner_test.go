@@ -18,7 +18,7 @@ import (
 
 func scanAll(r io.Reader) ([]item, error) {
 	var items []item
-	for s := newScanner(r, ""); ; {
+	for s := newScanner(r, "", ""); ; {
 		it, err := s.next()
 		if errors.Is(err, io.EOF) {
 			return items, nil
@@ -88,7 +88,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		good + "\n]":                                     "line 2: invalid JSON",
 		"[" + good + ",7]":                               "line 1 (event 2): an event must be a JSON object, not 7",
 		"[[" + good + "]]":                               "line 1: an event must be a JSON object",
-		`{"Event":"a","Data":{"City":"K` + "\xf6ln\"}}":  "line 1: the text is not UTF-8",
+		`{"Event":"a","Data":{"City":"K` + "\xf6ln\"}}":  "line 1: it is not UTF-8 text",
 		`{"Event":"a","Dta":{}}`:                         "line 1: Dta is an unknown member",
 		`{"Event":"a"}`:                                  "line 1: the event has no Data",
 		`{"OrderNumber":"10001"}`:                        "give --event NAME",

@@ -12,7 +12,7 @@ import (
 // maxValueBytes leaves room for the white space around the largest Data.
 const maxValueBytes = api.MaxPublishBytes
 
-var errTooLarge = fmt.Errorf("the event is too large: its Data may have %d MiB. A file of many events is an array or JSON Lines, with no object around them",
+var errTooLarge = fmt.Errorf("the event is too large: its Data may have %d MiB. If it is an object around many records, name their member with --each",
 	api.MaxDataBytes>>20)
 
 // counter counts the bytes of the input as it is stored.
@@ -35,6 +35,8 @@ type source struct {
 	pending bytes.Buffer
 	offset  int64
 	line    int
+	// notText says what the input is instead, if its start is no text.
+	notText error
 }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -42,6 +44,9 @@ func (s *source) Read(p []byte) (int, error) {
 		return 0, errTooLarge
 	}
 	n, err := s.text.Read(p)
+	if s.offset == 0 && s.pending.Len() == 0 && bytes.IndexByte(p[:n], 0) >= 0 {
+		s.notText = api.CheckText(p[:n])
+	}
 	s.pending.Write(p[:n])
 	return n, err
 }
@@ -55,11 +60,11 @@ func (s *source) advance(offset int64) int {
 }
 
 // skipSeparators advances to where the next value starts.
-func (s *source) skipSeparators(inArray bool) int {
+func (s *source) skipSeparators(nested bool) int {
 	const space = " \t\r\n"
 	rest := bytes.TrimLeft(s.pending.Bytes(), space)
-	if inArray {
-		rest = bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(",")), space)
+	if nested {
+		rest = bytes.TrimLeft(rest, ",:"+space)
 	}
 	return s.advance(s.offset + int64(s.pending.Len()-len(rest)))
 }

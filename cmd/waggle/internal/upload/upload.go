@@ -25,6 +25,8 @@ type Job struct {
 	Client *client.Client
 	// Event, if set, is the name for an input of bare Data objects.
 	Event string
+	// Each, if set, is the path to the records in each of the input's objects, or "." for those objects themselves.
+	Each string
 	// Linger is how long an event may wait for a fuller call. With 0 it waits for the input.
 	Linger time.Duration
 
@@ -69,7 +71,7 @@ func (j Job) Run(ctx context.Context, input io.Reader) (Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r := run{Job: j}
-	err := r.publishAll(ctx, scanAhead(ctx, newScanner(input, j.Event)))
+	err := r.publishAll(ctx, scanAhead(ctx, newScanner(input, j.Event, j.Each)))
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
