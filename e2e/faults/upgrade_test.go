@@ -183,7 +183,7 @@ func storeAlert(old *node) func(*node) {
 	account := r.newAccount()
 	gone := rig.NewReceiver(t)
 	gone.Answer(rig.Status(http.StatusGone))
-	webhook, err := old.as(account).CreateWebhook(r.ctx, api.WebhookRequest{URI: gone.URL})
+	webhook, err := old.as(account).CreateWebhook(r.ctx, api.WebhookRequest{URI: gone.URL + "/s3cret", Description: "Chat"})
 	rig.Check(t, err)
 	_, err = old.as(account).Publish(r.ctx, api.NewEvent{Event: "order.created", Data: []byte("{}")})
 	rig.Check(t, err)
@@ -198,6 +198,12 @@ func storeAlert(old *node) func(*node) {
 		after, err := n.as(account).Webhook(r.ctx, webhook.ID)
 		if err != nil || !after.IsPaused || !hasAlert(n) {
 			t.Errorf("the webhook that was gone is %+v, %v; its alert is there: %v", after, err, hasAlert(n))
+		}
+		// The first version stored the alert with the URL's path.
+		alerts, err := n.as(account).AlertsPage(r.ctx, api.Paging{})
+		rig.Check(t, err)
+		if alert := alerts.Items[0]; alert.URL != gone.URL || alert.Description != "Chat" {
+			t.Errorf("the alert is %+v, want the origin and the description", alert)
 		}
 	}
 }
