@@ -27,6 +27,7 @@ func scenarios() []scenario {
 		comparisons(groupThroughput, throughputWorkloads()),
 		comparisons(groupVariants, variantWorkloads()),
 		[]scenario{
+			{"round-trips", groupProduction, "How often each call and console page waits for the database", (*bench).roundTrips},
 			{"idle", groupFlat, "The memory of an idle node", (*bench).idleNode},
 			{"hanging", groupFlat, "500 webhooks that hang, beside a healthy one", (*bench).hanging},
 			{"accounts", groupFlat, "1,000 accounts with 10 webhooks each", (*bench).manyAccounts},

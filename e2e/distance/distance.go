@@ -17,7 +17,7 @@ type Proxy struct {
 	URL string
 
 	server     string
-	delay      time.Duration
+	delay      atomic.Int64
 	stop       context.CancelFunc
 	roundTrips atomic.Int64
 }
@@ -34,7 +34,8 @@ func Start(database string, delay time.Duration) (*Proxy, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	context.AfterFunc(ctx, func() { listener.Close() })
-	p := &Proxy{server: location.Host, delay: delay, stop: stop}
+	p := &Proxy{server: location.Host, stop: stop}
+	p.SetDelay(delay)
 	location.Host = listener.Addr().String()
 	p.URL = location.String()
 	go func() {
@@ -48,6 +49,9 @@ func Start(database string, delay time.Duration) (*Proxy, error) {
 	}()
 	return p, nil
 }
+
+// SetDelay changes the delay, also for the connections that are open.
+func (p *Proxy) SetDelay(delay time.Duration) { p.delay.Store(int64(delay)) }
 
 // Stop closes the proxy and all its connections.
 func (p *Proxy) Stop() { p.stop() }
@@ -90,7 +94,7 @@ func (p *Proxy) readRequests(client net.Conn, answers *watchedWriter, pieces cha
 		if answers.written.Swap(false) {
 			p.roundTrips.Add(1)
 		}
-		pieces <- piece{data: append([]byte(nil), buffer[:n]...), due: time.Now().Add(p.delay)}
+		pieces <- piece{data: append([]byte(nil), buffer[:n]...), due: time.Now().Add(time.Duration(p.delay.Load()))}
 	}
 }
 
