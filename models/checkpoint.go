@@ -4,16 +4,20 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/waggle/waggle/models/internal/leftovers"
 )
 
 // The lengths of the WAL, in pages, at which the checkpointer tries harder.
 const (
+	// quickPages is how much is copied so quickly that commits may wait for it.
+	quickPages = 4 << 20 / pageSize
 	// copyAtPages is when the WAL is copied into the database beside the commits.
 	copyAtPages = 24 << 20 / pageSize
 	// restartAtPages is when commits wait for the readers that keep the WAL from starting over.
-	restartAtPages = 48 << 20 / pageSize
+	restartAtPages = 40 << 20 / pageSize
 	// interruptAtPages is when those readers are interrupted.
-	interruptAtPages = 80 << 20 / pageSize
+	interruptAtPages = 64 << 20 / pageSize
 )
 
 const (
@@ -33,10 +37,11 @@ type checkpointer struct {
 	own, writing *sql.DB
 	// readers are the accounts' calls.
 	readers   *shares
+	sweeper   *leftovers.Sweeper
 	committed chan struct{}
 
 	// stuckAt is how far the WAL was copied when a reader last outlasted the wait, or else -1.
-	// Until that reader has gone, nothing more can be copied, and waiting again would be in vain.
+	// Until that reader has gone, nothing more is copied, and waiting again would be in vain.
 	stuckAt int
 	// interrupted is set once the accounts' calls were interrupted for that reader.
 	interrupted bool
@@ -54,8 +59,15 @@ type erasureCount struct {
 	known bool
 }
 
-func newCheckpointer(own, writing *sql.DB, readers *shares) *checkpointer {
-	return &checkpointer{own: own, writing: writing, readers: readers, committed: make(chan struct{}, 1), stuckAt: -1}
+func newCheckpointer(file string, own, writing *sql.DB, readers *shares) *checkpointer {
+	return &checkpointer{
+		own:       own,
+		writing:   writing,
+		readers:   readers,
+		sweeper:   leftovers.New(file),
+		committed: make(chan struct{}, 1),
+		stuckAt:   -1,
+	}
 }
 
 // wake notes a commit.
@@ -90,47 +102,78 @@ func (c *checkpointer) run(ctx context.Context) {
 
 func (c *checkpointer) keepShort() {
 	wal, _ := checkpoint(c.own, "NOOP")
-	if wal.pages < copyAtPages {
-		return
-	}
-	if wal.copied < wal.pages {
-		// The second pass takes what came during the first.
-		checkpoint(c.own, "PASSIVE")
-		checkpoint(c.own, "PASSIVE")
-		// The writer stands still for the little that is left, so that the WAL can start over.
-		wal, _ = checkpoint(c.writing, "PASSIVE")
-	}
 	switch {
+	case wal.pages < copyAtPages:
 	case wal.pages < restartAtPages:
-	case wal.copied != c.stuckAt:
+		if wal.copied < wal.pages {
+			// The writer stands still only for the little that is left, so that the WAL can start over.
+			c.copyBesideCommits()
+			c.copyBetweenCommits("PASSIVE")
+		}
+	case !c.isStuck():
 		c.interrupted = false
 		c.startOver("RESTART")
 	case wal.pages >= interruptAtPages && !c.interrupted:
 		// If this does not help, the reader is another process, such as a backup.
 		c.interrupted = true
-		c.readers.interrupt()
-		c.startOver("RESTART")
+		c.startOverByForce("RESTART")
 	}
 }
 
-// startOver holds the commits back until the WAL is copied and no reader needs
-// it, and reports whether that came about. Readers that begin meanwhile do not need it.
-func (c *checkpointer) startOver(mode string) bool {
-	writer, err := c.writing.Conn(context.Background())
-	if err != nil {
+// isStuck reports whether the reader that outlasted the last wait is still there.
+func (c *checkpointer) isStuck() bool {
+	if c.stuckAt < 0 {
 		return false
 	}
+	return c.copyBesideCommits().copied == c.stuckAt
+}
+
+// copyBesideCommits makes two passes. The second takes what came during the first.
+func (c *checkpointer) copyBesideCommits() (wal walState) {
+	for range 2 {
+		// If the WAL cannot be read, the checkpoint fails too, and scrub tries again.
+		_ = c.sweeper.Look()
+		wal, _ = checkpoint(c.own, "PASSIVE")
+	}
+	return wal
+}
+
+// copyBetweenCommits holds the commits back, sweeps, and makes a checkpoint.
+func (c *checkpointer) copyBetweenCommits(mode string) (wal walState, done bool) {
+	ctx := context.Background()
+	writer, err := c.writing.Conn(ctx)
+	if err != nil {
+		return wal, false
+	}
 	defer writer.Close()
-	wal, done := checkpoint(c.own, mode)
+	err = c.sweeper.Look()
+	if err == nil {
+		err = c.sweeper.Sweep(ctx, writer)
+	}
+	// A sweep fails on a full disk, where a checkpoint is needed all the more.
+	wal, done = checkpoint(c.own, mode)
+	return wal, done && err == nil
+}
+
+// startOver holds the commits back until the WAL is copied and no reader needs
+// it, and reports whether that came about. Readers that begin after the copying do not need it.
+func (c *checkpointer) startOver(mode string) bool {
+	wal, done := c.copyBetweenCommits(mode)
 	c.stuckAt = -1
-	if !done && wal.copied < wal.pages {
+	if !done {
 		c.stuckAt = wal.copied
 	}
 	return done
 }
 
-// scrub empties the WAL if something was erased since it last did, and reports whether no erased
-// data is left in the files. In the database's own file, secure_delete has overwritten it by then.
+// startOverByForce is startOver, with the accounts' slow reads interrupted.
+func (c *checkpointer) startOverByForce(mode string) (done bool) {
+	c.readers.clearFor(readersGet/4, func() { done = c.startOver(mode) })
+	return done
+}
+
+// scrub empties the WAL if something was erased since it last did, and reports whether no erased data
+// is left in the files. In the database's own file, secure_delete and the sweeper have overwritten it by then.
 func (c *checkpointer) scrub() bool {
 	count := erasureCount{known: true}
 	row := c.own.QueryRowContext(context.Background(), "SELECT COALESCE(SUM(erasures), 0), COALESCE(SUM(deleted), 0) FROM logs")
@@ -140,8 +183,10 @@ func (c *checkpointer) scrub() bool {
 	if count == c.scrubbed {
 		return true
 	}
-	checkpoint(c.own, "PASSIVE")
-	if !c.startOver("TRUNCATE") {
+	if wal, _ := checkpoint(c.own, "NOOP"); wal.pages >= quickPages {
+		c.copyBesideCommits()
+	}
+	if !c.startOver("TRUNCATE") && !c.startOverByForce("TRUNCATE") {
 		return false
 	}
 	c.scrubbed = count

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"gorm.io/gorm"
 )
@@ -30,6 +31,8 @@ type shares struct {
 	perAccount int
 	// all has a token for each call that is let in.
 	all chan struct{}
+	// entrance is held to keep calls out.
+	entrance sync.Mutex
 
 	mu       sync.Mutex
 	accounts map[int64]*accountShare
@@ -111,9 +114,11 @@ func (s *shares) leave(account int64) {
 func (s *shares) run(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	s.entrance.Lock()
 	s.mu.Lock()
 	s.running[&cancel] = struct{}{}
 	s.mu.Unlock()
+	s.entrance.Unlock()
 
 	err := work(ctx)
 
@@ -126,11 +131,18 @@ func (s *shares) run(ctx context.Context, work func(context.Context) error) erro
 	return err
 }
 
-// interrupt makes the calls that are using the pool fail with ErrBehind.
-func (s *shares) interrupt() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for cancel := range s.running {
-		(*cancel)(ErrBehind)
-	}
+// clearFor keeps new calls out of the pool while work runs. Those that are
+// still in it after a time of grace fail with ErrBehind.
+func (s *shares) clearFor(grace time.Duration, work func()) {
+	s.entrance.Lock()
+	defer s.entrance.Unlock()
+	interruption := time.AfterFunc(grace, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for cancel := range s.running {
+			(*cancel)(ErrBehind)
+		}
+	})
+	defer interruption.Stop()
+	work()
 }

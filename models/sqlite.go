@@ -92,7 +92,7 @@ func (s *Store) openSQLite(ctx context.Context, at Location) error {
 		return err
 	}
 	readers := newShares(readsPerAccount, sqliteReadingCalls)
-	s.checkpointer = newCheckpointer(checkpointing, writing, readers)
+	s.checkpointer = newCheckpointer(at.File, checkpointing, writing, readers)
 	return errors.Join(s.read.Use(readers), s.write.Use(newShares(writesPerAccount, sqliteWritingCalls)))
 }
 

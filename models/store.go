@@ -111,9 +111,9 @@ func (s *Store) Close() error {
 	s.writer.stop()
 	s.stopBackground()
 	s.background.Wait()
-	// SQLite removes the WAL only if no command has the database open.
+	// SQLite would drop the WAL unswept, or keep it whole if a command has the database open.
 	if s.checkpointer != nil && s.serves {
-		s.checkpointer.scrub()
+		s.checkpointer.startOver("TRUNCATE")
 	}
 	return s.closePools()
 }

@@ -1,0 +1,78 @@
+package models
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/e2e/rig"
+)
+
+// holdSnapshot reads as a slow query does, until the time is up or it is interrupted.
+func holdSnapshot(ctx context.Context, s *Store, length time.Duration) error {
+	return use(ctx, s.read, func(db *gorm.DB) error {
+		return scan(db.Raw("SELECT name FROM event_types LIMIT 1"), func(*sql.Rows) error {
+			select {
+			case <-time.After(length):
+				return nil
+			case <-db.Statement.Context.Done():
+				return db.Statement.Context.Err()
+			}
+		})
+	})
+}
+
+func TestTheWALStaysShortWhateverReadersDo(t *testing.T) {
+	rig.SQLiteOnly(t)
+	const limit = 128_000_000
+	for name, length := range map[string]time.Duration{"overlapping": 80 * time.Millisecond, "endless": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			file := filepath.Join(t.TempDir(), "waggle.db")
+			s, err := Open(t.Context(), Location{File: file})
+			rig.Check(t, err)
+			defer s.Close()
+			rig.Check(t, s.CreateAccount(t.Context(), "shop", "", Key{Hash: make([]byte, 32), Scopes: []string{"publish"}}))
+
+			ctx, stop := context.WithCancel(t.Context())
+			var readers sync.WaitGroup
+			defer readers.Wait()
+			defer stop()
+			for account := range int64(4) {
+				readers.Go(func() {
+					time.Sleep(time.Duration(account) * 20 * time.Millisecond)
+					for ctx.Err() == nil {
+						err := holdSnapshot(ForAccount(ctx, account), s, length)
+						if err != nil && ctx.Err() == nil && !errors.Is(err, ErrBehind) && !errors.Is(err, context.DeadlineExceeded) {
+							t.Error(err)
+						}
+					}
+				})
+			}
+
+			// Random bytes do not compress.
+			data := make([]byte, 1_000_000)
+			rand.Read(data)
+			var longest int64
+			for range 2 * limit / len(data) {
+				_, err := s.Append(t.Context(), 1, []NewEvent{{Name: "order.created", Data: data}})
+				rig.Check(t, err)
+				wal, err := os.Stat(file + "-wal")
+				rig.Check(t, err)
+				longest = max(longest, wal.Size())
+			}
+			t.Logf("the WAL reached %d MB", longest/1e6)
+			if longest > limit {
+				t.Fail()
+			}
+		})
+	}
+}

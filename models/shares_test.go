@@ -1,0 +1,75 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+func poolWith(limits *shares) *gorm.DB {
+	return &gorm.DB{Config: &gorm.Config{Plugins: map[string]gorm.Plugin{sharesName: limits}}}
+}
+
+func TestAFloodOfCallsDelaysOnlyItsOwnAccount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const query = 100 * time.Millisecond
+		limits := newShares(2, 3)
+		pool := poolWith(limits)
+		waited := func(ctx context.Context) (wait time.Duration) {
+			asked := time.Now()
+			err := withinShare(ctx, pool, func(context.Context) error {
+				wait = time.Since(asked)
+				time.Sleep(query)
+				return nil
+			})
+			if err != nil {
+				t.Error(err)
+			}
+			return wait
+		}
+		var calls sync.WaitGroup
+		flood := func(account int64) {
+			for range 64 {
+				calls.Go(func() { waited(ForAccount(t.Context(), account)) })
+			}
+			synctest.Wait()
+		}
+
+		flood(1)
+		if wait := waited(ForAccount(t.Context(), 9)); wait != 0 {
+			t.Errorf("beside one flood, another account waited %v", wait)
+		}
+		flood(2)
+		if wait := waited(ForAccount(t.Context(), 9)); wait > query {
+			t.Errorf("beside two floods, another account waited %v, for more than one query", wait)
+		}
+		if wait := waited(t.Context()); wait != 0 {
+			t.Errorf("work that is no account's call waited %v", wait)
+		}
+		calls.Wait()
+		if left := slices.Max([]int{len(limits.accounts), len(limits.running), len(limits.all)}); left != 0 {
+			t.Errorf("%d entries are left behind", left)
+		}
+	})
+}
+
+func TestACallGivesUpWaitingForItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := poolWith(newShares(1, 1))
+		ctx := ForAccount(t.Context(), 1)
+		nothing := func(context.Context) error { return nil }
+		err := withinShare(ctx, pool, func(context.Context) error { return withinShare(ctx, pool, nothing) })
+		if !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+		if err := withinShare(ctx, pool, nothing); err != nil {
+			t.Errorf("the next call: %v", err)
+		}
+	})
+}
