@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,11 +50,7 @@ func appendObject(dst, object []byte) []byte {
 // appendTimeAndData ends the envelope of a format that carries one event.
 func appendTimeAndData(dst []byte, e Event) []byte {
 	dst = append(dst, `,"timestamp":"`...)
-	// RFC 3339 has a fast path in package time, but none with exactly three decimals.
-	dst = e.At.UTC().AppendFormat(dst, time.RFC3339)
-	ms := e.At.Nanosecond() / int(time.Millisecond)
-	const digits = "0123456789"
-	dst = append(dst[:len(dst)-1], '.', digits[ms/100], digits[ms/10%10], digits[ms%10], 'Z')
+	dst = e.At.UTC().AppendFormat(dst, "2006-01-02T15:04:05.000Z")
 	dst = append(dst, `","data":`...)
 	return append(appendObject(dst, e.Data), '}')
 }

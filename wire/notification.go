@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"strings"
 
@@ -81,21 +80,13 @@ func isAction(name []byte) bool {
 		bytes.IndexByte(name, '\\') >= 0 && strings.EqualFold(unquote(name), "action")
 }
 
-// countPlainActions counts "action" with its quotes, in any case and at any
-// depth. The word has six different letters, so one of them lies on every sixth
-// byte, and that letter tells where the opening quote would be.
+// countPlainActions counts "action" with its quotes, in any letter case and at any depth.
 func countPlainActions(data []byte) int {
-	const (
-		// Indexed by a letter's number in the alphabet: its place in the word.
-		//       .a.c.....i....no....t
-		places    = "01020000040000650000300000000000"
-		lowerCase = 0x20_20_20_20_20_20_20_20
-		quoted    = 0x22_61_63_74_69_6f_6e_22
-	)
+	const word = "action"
 	count := 0
-	for i := 6; i < len(data); i += 6 {
-		start := i - int(places[data[i]&31]-'0')
-		if start < i && start+8 <= len(data) && binary.BigEndian.Uint64(data[start:])|lowerCase == quoted {
+	for start := range len(data) - len(word) - 1 {
+		end := start + len(word) + 1
+		if data[start] == '"' && data[end] == '"' && bytes.EqualFold(data[start+1:end], []byte(word)) {
 			count++
 		}
 	}

@@ -22,7 +22,8 @@ type Event struct {
 	// Data is a valid, compact JSON object. It is nil once the event is erased:
 	// billbee then leaves the Notification out, and the other formats send {}.
 	Data []byte
-	// Plain may be set to IsPlain of Data, so that many requests need not each look.
+	// Plain says that Data is known to have no member named Action, which IsPlain tells. It is
+	// optional, and saves searching Data again for each request that carries the event.
 	Plain bool
 }
 

@@ -59,7 +59,8 @@ func (cmd *serveCmd) Run(ctx context.Context, parsed *kong.Context, out *output)
 		config.Log.Warn("these variables are no settings of waggle, and have no effect", "variables", unknown)
 	}
 	// The writer and SQLite's checkpointer spend their time in system calls, and Go
-	// is slow to take their processors back. With few cores that starves the lanes.
+	// is slow to take their processors back. With few cores that starves the lanes:
+	// on two, the benchmark's standard-1 is about 15% faster with two more.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}

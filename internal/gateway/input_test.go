@@ -39,9 +39,6 @@ func FuzzMeasureAgreesWithTheParser(f *testing.F) {
 		if depth, spaced := measure(text); depth != deepest || spaced != (len(compacted) < len(text)) {
 			t.Errorf("%q measures %d levels and spaced %v, and has %d", text, depth, spaced, deepest)
 		}
-		if plainlyFine(text) && (deepest > api.MaxDataDepth || len(compacted) < len(text)) {
-			t.Errorf("%q passes for compact and shallow", text)
-		}
 	})
 }
 

@@ -55,9 +55,14 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 		return api.Webhook{}, err
 	}
 
+	// The store checks the limit too. Checking it here spares the receiver a handshake for nothing.
 	full := Refuse(Conflict, "an account can have %d webhooks: delete one first", api.MaxWebhooks)
-	if count, err := g.store.CountWebhooks(ctx, p.AccountID); err != nil || count >= api.MaxWebhooks {
-		return api.Webhook{}, cmp.Or(err, error(full))
+	count, err := g.store.CountWebhooks(ctx, p.AccountID)
+	if err != nil {
+		return api.Webhook{}, err
+	}
+	if count >= api.MaxWebhooks {
+		return api.Webhook{}, full
 	}
 	if err := g.checkTarget(ctx, p, format, w.Target); err != nil {
 		return api.Webhook{}, err
@@ -68,54 +73,6 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 	created := presentWebhook(p, w)
 	created.URI, created.Headers, created.Secret = w.URI, w.Headers, w.Secret
 	return created, err
-}
-
-// UpdateWebhook does what a PUT asks for. See [api.WebhookRequest.Patch] for what that replaces.
-func (g *Gateway) UpdateWebhook(ctx context.Context, p auth.Principal, id string, request api.WebhookRequest) (api.Webhook, error) {
-	w, err := g.webhook(ctx, p, id)
-	switch {
-	case err != nil:
-		return api.Webhook{}, err
-	case request.ID != "" && !strings.EqualFold(request.ID, w.ID):
-		return api.Webhook{}, invalid("Id: it is not the one in the path: leave it out, or make them the same")
-	case request.Format != "" && filter.Normal(request.Format) != w.Format:
-		return api.Webhook{}, invalid("Format: it is fixed at creation, and is %s: register another webhook instead", w.Format)
-	}
-	return g.patchWebhook(ctx, p, w, request.Patch())
-}
-
-// PatchWebhook changes the fields that are given, all at once, and leaves the others as
-// they are by then. A new URI must pass the handshake first.
-func (g *Gateway) PatchWebhook(ctx context.Context, p auth.Principal, id string, patch api.WebhookPatch) (api.Webhook, error) {
-	w, err := g.webhook(ctx, p, id)
-	if err != nil {
-		return api.Webhook{}, err
-	}
-	return g.patchWebhook(ctx, p, w, patch)
-}
-
-func (g *Gateway) patchWebhook(ctx context.Context, p auth.Principal, current models.Webhook, patch api.WebhookPatch) (api.Webhook, error) {
-	patch, err := g.checkPatch(ctx, current, patch)
-	if err != nil {
-		return api.Webhook{}, err
-	}
-	changed := current
-	if err := applyPatch(&changed, patch, p); err != nil {
-		return api.Webhook{}, err
-	}
-	if changed.URI != current.URI {
-		format, _ := wire.Lookup(current.Format)
-		if err := g.checkTarget(ctx, p, format, changed.Target); err != nil {
-			return api.Webhook{}, err
-		}
-	}
-	// A handshake takes time, so the patch is applied again to the webhook as it is under the lock.
-	var refusal error
-	err = g.store.UpdateWebhook(ctx, current.LaneID, p.Key, func(w *models.Webhook) {
-		refusal = applyPatch(w, patch, p)
-		changed = *w
-	})
-	return presentWebhook(p, changed), cmp.Or(err, refusal)
 }
 
 // checkPatch checks the fields of a patch, and returns it with its Filters and Properties as they are stored.
@@ -161,38 +118,6 @@ func (g *Gateway) checkPatch(ctx context.Context, current models.Webhook, patch 
 	return patch, checkPacing(patch)
 }
 
-// applyPatch applies a checked patch. After an error the webhook is unchanged.
-func applyPatch(w *models.Webhook, patch api.WebhookPatch, p auth.Principal) error {
-	target, err := changedTarget(w.Target, patch, w.Holder == p.Holder)
-	if err != nil {
-		return err
-	}
-	w.Target = target
-	if patch.Secret != "" && patch.Secret != w.Secret {
-		w.Secret, w.OldSecret, w.OldSecretUntil = patch.Secret, "", 0
-	}
-	if patch.Filters != nil {
-		w.Filters = filter.Set(patch.Filters)
-	}
-	if patch.Properties != nil {
-		w.Properties = string(*patch.Properties)
-	}
-	setIfGiven(&w.Description, patch.Description)
-	setIfGiven(&w.Paused, patch.IsPaused)
-	setIfGiven(&w.MaxBatchSize, patch.MaxBatchSize)
-	setIfGiven(&w.BatchWindowMs, patch.BatchWindowMs)
-	setIfGiven(&w.MaxConcurrency, patch.MaxConcurrency)
-	setIfGiven(&w.MaxPerSecond, patch.MaxPerSecond)
-	setIfGiven(&w.Ordered, patch.Ordered)
-	return nil
-}
-
-func setIfGiven[T any](field, given *T) {
-	if given != nil {
-		*field = *given
-	}
-}
-
 func checkPacing(request api.WebhookPatch) error {
 	check := func(field string, n *int, least, most int) error {
 		if n == nil {
@@ -223,7 +148,9 @@ func (g *Gateway) checkTarget(ctx context.Context, p auth.Principal, format wire
 	if err := g.checkNoLoop(ctx, p, to.URI); err != nil {
 		return err
 	}
-	if mode := g.parts.Echo; !format.ShakesHands && mode != EchoAll || mode == EchoOptional && echo.Declined(to.URI) {
+	wanted := format.ShakesHands || g.parts.Echo == EchoAll
+	waived := g.parts.Echo == EchoOptional && echo.Declined(to.URI)
+	if !wanted || waived {
 		return nil
 	}
 	if err := g.mayCallOut(p); err != nil {

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -82,10 +81,7 @@ func optionalObject(value jsontext.Value) (string, error) {
 
 // compact takes the white space between the tokens out of valid JSON, changes nothing else, and checks the limits.
 func compact(value jsontext.Value) (jsontext.Value, error) {
-	depth, spaced := 0, false
-	if !plainlyFine(value) {
-		depth, spaced = measure(value)
-	}
+	depth, spaced := measure(value)
 	if depth > api.MaxDataDepth {
 		return nil, invalid("it is nested %d levels deep, and the limit is %d", depth, api.MaxDataDepth)
 	}
@@ -93,7 +89,7 @@ func compact(value jsontext.Value) (jsontext.Value, error) {
 		if err := value.Compact(); err != nil {
 			return nil, err
 		}
-		// The events in memory are counted by their length.
+		// The cache counts an event by its length, so the event must not keep the longer array alive.
 		value = value.Clone()
 	}
 	if len(value) > api.MaxDataBytes {
@@ -102,32 +98,9 @@ func compact(value jsontext.Value) (jsontext.Value, error) {
 	return value, nil
 }
 
-// plainlyFine reports whether valid JSON is surely compact and not too deep, at
-// the speed of memchr. White space between tokens is next to a bracket, a comma
-// or a colon, or at an end; and only the space can stand in a string as it is.
-func plainlyFine(value []byte) bool {
-	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) > api.MaxDataDepth {
-		return false
-	}
-	for _, space := range []byte("\n\r\t") {
-		if bytes.IndexByte(value, space) >= 0 {
-			return false
-		}
-	}
-	for {
-		i := bytes.IndexByte(value, ' ')
-		if i < 0 {
-			return true
-		}
-		if i == 0 || i == len(value)-1 || strings.IndexByte("{[,:", value[i-1]) >= 0 || strings.IndexByte("}],:", value[i+1]) >= 0 {
-			return false
-		}
-		value = value[i+1:]
-	}
-}
-
 // measure returns how deep valid JSON is nested, and whether it has white space
-// between its tokens. It costs a fraction of a second parse.
+// between its tokens. Parsing each event a second time for that would cost a bulk publish
+// more than 5% of its CPU.
 func measure(value []byte) (deepest int, spaced bool) {
 	depth := 0
 	for i := 0; i < len(value); i++ {
