@@ -104,13 +104,15 @@ linters:
           files: ["$all", "!$test", "!${base-path}/{internal/egress,bench}/**"]
           deny: [{pkg: github.com/valyala/fasthttp, desc: only egress calls users' URLs}]
         leaves:
-          files: ["${base-path}/{internal/egress,internal/metrics,wire,internal/filter,api}/**", "!$test"]
-          deny: [{pkg: github.com/waggle/waggle, desc: a leaf imports nothing of waggle's}]
+          list-mode: lax
+          allow: [github.com/waggle/waggle/internal/spelling]
+          files: ["${base-path}/{internal/egress,internal/metrics,wire,internal/filter,internal/spelling,api}/**", "!$test"]
+          deny: [{pkg: github.com/waggle/waggle, desc: a leaf imports nothing of waggle's but spelling}]
         client:
           list-mode: lax
           files: ["${base-path}/client/**", "!$test"]
-          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/wire]
-          deny: [{pkg: github.com/waggle/waggle, desc: the client stands on api and wire alone}]
+          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/wire, github.com/waggle/waggle/internal/environment]
+          deny: [{pkg: github.com/waggle/waggle, desc: the client stands on api and wire and on no part of the server}]
         storage:
           list-mode: lax
           files: ["${base-path}/models/**", "!$test"]

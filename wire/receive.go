@@ -8,12 +8,11 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/waggle/waggle/api"
 )
 
 // Tolerance is how far a signed timestamp may be from the receiver's clock.
@@ -87,11 +86,8 @@ func Parse(h http.Header, body []byte) (Received, error) {
 // compactText returns a copy of a body as compact JSON in UTF-8.
 func compactText(body []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	if err == nil {
-		err = api.CheckText(text)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the body cannot be read: %w", err)
+	if err != nil || !utf8.Valid(text) {
+		return nil, errors.New("the body is not UTF-8 text")
 	}
 	if err := (*jsontext.Value)(&text).Compact(); err != nil {
 		return nil, fmt.Errorf("the body is not JSON: %w", err)

@@ -50,7 +50,7 @@ func FromFile(name string) (string, error) {
 }
 
 func read(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := os.Open(path) //nolint:gosec // Whoever starts the program names the file.
 	if err != nil {
 		return nil, err
 	}
