@@ -130,7 +130,7 @@ func TestFloodsLeaveOtherAccountsAlone(t *testing.T) {
 			return noisy.call(ctx, http.MethodGet, "/events?Search=nowhere", "")
 		}},
 		{"retry", func(ctx context.Context, _ int64) bool {
-			return noisy.call(ctx, http.MethodPost, "/deliveries/retry", "{}")
+			return noisy.call(ctx, http.MethodPost, "/deliveries/retry", `{"State":"pending"}`)
 		}},
 	} {
 		t.Run(flood.name, func(t *testing.T) {
