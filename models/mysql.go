@@ -104,7 +104,7 @@ func (s *Store) openMySQL(ctx context.Context, at Location) error {
 		return err
 	}
 	return errors.Join(
-		s.write.Use(newShares(writesPerAccount, mysqlWritingCalls)),
+		s.write.Use(newWriteShares(mysqlWritingCalls)),
 		s.read.Use(newShares(readsPerAccount, mysqlReadingCalls)),
 	)
 }

@@ -16,6 +16,13 @@ const (
 	writesPerAccount = 1
 )
 
+// Publishers wait while a call writes, on SQLite all of them. So after a long write an account
+// pauses for twice the excess, and long writes take up about a third of the time.
+const (
+	longWrite   = 20 * time.Millisecond
+	longestRest = 2 * time.Second
+)
+
 type callerKey struct{}
 
 // ForAccount marks a context as that of a call by an account. Its queries then
@@ -29,6 +36,8 @@ func ForAccount(ctx context.Context, account int64) context.Context {
 // It is a GORM plugin only so that it can be found from its pool.
 type shares struct {
 	perAccount int
+	// rests is set where an account must pause after a long write.
+	rests bool
 	// all has a token for each call that is let in.
 	all chan struct{}
 	// entrance is held to keep calls out.
@@ -57,6 +66,12 @@ func newShares(perAccount, total int) *shares {
 	}
 }
 
+func newWriteShares(total int) *shares {
+	limits := newShares(writesPerAccount, total)
+	limits.rests = true
+	return limits
+}
+
 // Name implements gorm.Plugin.
 func (*shares) Name() string { return sharesName }
 
@@ -71,22 +86,50 @@ func withinShare(ctx context.Context, pool *gorm.DB, work func(context.Context) 
 	if !isCall || !isLimited {
 		return work(ctx)
 	}
-	own := limits.join(account)
-	defer limits.leave(account)
+	waiting, stopWaiting := context.WithTimeout(ctx, patience)
+	defer stopWaiting()
 
 	// Each account queues by itself first. So it has only a few places in the
 	// queue of all accounts, and the accounts take turns.
-	waiting, stopWaiting := context.WithTimeout(ctx, patience)
-	defer stopWaiting()
-	for _, tokens := range []chan struct{}{own.tokens, limits.all} {
-		select {
-		case tokens <- struct{}{}:
-			defer func() { <-tokens }()
-		case <-waiting.Done():
-			return fmt.Errorf("wait for the account's turn: %w", waiting.Err())
-		}
+	own := limits.join(account)
+	if err := take(waiting, own.tokens); err != nil {
+		limits.leave(account)
+		return err
 	}
-	return limits.run(ctx, work)
+	var held time.Duration
+	defer func() {
+		limits.afterRest(held, func() {
+			<-own.tokens
+			limits.leave(account)
+		})
+	}()
+	if err := take(waiting, limits.all); err != nil {
+		return err
+	}
+	defer func() { <-limits.all }()
+
+	began := time.Now()
+	err := limits.run(ctx, work)
+	held = time.Since(began)
+	return err
+}
+
+func take(ctx context.Context, tokens chan<- struct{}) error {
+	select {
+	case tokens <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("wait for the account's turn: %w", ctx.Err())
+	}
+}
+
+// afterRest gives an account's token back, at once or after a pause. The call's answer does not wait for that.
+func (s *shares) afterRest(held time.Duration, giveBack func()) {
+	if !s.rests || held <= longWrite {
+		giveBack()
+		return
+	}
+	time.AfterFunc(min(2*(held-longWrite), longestRest), giveBack)
 }
 
 func (s *shares) join(account int64) *accountShare {

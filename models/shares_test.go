@@ -73,3 +73,25 @@ func TestACallGivesUpWaitingForItsTurn(t *testing.T) {
 		}
 	})
 }
+
+func TestLongWritesLeaveMostOfTheTimeToOthers(t *testing.T) {
+	for length, wantBusy := range map[time.Duration]int{5 * time.Millisecond: 100, 300 * time.Millisecond: 36} {
+		synctest.Test(t, func(t *testing.T) {
+			const writes = 20
+			pool := poolWith(newWriteShares(1))
+			began := time.Now()
+			for range writes {
+				err := withinShare(ForAccount(t.Context(), 1), pool, func(context.Context) error {
+					time.Sleep(length)
+					return nil
+				})
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			if busy := int(100 * writes * length / time.Since(began)); busy != wantBusy {
+				t.Errorf("writes of %v took up %d%% of the time, want %d%%", length, busy, wantBusy)
+			}
+		})
+	}
+}

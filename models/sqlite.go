@@ -93,7 +93,7 @@ func (s *Store) openSQLite(ctx context.Context, at Location) error {
 	}
 	readers := newShares(readsPerAccount, sqliteReadingCalls)
 	s.checkpointer = newCheckpointer(at.File, checkpointing, writing, readers)
-	return errors.Join(s.read.Use(readers), s.write.Use(newShares(writesPerAccount, sqliteWritingCalls)))
+	return errors.Join(s.read.Use(readers), s.write.Use(newWriteShares(sqliteWritingCalls)))
 }
 
 // createPrivately makes the file unless it exists. SQLite would make it readable by all, and its WAL takes its mode.
