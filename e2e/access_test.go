@@ -135,3 +135,28 @@ func TestLastAdminKeyStays(t *testing.T) {
 	removals.Wait()
 	equal(t, "the two admins' answers", sorted([]int{admin.get("/accounts").status, second.get("/accounts").status}), []int{200, 401})
 }
+
+func TestHolderOfTheFirstVersionStartsAtItsKey(t *testing.T) {
+	t.Parallel()
+	node := rig.StartWith(t, rig.Config{Binary: rig.FirstVersion(t)})
+	old := node.NewAccount()
+	publish := func() {
+		time.Sleep(2 * time.Millisecond)
+		_, err := old.Publish(t.Context(), api.NewEvent{Event: "order.created", Data: []byte(`{}`)})
+		rig.Check(t, err)
+		time.Sleep(2 * time.Millisecond)
+	}
+	var key api.Key
+	for range 2 {
+		publish()
+		var err error
+		key, err = node.Client().CreateKey(t.Context(), old.Username, api.KeyRequest{Holder: "partner"})
+		rig.Check(t, err)
+	}
+	node.Stop()
+	node.Config.Binary = ""
+	node.Restart()
+
+	partner := stranger(t, node.Process).as(api.Credentials{Username: old.Username, Password: old.Password, APIKey: key.APIKey})
+	equal(t, "events since the older key", partner.count(partner.hook().path+"/replay", `{"Since":"2020-01-01","DryRun":true}`), 1)
+}
