@@ -45,7 +45,8 @@ type Principal struct {
 	// Key is the one shown, or the one that the token was made with.
 	Key models.ID
 
-	// passwords has the hashes whose change ends a token: the key's account's, and the one acted for.
+	// passwords has two password hashes: of the key's account, and of the account acted for.
+	// A token ends when either changes.
 	passwords [2]string
 }
 
@@ -55,7 +56,7 @@ func Operator() Principal { return Principal{Scopes: All} }
 // Credentials are what a caller shows.
 type Credentials struct {
 	Username, Password, APIKey string
-	// Address returns where the call comes from. It is asked only where that matters.
+	// Address returns the client's IP address. It is called only to count or limit wrong passwords.
 	Address func() string
 }
 
@@ -125,8 +126,9 @@ func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash s
 	return nil
 }
 
-// remembered runs check unless it accepted the same text just now, and once for
-// all who show it at the same time. check is given what it returned last.
+// remembered caches the result of check for trustFor, under the credentials that were shown.
+// Callers who show the same ones at the same time share one check. It is given its previous
+// result, so that it can skip the slow hash while the password is unchanged.
 func (a *Authenticator) remembered(ctx context.Context, shown string, check func(context.Context, Principal) (Principal, error)) (Principal, error) {
 	sum, generation := sha256.Sum256([]byte(shown)), a.generation.Load()
 	earlier, found := a.accepted.Get(sum)

@@ -36,7 +36,7 @@ func (a *Authenticator) Mint(p Principal, scopes Scopes, expires time.Time) (str
 	return a.sign(p, scopes, expires, tokenAudience)
 }
 
-// Ticket returns what Redeem takes, once, for a token like Mint's.
+// Ticket returns a ticket that Redeem exchanges, once, for a token with these scopes.
 func (a *Authenticator) Ticket(p Principal, scopes Scopes, expires time.Time) (string, error) {
 	return a.sign(p, scopes, expires, ticketAudience)
 }

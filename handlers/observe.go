@@ -59,7 +59,8 @@ func (h *handlers) observe(c *gin.Context) {
 	c.Next()
 }
 
-// levelOf shows refusals and changes by default, but not reads or the flow of events.
+// levelOf returns the level at which a request is logged. The default level shows refusals
+// and changes, but not reads, publishes or sends.
 func levelOf(c *gin.Context, route string, status int) slog.Level {
 	switch {
 	case len(c.Errors) > 0:

@@ -71,8 +71,8 @@ func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 	})
 }
 
-// checkKey refuses a caller whose key was revoked after it was accepted. Under the
-// lock, that keeps a partner from undoing the pause that the revocation made.
+// checkKey returns ErrRevoked if a key no longer exists. Accepted credentials are cached for a few
+// seconds, in which a partner could otherwise resume the webhooks that the revocation paused.
 func (t *txn) checkKey(key ID) error {
 	var found int64
 	if err := t.db.Model(&Key{}).Where("id = ?", key).Count(&found).Error; err != nil || found > 0 {

@@ -17,7 +17,7 @@ const maxPasswordBytes = 1024
 // Directory manages accounts and their keys. It needs only the database, so commands use it without a server.
 type Directory struct {
 	store *models.Store
-	// changed is called after credentials have stopped being good.
+	// changed is called after a password, key or account was removed, so that cached credentials are dropped.
 	changed func()
 }
 

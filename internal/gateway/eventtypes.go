@@ -86,7 +86,7 @@ func (t *eventTypes) unknown(name string) error {
 	return invalid("%q matches no event type; the nearest is %q, and GET %s/event-types lists all", name, nearest.Name, api.Prefix)
 }
 
-// checkFilters returns filters as they are stored. Those that a webhook has already stay good.
+// checkFilters returns filters as they are stored. Each must match an event type, unless the webhook already had it.
 func (t *eventTypes) checkFilters(given []string, had filter.Set) (filter.Set, error) {
 	var filters filter.Set
 	for _, pattern := range given {

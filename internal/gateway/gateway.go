@@ -58,7 +58,7 @@ func New(config Config) *Gateway {
 	return &Gateway{Directory: Directory{store: config.Store, changed: config.Auth.Changed}, parts: config, secretsSeen: secretsSeen}
 }
 
-// Calls that make waggle call out at once, for one account.
+// These limit an account's handshakes, tests and other calls that make waggle send a request at once.
 const (
 	calloutsPerSecond = 100
 	calloutBurst      = 1000

@@ -34,7 +34,7 @@ func cutPage[T any](rows []T, limit int, id func(T) models.ID) ([]T, api.Cursor)
 	return rows[:limit], api.Cursor(id(rows[limit-1]).String())
 }
 
-// onePage presents a list that is never long.
+// onePage converts rows into a page of the API, and passes on the error from reading them.
 func onePage[T, U any](rows []T, err error, present func(T) U) (api.Page[U], error) {
 	page := api.Page[U]{Items: make([]U, len(rows))}
 	for i, row := range rows {

@@ -82,7 +82,8 @@ func (call Publication) idempotencyOf(i int, data []byte) models.Idempotency {
 	return models.NewIdempotency(kind, key, data, event.Event, event.Module, strconv.Itoa(len(call.Events)))
 }
 
-// typesFor reads the event types again before it lets a name count as undeclared.
+// typesFor returns the cached event types. If an event's name is not among them it reads
+// them again, since another node may just have declared it.
 func (g *Gateway) typesFor(ctx context.Context, events []api.NewEvent) (*eventTypes, error) {
 	now := time.Now()
 	types, err := g.typesSince(ctx, now.Add(-typesFor))

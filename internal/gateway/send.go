@@ -57,7 +57,8 @@ type secretName struct {
 	name, module string
 }
 
-// checkSecretName spares the database a look for each send. One whose secret has just gone fails at its attempt.
+// checkSecretName checks that a named secret exists, and remembers that for a moment so that not
+// every send reads the database. A send whose secret was deleted in that moment fails at its attempt.
 func (g *Gateway) checkSecretName(ctx context.Context, s secretName) error {
 	if seenAt, _ := g.secretsSeen.Get(s); time.Since(seenAt) < secretsFor {
 		return nil
