@@ -105,7 +105,7 @@ func (s *schema) appliedVersions(ctx context.Context) ([]int64, error) {
 		return nil, err
 	}
 	var versions []int64
-	rows, err := s.pool.QueryContext(ctx, "SELECT version_id FROM "+goose.DefaultTablename)
+	rows, err := s.pool.QueryContext(ctx, "SELECT version_id FROM goose_db_version")
 	err = eachRow(rows, err, func(rows *sql.Rows) error {
 		var version int64
 		err := rows.Scan(&version)

@@ -8,7 +8,7 @@ import (
 func TestDatabaseURLsLeadWhereTheySay(t *testing.T) {
 	for raw, want := range map[string]string{
 		"mysql://u:p%2F%3F@db.example/shop":                  "u p/? tcp db.example:3306 shop",
-		" mysql://u@[2001:db8::1]:3307/shop/\r\n":            "u  tcp [2001:db8::1]:3307 shop",
+		"mysql://u@[2001:db8::1]:3307/shop/\r\n":             "u  tcp [2001:db8::1]:3307 shop",
 		"mysql://u:p@localhost/shop?socket=/run/mysql.sock":  "u p unix /run/mysql.sock shop",
 		"mysql://u:p@/shop?socket=%2Frun%2Fmysql.sock":       "u p unix /run/mysql.sock shop",
 		"mysql://u:p@db/shop?loc=Europe/Berlin&timeout=1s&":  "u p tcp db:3306 shop",

@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 )
@@ -39,6 +40,7 @@ func (r records) check() []violation {
 		a := audit{
 			subscription: r.subscriptions[name], name: name, publications: r.publications,
 			firstSends: map[string][]event{}, carriers: map[string]string{}, processed: map[string]bool{},
+			sends: map[string][]arrival{}, halved: map[string]bool{},
 		}
 		for _, request := range r.arrivals[name] {
 			a.receive(request)
@@ -71,6 +73,9 @@ type audit struct {
 	firstSends map[string][]event
 	processed  map[string]bool
 	carriers   map[string]string
+	// sends has each delivery's requests so far, and halved those whose events have come under new ids.
+	sends  map[string][]arrival
+	halved map[string]bool
 	// newest is the processed event whose publishing began last.
 	newest publication
 	found  []violation
@@ -85,19 +90,23 @@ func (a *audit) receive(request arrival) {
 	if first, repeat := a.firstSends[request.id]; !repeat {
 		a.firstSends[request.id] = events
 		for _, e := range events {
-			a.admit(request.id, e)
+			a.admit(request.id, e, events)
 		}
 	} else if !slices.Equal(first, events) {
 		a.report(changed, "delivery %s carried %v, and at %s %v", request.id, first, request.at.Format(time.StampMilli), events)
 	}
+	a.sends[request.id] = append(a.sends[request.id], request)
 	if request.processed && !a.processed[request.id] {
+		if a.halved[request.id] {
+			a.report(doubled, "delivery %s was processed after it had been halved", request.id)
+		}
 		a.processed[request.id] = true
 		a.follow(events)
 	}
 }
 
 // admit does not ask whether the request was processed: the sender cannot know that either.
-func (a *audit) admit(id string, e event) {
+func (a *audit) admit(id string, e event, batch []event) {
 	switch p := a.publications[e.key]; {
 	case p.event != e:
 		a.report(stray, "delivery %s carried %v, but %v was published", id, e, p.event)
@@ -106,12 +115,40 @@ func (a *audit) admit(id string, e event) {
 	case !p.acknowledged.IsZero() && p.acknowledged.Before(a.asked):
 		a.report(stray, "delivery %s carried %s, which is older than the webhook", id, e.key)
 	}
-	if other, seen := a.carriers[e.key]; seen {
+	switch other, seen := a.carriers[e.key]; {
+	case !seen:
+	case other != id && a.mayBeHalved(other) && isPartOf(batch, a.firstSends[other]):
+		a.halved[other] = true
+	default:
 		a.report(doubled, "%s came in the deliveries %s and %s", e.key, other, id)
 	}
 	if !a.processed[a.carriers[e.key]] {
 		a.carriers[e.key] = id
 	}
+}
+
+// mayBeHalved reports whether the receiver has shown that it did not record a batch: it has
+// rejected it twice or as too large, and has never left the sender in doubt about it.
+func (a *audit) mayBeHalved(id string) bool {
+	rejections := 0
+	for _, send := range a.sends[id] {
+		if send.processed || send.refusal == nil {
+			return false
+		}
+		switch status := send.refusal.Load(); {
+		case status == 0, status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
+			return false
+		case status == http.StatusRequestEntityTooLarge:
+			rejections += 2
+		case status <= http.StatusInternalServerError && status != http.StatusTooManyRequests:
+			rejections++
+		}
+	}
+	return rejections >= 2 && len(a.sends[id][0].events) > 1
+}
+
+func isPartOf(part, whole []event) bool {
+	return !slices.ContainsFunc(part, func(e event) bool { return !slices.Contains(whole, e) })
 }
 
 // follow checks the order within a batch and, for an Ordered webhook, between batches.

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -28,6 +29,12 @@ func took(id string, events ...event) arrival {
 	return arrival{id: id, events: events, processed: true}
 }
 
+func turnedDown(status int64, id string, events ...event) arrival {
+	a := arrival{id: id, events: events, refusal: new(atomic.Int64)}
+	a.refusal.Store(status)
+	return a
+}
+
 func TestCheckerFindsWhatWasDoctored(t *testing.T) {
 	t.Parallel()
 	_, a, b, c := soundRecords()
@@ -42,6 +49,15 @@ func TestCheckerFindsWhatWasDoctored(t *testing.T) {
 	}
 	type edits = []func(*ledger)
 	unordered := subscribed("shop", func(s *subscription) { s.ordered = false })
+	halvedAfter := func(statuses ...int64) edits {
+		var all []arrival
+		for _, status := range statuses {
+			all = append(all, turnedDown(status, "1", a, b))
+		}
+		return edits{gets("shop", append(all, took("2", a), took("3", b), took("4", c))...)}
+	}
+	rejected := turnedDown(422, "1", a, b)
+	both := []rule{doubled, doubled}
 
 	for name, test := range map[string]struct {
 		edits edits
@@ -66,7 +82,17 @@ func TestCheckerFindsWhatWasDoctored(t *testing.T) {
 		"swapped within a batch":    {edits{unordered, gets("shop", took("1", b, a, c))}, []rule{reordered}},
 		"two ids for one key":       {edits{func(l *ledger) { l.acknowledge("a", "other") }}, []rule{forked}},
 
-		"allowed: swapped without Ordered": {edits: edits{unordered, gets("shop", took("2", b, c), took("1", a))}},
+		"halved after one rejection":   {halvedAfter(422), both},
+		"halved after throttling":      {halvedAfter(429, 503), both},
+		"halved despite a silence":     {halvedAfter(0, 422, 422), both},
+		"halved despite a 502":         {halvedAfter(500, 502, 500), both},
+		"a half takes in more":         {edits{gets("shop", rejected, rejected, took("2", a), took("3", b, c))}, []rule{doubled}},
+		"the whole follows its halves": {edits{unordered, gets("shop", rejected, rejected, took("2", a), took("3", b), took("1", a, b), took("4", c))}, []rule{doubled}},
+		"a half is lost":               {edits{gets("shop", rejected, rejected, took("2", a), took("4", c))}, []rule{lost}},
+
+		"allowed: halved after two rejections": {edits: halvedAfter(500, 503, 403)},
+		"allowed: halved as too large":         {edits: halvedAfter(413)},
+		"allowed: swapped without Ordered":     {edits: edits{unordered, gets("shop", took("2", b, c), took("1", a))}},
 		"allowed: concurrent calls swap": {edits: edits{
 			published("b", func(p *publication) { p.began = second(10) }), gets("shop", took("1", b, a, c)),
 		}},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -58,6 +59,8 @@ type arrival struct {
 	at     time.Time
 	// processed is whether the receiver acted on it, whatever became of its answer.
 	processed bool
+	// refusal has the status of an answer that was an error, once that is given. It is 0 for any other, and for none.
+	refusal *atomic.Int64
 }
 
 // records are all that the checker knows. None of it comes from the gateway's database.

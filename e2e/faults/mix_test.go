@@ -154,7 +154,7 @@ func (m *mix) nodeFaults(target string, n *node) []fault {
 }
 
 func (m *mix) receiverFaults(rc *receiver) (faults []fault) {
-	for _, bad := range append(badMoods(), failing()) {
+	for _, bad := range append(badMoods(), failing(), picky()) {
 		faults = append(faults, fault{rc.name, bad.name, func() func() {
 			rc.become(bad)
 			return func() { rc.become(healthy()) }

@@ -23,6 +23,8 @@ type mood struct {
 	react func(*dice) (processed bool, answer http.HandlerFunc)
 	// forged shows new connections a certificate that nobody trusts.
 	forged bool
+	// rejectsBatches answers 422 to a delivery with more than one event, whatever react says.
+	rejectsBatches bool
 }
 
 func always(name string, processed bool, answer http.HandlerFunc) mood {
@@ -42,6 +44,14 @@ func healthy() mood {
 }
 
 func failing() mood { return always("fails", false, rig.Status(http.StatusInternalServerError)) }
+
+// picky takes events only one by one, so they get through only if their batches are halved.
+func picky() mood {
+	m := healthy()
+	m.name = "rejects batches"
+	m.rejectsBatches = true
+	return m
+}
 
 func badMoods() []mood {
 	forged := always("has a bad certificate", false, reset)

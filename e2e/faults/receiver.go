@@ -97,13 +97,34 @@ func (rc *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	m := rc.mood.Load()
 	var answer http.HandlerFunc
 	a.processed, answer = m.react(rc.dice)
+	if m.rejectsBatches && len(a.events) > 1 {
+		a.processed = false
+		answer = rig.Status(http.StatusUnprocessableEntity)
+	}
+	a.refusal = new(atomic.Int64)
 	rc.run.ledger.arrive(rc.name, a)
 	if !m.forged {
 		rc.suffered.Add(1)
 	}
 	rc.run.arrived.spring()
-	answer(w, request)
+	answer(refusalNoter{w, a.refusal}, request)
 }
+
+// refusalNoter notes an error's status before the sender can hear of it.
+type refusalNoter struct {
+	http.ResponseWriter
+	refusal *atomic.Int64
+}
+
+func (w refusalNoter) WriteHeader(status int) {
+	if status >= http.StatusBadRequest {
+		w.refusal.Store(int64(status))
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets http.ResponseController hijack and flush.
+func (w refusalNoter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (rc *receiver) read(header http.Header, body []byte) (arrival, error) {
 	if _, err := wire.Verify(header, body, secret, time.Now()); err != nil {
