@@ -109,6 +109,11 @@ func decode[T any](body []byte, v *T, opts json.Options) (unknown []string, err 
 	if err := json.Unmarshal(text, v, opts); err != nil {
 		return nil, explain(err)
 	}
+	if _, isFilter := any(v).(*DeliveryFilter); isFilter {
+		if err := checkConditions(text); err != nil {
+			return nil, err
+		}
+	}
 	return unknownMembers(text, Members[T]())
 }
 

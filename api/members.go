@@ -66,3 +66,19 @@ func unknownMember(place, name string, known []string) error {
 	}
 	return fmt.Errorf("%s is an unknown member: the members are %s", place, strings.Join(known, ", "))
 }
+
+// checkConditions refuses an empty string in the filter of a call that changes all that match.
+// A script's unset variable gives one, and the condition would then match everything.
+func checkConditions(filter []byte) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(filter), lenient)
+	if dec.PeekKind() != '{' {
+		return nil
+	}
+	return eachMember(dec, func(name string) error {
+		value, err := dec.ReadValue()
+		if string(value) == `""` {
+			return fmt.Errorf("%s: it is empty: give it a value, or leave the member out", name)
+		}
+		return err
+	})
+}

@@ -54,6 +54,7 @@ func TestMisplacedInputChangesNothing(t *testing.T) {
 	shop.post(h.path+"/replay", `{"Since":"2020-01-01","DryRun":true,"dryrun":false}`).is(400, "DryRun", "twice")
 	shop.call("DELETE", api.Prefix+"/webhooks", object(member("Id", h.ID))).is(400, "/webhooks/{id}")
 	shop.call("GET", api.Prefix+"/deliveries", `{"status":"failed"}`).is(400, "State", "query")
+	shop.post("/deliveries/cancel", `{"WebhookId":"","State":"pending"}`).is(400, "WebhookId", "empty")
 	shop.get("/deliveries?Status=failed").is(400, "did you mean State")
 	shop.get("/deliveries?State=failed&state=pending").is(400, "State", "once")
 	shop.get("/deliveries?State=failed;Label=a").is(400, "semicolon")
