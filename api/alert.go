@@ -11,6 +11,7 @@ const (
 	AlertWebhookGone      AlertKind = "webhook.gone"
 	AlertWebhookFailing   AlertKind = "webhook.failing"
 	AlertWebhookRecovered AlertKind = "webhook.recovered"
+	AlertWebhookDamaged   AlertKind = "webhook.damaged"
 	AlertBacklogOld       AlertKind = "backlog.old"
 	// These two are about a source of the relay, and have no WebhookID and no URL.
 	AlertSourceRefused AlertKind = "source.refused"

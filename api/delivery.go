@@ -30,15 +30,39 @@ type Delivery struct {
 	AttemptCount  int
 	CreatedAt     time.Time
 	NextAttemptAt *time.Time
+	// Closed is empty unless the delivery can never go out again.
+	Closed Closure `json:",omitzero"`
 }
+
+// Closure is why a delivery can never go out again.
+type Closure string
+
+// The closures of a delivery.
+const (
+	// ClosedBySplit says that two halves have taken its place.
+	ClosedBySplit Closure = "split"
+	// ClosedByErasure says that all that it carried is erased.
+	ClosedByErasure Closure = "erased"
+)
 
 // DeliveryDetail is a delivery with its contents and its attempts.
 type DeliveryDetail struct {
 	Delivery
-	// Body is the text of the latest request.
+	// Body is the text of the latest request, without what has been erased since. It is empty if nothing is left.
 	Body     string
 	EventIDs []string `json:"EventIds"`
+	// ErasedEventIDs are those of EventIDs that are erased.
+	ErasedEventIDs []string `json:"ErasedEventIds,omitempty"`
+	// Doubtful is set on an undelivered batch with a send that got no clear answer. The receiver
+	// may have processed it, so waggle does not split it by itself.
+	Doubtful bool `json:",omitzero"`
 	Attempts []Attempt
+}
+
+// RetryRequest is how to retry one delivery.
+type RetryRequest struct {
+	// Split has two halves with new ids take a batch's place. A receiver that has processed the batch gets its events twice.
+	Split bool `json:",omitzero"`
 }
 
 // Attempt is one try at a delivery.

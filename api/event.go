@@ -42,7 +42,27 @@ type EventDetail struct {
 	Deliveries []Delivery
 	// Waiting lists the webhooks that will get the event and have no delivery for it yet.
 	Waiting []Wait
+	// Skipped lists the webhooks that were to get the event and will not, unless a delivery shows that.
+	Skipped []Skip
 }
+
+// Skip says why a webhook does not get an event.
+type Skip struct {
+	WebhookID string `json:"WebhookId"`
+	URL       string `json:"Url"`
+	Reason    SkipReason
+	// At is unknown for an event that was erased before any delivery was formed for it.
+	At *time.Time
+}
+
+// SkipReason is what kept an event from a webhook for good.
+type SkipReason string
+
+// The reasons for which a webhook does not get an event.
+const (
+	SkippedByHand    SkipReason = "skipped"
+	SkippedByErasure SkipReason = "erased"
+)
 
 // Wait says why a webhook has not been sent an event yet.
 type Wait struct {
@@ -60,6 +80,7 @@ const (
 	WaitThrottled WaitReason = "throttled"
 	WaitOutage    WaitReason = "outage"
 	WaitOrdered   WaitReason = "ordered"
+	WaitDamaged   WaitReason = "damaged"
 	WaitQueued    WaitReason = "queued"
 )
 

@@ -107,16 +107,33 @@ const (
 	WebhookActive  WebhookState = "active"
 	WebhookPaused  WebhookState = "paused"
 	WebhookFailing WebhookState = "failing"
+	// WebhookDamaged is the state of one whose stored settings cannot be read. LastError says which.
+	WebhookDamaged WebhookState = "damaged"
+)
+
+// PauseReason is why waggle has paused a webhook by itself.
+type PauseReason string
+
+// The reasons for a pause that nobody asked for.
+const (
+	// PausedByReceiver follows the answer 410.
+	PausedByReceiver PauseReason = "gone"
+	// PausedByRevocation follows the revocation of the holder's last key.
+	PausedByRevocation PauseReason = "revoked"
 )
 
 // WebhookStatus tells whether a webhook keeps up.
 type WebhookStatus struct {
 	State WebhookState
+	// PauseReason is empty unless waggle has paused the webhook by itself.
+	PauseReason PauseReason `json:",omitzero"`
 	// Waiting counts the events that no delivery carries yet.
 	Waiting         int64
 	OldestWaitingAt *time.Time
 	// Pending counts the deliveries that are under way or will be tried again.
-	Pending       int64
+	Pending int64
+	// Failed counts the deliveries that were given up and not yet retried or cancelled. Tests are left out.
+	Failed        int64
 	LastSuccessAt *time.Time
 	// LastError is why the latest failed attempt failed.
 	LastError string
@@ -156,8 +173,8 @@ type SkipRequest struct {
 	Until time.Time `json:",omitzero"`
 }
 
-// Skipped counts the waiting events that were dropped and the pending
-// deliveries that were cancelled.
+// Skipped counts the waiting events that were dropped, and the pending and failed
+// deliveries that were cancelled since they had no later events.
 type Skipped struct {
 	Skipped   int64
 	Cancelled int64

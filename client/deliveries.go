@@ -30,8 +30,15 @@ func (c *Client) RetryDelivery(ctx context.Context, id string) (int64, error) {
 	return c.count(ctx, route(http.MethodPost, "deliveries", id, "retry"))
 }
 
-// RetryDeliveries does that for all that match, and returns how many. It leaves
-// out delivered ones unless the filter's State names them.
+// SplitDelivery has two halves with new ids take the place of a batch that the receiver rejects. A
+// receiver that has processed the batch without saying so gets its events twice.
+func (c *Client) SplitDelivery(ctx context.Context, id string) error {
+	_, err := c.count(ctx, route(http.MethodPost, "deliveries", id, "retry").with(api.RetryRequest{Split: true}))
+	return err
+}
+
+// RetryDeliveries is RetryDelivery for all that match, and returns how many. It takes
+// pending and failed ones unless the filter's State names others, and never tests.
 func (c *Client) RetryDeliveries(ctx context.Context, filter api.DeliveryFilter) (int64, error) {
 	return c.count(ctx, route(http.MethodPost, "deliveries", "retry").with(filter))
 }

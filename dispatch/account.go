@@ -1,30 +1,27 @@
 package dispatch
 
 import (
-	"math"
 	"slices"
 	"sync"
-	"sync/atomic"
 
+	"github.com/waggle/waggle/dispatch/internal/budget"
+	"github.com/waggle/waggle/internal/eventlog"
 	"github.com/waggle/waggle/models"
 )
 
-// account is what a node knows of an account's log, and the lanes it runs for it.
+// maxNamesToMatch is how many different names of new events are matched against each lane's filters. With more, all lanes are woken.
+const maxNamesToMatch = 32
+
+// account is an account's log, and the lanes that this node runs for it.
 type account struct {
-	id int64
-	// head and erasures only rise, and may lag the database.
-	head, erasures atomic.Int64
+	id     int64
+	log    *eventlog.Log
+	budget budget.Account
 
-	mu    sync.Mutex
-	lanes map[models.LaneID]*lane
-	// revision is the Log.Revision up to which the lanes have been told to reload.
+	mu      sync.Mutex
+	runners map[models.LaneID]*runner
+	// revision is the Log.Revision up to which the lanes have been told of changes.
 	revision int64
-
-	// pages is guarded by the tail, and used by the budget.
-	pages []*page
-	used  [paces]int
-	// reading is held while a page is read, so that lanes at one position read it once.
-	reading sync.Mutex
 }
 
 func (d *Dispatcher) account(id int64) *account {
@@ -37,7 +34,7 @@ func (d *Dispatcher) account(id int64) *account {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.accounts[id] == nil {
-		d.accounts[id] = &account{id: id, lanes: map[models.LaneID]*lane{}}
+		d.accounts[id] = &account{id: id, log: d.events.Open(id), runners: map[models.LaneID]*runner{}}
 	}
 	return d.accounts[id]
 }
@@ -60,53 +57,48 @@ func (d *Dispatcher) observe(change models.Change) {
 		return
 	}
 	a := d.account(change.Log.AccountID)
-	d.tail.erased(a, change.Log.Erasures)
-
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.revision+int64(len(change.Lanes)) == change.Log.Revision {
 		a.revision = change.Log.Revision
 	}
+	grown := a.log.Observe(change, len(a.runners) > 0)
 	for _, id := range change.Lanes {
 		d.revise(a, id, change.Log.Revision)
 	}
-	if n := int64(len(change.Events)); n > 0 && len(a.lanes) > 0 {
-		d.tail.add(a, models.Page{After: change.Log.Head - n, UpTo: change.Log.Head, Events: change.Events}, change.Log.Erasures)
-	}
-	if head := a.head.Load(); change.Log.Head > head {
-		a.head.Store(change.Log.Head)
-		a.wake(change.Events, int64(len(change.Events)) >= change.Log.Head-head)
+	if grown > 0 {
+		a.wake(change.Events, int64(len(change.Events)) >= grown)
 	}
 }
 
-// wake steps the lanes that wait for new events. If those are all known, it
-// leaves out the lanes that match none.
+// wake steps the lanes that wait for new events. If those are all known, it leaves out the lanes that match none.
 func (a *account) wake(events []models.Event, known bool) {
 	var names []string
 	for i := 0; known && i < len(events); i++ {
 		if !slices.Contains(names, events[i].Name) {
 			names = append(names, events[i].Name)
-			known = len(names) < 32
+			known = len(names) < maxNamesToMatch
 		}
 	}
-	for _, l := range a.lanes {
-		if filters := l.interest.Load(); filters != nil && (!known || slices.ContainsFunc(names, filters.Match)) {
-			l.post(nil)
+	for _, r := range a.runners {
+		filters := r.interest.Load()
+		if filters != nil && (!known || slices.ContainsFunc(names, filters.Match)) {
+			r.wake()
 		}
 	}
 }
 
-// revise has a lane reload unless it knows of a revision, and starts it if need be. a.mu is held.
+// revise tells a lane of a change unless it has read that revision, and starts it if need be. a.mu is held.
 func (d *Dispatcher) revise(a *account, id models.LaneID, revision int64) {
-	l := a.lanes[id]
+	r := a.runners[id]
 	switch {
-	case !d.membership.Owns(id.Shard()), l != nil && l.revision.Load() >= revision:
-		return
-	case l == nil:
-		l = d.newLane(a, id)
+	case !d.membership.Owns(id.Shard()):
+	case r == nil:
+		d.start(a, id, nil)
+	case r.revision.Load() < revision:
+		r.changes.Add(1)
+		r.wake()
 	}
-	l.stale.Store(true)
-	l.post(nil)
 }
 
 // forget stops the lanes of an account that was deleted.
@@ -116,7 +108,7 @@ func (d *Dispatcher) forget(id int64) {
 	delete(d.accounts, id)
 	d.mu.Unlock()
 	if a != nil {
-		d.tail.erased(a, math.MaxInt64)
+		a.log.Close()
 		a.stopLanes(func(models.LaneID) bool { return true }, false, &sync.WaitGroup{})
 	}
 }
@@ -125,10 +117,9 @@ func (d *Dispatcher) forget(id int64) {
 func (a *account) stopLanes(pick func(models.LaneID) bool, handOver bool, released *sync.WaitGroup) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for id, l := range a.lanes {
+	for id, r := range a.runners {
 		if pick(id) {
-			delete(a.lanes, id)
-			l.stop(handOver, released)
+			r.stop(handOver, released)
 		}
 	}
 }

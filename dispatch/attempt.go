@@ -2,11 +2,14 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/dispatch/internal/lane"
 	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
@@ -17,108 +20,202 @@ const (
 	maxResponseBytes = 4 << 10
 	// maxPooledBody keeps the rare large body from staying in memory.
 	maxPooledBody = 2 * wire.MaxBatchBytes
+
+	minRetryAfter = time.Second
+	maxRetryAfter = time.Hour
 )
 
-// answer is what came of one request.
-type answer struct {
-	egress.Response
-	startedAt, endedAt time.Time
-	took               time.Duration
-	// failure is empty for a success.
-	failure string
-	// unsent is set if no byte of the request can have left.
-	unsent bool
+// contents is a delivery with all that its request is built from.
+type contents struct {
+	models.Loaded
+	// secret signs a direct send.
+	secret string
+	// erasures is the account's count from before the rest was read.
+	erasures int64
 }
 
-// attempt makes every request: first, retry, probe, test, replay and direct send.
-func (d *Dispatcher) attempt(ctx context.Context, to *target, p *parcel) answer {
-	a := answer{startedAt: time.Now()}
-	if p.Payload != nil && p.Payload.SecretName != "" && p.secret == "" {
-		a.endedAt, a.unsent = a.startedAt, true
-		a.failure = fmt.Sprintf("not sent: the secret %q no longer exists", p.Payload.SecretName)
-		return a
+// attempt makes a lane's request, and hands the lane the answer. changes is the count that the lane knew when it decided to send.
+func (r *runner) attempt(request *lane.Request, changes int64) {
+	answer := r.answer(request, changes)
+	if r.id.Direct() && answer.Attempt.Error != "" {
+		r.dispatcher.payloads.drop(request.Delivery.ID)
 	}
+	r.finish(lane.Answered{Request: request, Answer: answer})
+}
 
-	message := to.message(&p.Loaded, p.Attempts+1)
-	buffer, _ := d.bodies.Get().(*[]byte)
-	*buffer = to.format.AppendBody((*buffer)[:0], message)
-	request := egress.Request{Method: http.MethodPost, URL: to.urlFor(p), Body: *buffer, Timeout: d.Timeout}
-	request.Headers = append(make([]egress.Header, 0, len(to.headers)+6), to.headers...)
-	to.format.Sign(message, request.Body, to.secretsFor(p, a.startedAt), a.startedAt, func(name, value string) {
-		request.Headers = append(request.Headers, egress.Header{Name: name, Value: value})
-	})
-
-	var err error
-	a.Response, err = d.Sender.Do(ctx, request)
-	if cap(*buffer) <= maxPooledBody {
-		d.bodies.Put(buffer)
-	}
-	a.endedAt = time.Now()
-	a.took = a.endedAt.Sub(a.startedAt)
+func (r *runner) answer(request *lane.Request, changes int64) lane.Answer {
+	d := r.dispatcher
+	c, err := r.readContents(&request.Delivery)
+	to := r.target.Load()
+	// Direct sends are announced with every commit, so waiting for calm would starve them.
+	changed := !r.id.Direct() && r.changes.Load() != changes || to.webhook != request.Webhook
 	switch {
+	case errors.Is(err, models.ErrDamaged):
+		return notSent(c.erasures, err.Error())
+	case err != nil || !d.maySend(time.Now()):
+		d.trouble("read a delivery", err)
+		return lane.Answer{Held: lane.InTrouble}
+	case changed || r.stopping.Load() != nil || c.erasures != r.account.log.Erasures():
+		return lane.Answer{Held: lane.Overtaken}
+	case c.AllErased():
+		return lane.Answer{Held: lane.AllErased}
+	}
+	answer := d.send(d.work, to, &c)
+	if answer.Attempt.Error == "" {
+		r.failing.Store(false)
+	} else if !r.failing.Swap(true) {
+		d.Log.Warn("attempt failed", "webhook", to.webhookID, "origin", answer.Origin, "delivery", to.format.SpellID(c.ID), "error", answer.Attempt.Error)
+	}
+	return answer
+}
+
+func (r *runner) readContents(delivery *models.Delivery) (c contents, err error) {
+	ctx := r.dispatcher.work
+	c.Delivery = *delivery
+	c.erasures = r.account.log.Erasures()
+	if len(delivery.Seqs) > 0 {
+		c.Events, err = r.account.log.Events(ctx, delivery.Seqs)
+		return c, err
+	}
+	p, err := r.dispatcher.payloads.get(ctx, r.account, delivery)
+	if p != nil {
+		c.Payload = p.Payload
+		c.secret = p.secret
+	}
+	return c, err
+}
+
+func notSent(erasures int64, why string) lane.Answer {
+	return lane.Answer{Attempt: models.Attempt{StartedAt: models.Now(), Error: "not sent: " + why}, Unsent: true, Erasures: erasures}
+}
+
+// send makes every request: first, retry, probe, test, replay and direct send. It lets go
+// of the contents once the body is built, so that a request in flight holds only that.
+func (d *Dispatcher) send(ctx context.Context, to *target, c *contents) lane.Answer {
+	url := to.urlFor(c)
+	if c.Payload != nil && c.Payload.SecretName != "" && c.secret == "" {
+		answer := notSent(c.erasures, fmt.Sprintf("the secret %q no longer exists", c.Payload.SecretName))
+		answer.Origin = egress.Origin(url)
+		return answer
+	}
+	startedAt := time.Now()
+	publishedAt := c.PublishedAt()
+	answer := lane.Answer{Attempt: models.Attempt{StartedAt: models.Now()}, Erasures: c.erasures}
+	buffer := d.bodyBuffer(c.Size)
+	request := to.request(c, buffer, startedAt)
+	request.URL = url
+	request.Timeout = d.Timeout
+	c.Events = nil
+	c.Payload = nil
+
+	response, err := d.Sender.Do(ctx, request)
+	d.keepBodyBuffer(buffer)
+	answer.Took = time.Since(startedAt)
+	describe(&answer, response, err)
+	if answer.Attempt.Error != "" {
+		answer.Origin = egress.Origin(url)
+	} else if !c.IsTest() {
+		d.Metrics.Latency.Observe(max(time.Since(publishedAt.Time()), 0).Seconds())
+	}
+	return answer
+}
+
+// request builds the body into buffer, and signs it.
+func (t *target) request(c *contents, buffer *[]byte, now time.Time) egress.Request {
+	message := t.message(&c.Loaded, c.Attempts+1)
+	*buffer = t.format.AppendBody((*buffer)[:0], message)
+	request := egress.Request{Method: http.MethodPost, Body: *buffer}
+	request.Headers = append(make([]egress.Header, 0, len(t.headers)+7), t.headers...)
+	addHeader := func(name, value string) {
+		request.Headers = append(request.Headers, egress.Header{Name: name, Value: value})
+	}
+	t.format.Sign(message, request.Body, t.secretsFor(c, now), now, addHeader)
+	if c.IsTest() {
+		addHeader(wire.HeaderTest, "true")
+	}
+	return request
+}
+
+// smallBody parts the two pools of buffers, so that a small request never holds a large buffer that it was not charged for.
+const smallBody = 8 << 10
+
+func (d *Dispatcher) bodyBuffer(size int) *[]byte {
+	pool := &d.smallBodies
+	if size > smallBody {
+		pool = &d.largeBodies
+	}
+	if buffer, found := pool.Get().(*[]byte); found && cap(*buffer) <= 2*size+smallBody {
+		return buffer
+	}
+	return new([]byte)
+}
+
+func (d *Dispatcher) keepBodyBuffer(buffer *[]byte) {
+	switch size := cap(*buffer); {
+	case size <= smallBody:
+		d.smallBodies.Put(buffer)
+	case size <= maxPooledBody:
+		d.largeBodies.Put(buffer)
+	}
+}
+
+// describe fills in what the receiver answered, as the log keeps it: truncated, and as text.
+func describe(answer *lane.Answer, response egress.Response, err error) {
+	attempt := &answer.Attempt
+	attempt.Status = response.Status
+	attempt.DurationMs = answer.Took.Milliseconds()
+	attempt.Response = strings.ToValidUTF8(string(response.Body[:min(len(response.Body), maxResponseBytes)]), "\uFFFD")
+	if len(attempt.Response) > maxResponseBytes {
+		attempt.Response = strings.ToValidUTF8(attempt.Response[:maxResponseBytes], "")
+	}
+	answer.Resent = response.Resent
+	answer.RetryAfter = retryAfter(response)
+	switch status := response.Status; {
 	case err != nil:
-		a.failure, a.unsent = err.Error(), egress.Unsent(err)
-	case a.Status >= 300 && a.Status < 400:
-		a.failure = fmt.Sprintf("the receiver answered %d, and redirects are not followed", a.Status)
-	case !a.delivered():
-		a.failure = strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", a.Status, http.StatusText(a.Status)))
-	}
-	return a
-}
-
-// logged returns the answer as it is stored: cut short, and as text.
-func (a answer) logged(number int) models.Attempt {
-	text := strings.ToValidUTF8(string(a.Body[:min(len(a.Body), maxResponseBytes)]), "\uFFFD")
-	if len(text) > maxResponseBytes {
-		text = strings.ToValidUTF8(text[:maxResponseBytes], "")
-	}
-	return models.Attempt{
-		Number: number, StartedAt: models.At(a.startedAt), Status: a.Status,
-		DurationMs: a.took.Milliseconds(), Error: a.failure, Response: text,
+		attempt.Error = err.Error()
+		answer.Unsent = egress.Unsent(err)
+	case status >= 300 && status < 400:
+		attempt.Error = fmt.Sprintf("the receiver answered %d, and redirects are not followed", status)
+	case status < 200 || status >= 300:
+		attempt.Error = strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", status, http.StatusText(status)))
 	}
 }
 
-func (t *target) message(p *models.Loaded, attempt int) wire.Message {
-	m := wire.Message{ID: p.ID, Attempt: attempt, Properties: t.properties, Events: make([]wire.Event, max(len(p.Events), 1))}
-	for i := range p.Events {
-		m.Events[i] = wireEvent(&p.Events[i])
+// retryAfter reads the header of a 429 or 503 as seconds or as a date (RFC 9110, 10.2.3). It returns 0 if there is none.
+func retryAfter(response egress.Response) time.Duration {
+	if response.Status != http.StatusTooManyRequests && response.Status != http.StatusServiceUnavailable {
+		return 0
 	}
-	if p.Payload != nil {
-		m.Events[0] = wire.Event{Name: p.Payload.Event, Module: p.Payload.Module, At: p.ID.CreatedAt().Time(), Data: p.Payload.Data}
+	text := strings.TrimSpace(response.RetryAfter)
+	var wait time.Duration
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 {
+		wait = time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+	} else if date, err := http.ParseTime(text); err == nil {
+		wait = time.Until(date)
+	} else {
+		return 0
 	}
-	return m
-}
-
-func wireEvent(e *models.Event) wire.Event {
-	event := wire.Event{Name: e.Name, Module: e.Module, At: e.CreatedAt.Time(), Plain: e.Plain}
-	if !e.Erased() {
-		event.Data = e.Data
-	}
-	return event
-}
-
-// Body builds the body of a delivery's latest request again, since bodies are
-// not stored. The webhook is nil for a direct send.
-func Body(w *models.Webhook, p models.Loaded) []byte {
-	if w == nil && (p.Payload == nil || len(p.Payload.Data) == 0) {
-		return nil
-	}
-	to := newTarget(w)
-	return to.format.AppendBody(nil, to.message(&p, max(p.Attempts, 1)))
+	return min(max(wait, minRetryAfter), maxRetryAfter)
 }
 
 // Test stores a delivery with this payload and makes one attempt at it, outside the webhook's lane.
+// A success has a failing lane probe at once.
 func (d *Dispatcher) Test(ctx context.Context, w *models.Webhook, payload models.Payload) (models.ID, models.Attempt, error) {
-	p := &parcel{erasures: d.account(w.LaneID.Account()).erasures.Load()}
-	p.Delivery, p.Payload = models.NewDelivery(d.Store.NewID(), w.LaneID, nil, len(payload.Data)), &payload
-	p.DueAt = 0
-	if _, err := d.Store.AddDelivery(ctx, p.Delivery, payload, models.Idempotency{}); err != nil {
+	delivery := models.NewDelivery(d.Store.NewID(), w.LaneID, nil, len(payload.Data))
+	// Without a time, the lane does not send it.
+	delivery.DueAt = 0
+	c := contents{Loaded: models.Loaded{Delivery: delivery, Payload: &payload}, erasures: d.account(w.LaneID.Account()).log.Erasures()}
+	if _, err := d.Store.AddDelivery(ctx, delivery, payload, models.Idempotency{}); err != nil {
 		return models.ID{}, models.Attempt{}, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	to := newTarget(w)
-	a := d.attempt(ctx, to, p)
-	v := judge(to, p, a, nil)
-	d.Metrics.Attempt(v.outcome, a.took)
-	return p.ID, v.Attempt, d.Store.RecordNow(ctx, &models.Progress{Lane: w.LaneID, Results: []models.Result{v.Result}})
+	answer := d.send(ctx, newTarget(w), &c)
+	d.Metrics.Attempt(answer.Outcome(), answer.Took)
+	result := lane.JudgeTest(delivery, &answer, models.Now())
+	err := d.Store.RecordNow(ctx, &models.Progress{Lane: w.LaneID, Results: []models.Result{result}, Repaired: result.Delivery.State == models.Delivered})
+	if errors.Is(err, models.ErrStale) {
+		// It was cancelled while it was in flight, and its attempt is stored all the same.
+		err = nil
+	}
+	return delivery.ID, result.Attempt, err
 }

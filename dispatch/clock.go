@@ -5,7 +5,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/waggle/waggle/dispatch/internal/lane"
+	"github.com/waggle/waggle/models"
 )
+
+// steady returns the time on the monotonic clock. It is never 0, which a lane takes for no time.
+func (d *Dispatcher) steady() time.Duration { return time.Since(d.startedAt) + time.Second }
+
+func (d *Dispatcher) now() lane.Time { return lane.Time{Wall: models.Now(), Steady: d.steady()} }
 
 // deadline is a time on the monotonic clock, which runs on while the process is frozen.
 type deadline struct{ at atomic.Pointer[time.Time] }

@@ -1,19 +1,24 @@
-// Package dispatch gets what is stored to its receivers. Each webhook, and each
-// origin of an account's direct sends, has a lane that cuts deliveries from the
-// log, sends them and stores the results. docs/architecture.md has the picture.
+// Package dispatch gets what is stored to its receivers. Each webhook, and each origin of an
+// account's direct sends, has a lane, which decides what to do. This package does it: it reads,
+// commits, sends and keeps the timers. docs/architecture.md has the picture.
 package dispatch
 
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/waggle/waggle/dispatch/internal/budget"
 	"github.com/waggle/waggle/dispatch/internal/cluster"
+	"github.com/waggle/waggle/dispatch/internal/lane"
 	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/eventlog"
 	"github.com/waggle/waggle/internal/metrics"
+	"github.com/waggle/waggle/internal/retention"
 	"github.com/waggle/waggle/models"
 )
 
@@ -49,11 +54,17 @@ type Config struct {
 // Dispatcher runs the lanes of the shards that its node holds.
 type Dispatcher struct {
 	Config
-	tail    tail
-	budget  budget
-	stats   stats
-	bodies  sync.Pool
-	workers *workers
+	// work is the context of the lanes' reads and requests. It ends when a stopping node gives up waiting for them.
+	work       context.Context
+	startedAt  time.Time
+	laneConfig lane.Config
+	budget     *budget.Budget
+	events     *eventlog.Cache
+	payloads   payloads
+	stats      stats
+
+	directTarget             *target
+	smallBodies, largeBodies sync.Pool
 
 	// mu guards accounts.
 	mu       sync.RWMutex
@@ -70,9 +81,18 @@ type Dispatcher struct {
 
 // New returns a Dispatcher that hears of the Store's commits from now on.
 func New(config Config) *Dispatcher {
-	d := &Dispatcher{Config: config, workers: newWorkers(), accounts: map[int64]*account{}, troubles: rate.Sometimes{Interval: 10 * time.Second}}
-	d.bodies.New = func() any { return new([]byte) }
-	d.membership = cluster.New(d.Store, d.Log)
+	d := &Dispatcher{
+		Config:       config,
+		startedAt:    time.Now(),
+		laneConfig:   lane.Config{Schedule: config.Schedule, Timeout: config.Timeout, NewID: config.Store.NewID, Random: rand.Int64N},
+		budget:       budget.New(budget.Default()),
+		events:       eventlog.NewCache(config.Store),
+		payloads:     payloads{store: config.Store, byID: map[models.ID]*payload{}},
+		directTarget: newTarget(nil),
+		accounts:     map[int64]*account{},
+		membership:   cluster.New(config.Store, config.Log),
+		troubles:     rate.Sometimes{Interval: 10 * time.Second},
+	}
 	d.Store.Observe(d.observe)
 	d.addGauges()
 	return d
@@ -81,11 +101,14 @@ func New(config Config) *Dispatcher {
 // Run dispatches until ctx ends. It then hands its shards over, and waits for
 // the requests in flight and for their results to be stored.
 func (d *Dispatcher) Run(ctx context.Context) {
-	defer close(d.workers.stopped)
+	var abandon context.CancelFunc
+	d.work, abandon = context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
 	d.persist(ctx, "read the accounts", d.pollAll)
 	var loops sync.WaitGroup
 	loops.Go(func() { d.watch(ctx) })
-	loops.Go(func() { d.retain(ctx) })
+	purging := retention.Service{Store: d.Store, Log: d.Log, Keep: d.Retention, Owns: d.membership.Owns}
+	loops.Go(func() { purging.Run(ctx) })
 	loops.Go(func() { d.every(ctx, 2*d.Poll, "store statistics", d.flushStats) })
 	d.membership.Run(ctx, shardLanes{d})
 	loops.Wait()

@@ -5,24 +5,34 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waggle/waggle/dispatch/internal/lane"
+	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
 )
 
 // gaugesFor is how long one count of the backlog serves scrapes.
 const gaugesFor = time.Second
 
-func (d *Dispatcher) count(p *parcel, a answer, v verdict) {
-	d.Metrics.Attempt(v.outcome, a.took)
-	if v.givenUp {
-		d.Metrics.GivenUp.Inc()
+// count takes a step's attempts into the metrics and the charts.
+func (d *Dispatcher) count(account int64, holder string, attempts []lane.Judged) {
+	if len(attempts) == 0 {
+		return
 	}
-	if a.delivered() {
-		published := p.ID.CreatedAt()
-		if len(p.Events) > 0 && !p.Events[0].Erased() {
-			published = p.Events[0].CreatedAt
+	var sum models.Stat
+	for _, attempt := range attempts {
+		d.Metrics.Attempt(attempt.Outcome, attempt.Took)
+		if attempt.GivenUp {
+			d.Metrics.GivenUp.Inc()
 		}
-		d.Metrics.Latency.Observe(a.endedAt.Sub(published.Time()).Seconds())
+		sum.DurationMs += attempt.Took.Milliseconds()
+		if attempt.Outcome == metrics.Delivered {
+			sum.Delivered++
+			sum.Events += int64(attempt.Events)
+		} else {
+			sum.Failed++
+		}
 	}
+	d.stats.add(account, holder, sum)
 }
 
 // addGauges adds series for this node's lanes alone, so that they can be summed over nodes.
@@ -74,10 +84,20 @@ func (d *Dispatcher) backlog(ctx context.Context) (total models.Backlog) {
 func (a *account) mayLag() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for id, l := range a.lanes {
-		if !id.Direct() && l.interest.Load() == nil {
+	for id, r := range a.runners {
+		if !id.Direct() && r.interest.Load() == nil {
 			return true
 		}
 	}
 	return false
+}
+
+// backlogs returns an account's webhooks, and what each waits for.
+func (d *Dispatcher) backlogs(ctx context.Context, account int64) ([]models.LaneState, []models.Backlog, error) {
+	lanes, err := d.Store.WebhookStates(ctx, account)
+	if err != nil {
+		return nil, nil, err
+	}
+	backlogs, err := d.Store.Backlogs(ctx, account, lanes)
+	return lanes, backlogs, err
 }

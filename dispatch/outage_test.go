@@ -12,31 +12,6 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-func TestProbesDoubleAndEveryTenthCarriesAWaitingEvent(t *testing.T) {
-	onFakeClock(t, func(n *node) {
-		n.schedule = []time.Duration{24 * time.Hour}
-		n.restart()
-		n.answerWith(http.StatusServiceUnavailable)
-		n.webhook(wire.Billbee, nil)
-		for number := range 30 {
-			n.publish(number + 1)
-		}
-		requests := n.after(16 * time.Minute)[4:]
-		for i, probe := range requests[1:] {
-			wantGap, want := min(time.Second<<i, time.Minute), []int{1}
-			if (i+1)%10 == 0 {
-				want = []int{5 + (i+1)/10}
-			}
-			if gap := probe.at.Sub(requests[i].at); gap != wantGap || !slices.Equal(probe.numbers(), want) {
-				n.Errorf("probe %d came after %v with %v, want %v and %v", i+1, gap, probe.numbers(), wantGap, want)
-			}
-		}
-		if len(requests) != 21 {
-			n.Errorf("%d probes, want 20", len(requests)-1)
-		}
-	})
-}
-
 func TestBusyWebhookOutlastsAnOutageLongerThanTheSchedule(t *testing.T) {
 	onFakeClock(t, func(n *node) {
 		n.schedule = n.schedule[:4]

@@ -41,7 +41,7 @@ func TestNineAttemptsAndThenOneMail(t *testing.T) {
 			}
 		}
 		mails := n.mailed(api.AlertDeliveryFailed)
-		if len(mails) != 1 || mails[0].Count != 1 || mails[0].WebhookID != w.ID || mails[0].Account != "shop" || mails[0].URL != "https://shop.example/hook" {
+		if len(mails) != 1 || mails[0].Count != 1 || mails[0].WebhookID != w.ID || mails[0].Account != "shop" || mails[0].URL != "https://shop.example" {
 			n.Errorf("mails: %+v", mails)
 		}
 		if failing := n.mailed(api.AlertWebhookFailing); len(failing) != 1 {
@@ -148,11 +148,11 @@ func TestPacingAndBatchWindow(t *testing.T) {
 	})
 }
 
-// refusing answers 500 to the requests that carry one of some events.
+// refusing answers 422 to the requests that carry one of some events.
 func refusing(bad ...int) func(request) egress.Response {
 	return func(r request) egress.Response {
 		if slices.ContainsFunc(r.numbers(), func(number int) bool { return slices.Contains(bad, number) }) {
-			return egress.Response{Status: http.StatusInternalServerError}
+			return egress.Response{Status: http.StatusUnprocessableEntity}
 		}
 		return egress.Response{Status: http.StatusOK}
 	}

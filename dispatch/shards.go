@@ -43,9 +43,8 @@ func (d *Dispatcher) startLanes(ctx context.Context, shards []int, first, last m
 		}
 		a := d.account(state.ID.Account())
 		a.mu.Lock()
-		if a.lanes[state.ID] == nil {
-			l := d.newLane(a, state.ID)
-			l.post(func() { l.load(state) })
+		if a.runners[state.ID] == nil {
+			d.start(a, state.ID, &state)
 		}
 		a.mu.Unlock()
 	}

@@ -14,21 +14,13 @@ type stats struct {
 	sums map[models.StatKey]models.Stat
 }
 
-func (s *stats) add(account int64, holder string, results []models.Result) {
-	var sum models.Stat
-	for i := range results {
-		attempt := &results[i].Attempt
-		if sum.DurationMs += attempt.DurationMs; attempt.Error == "" {
-			sum.Delivered++
-		} else {
-			sum.Failed++
-		}
-	}
-	key := models.StatKey{Account: account, Minute: models.At(time.Now().Truncate(time.Minute))}
+func (s *stats) add(account int64, holder string, sum models.Stat) {
+	key := models.StatKey{Account: account, Minute: models.At(models.Now().Time().Truncate(time.Minute))}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.addTo(key, sum)
-	if key.Holder = holder; holder != "" {
+	if holder != "" {
+		key.Holder = holder
 		s.addTo(key, sum)
 	}
 }

@@ -5,60 +5,46 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
 
-// directConcurrency is how many direct sends of an account are in flight to one origin.
-const directConcurrency = 16
-
-// target is a webhook's settings in the form that its lane uses. Direct sends
-// have one too, and bring their own URL and secret.
+// target is a webhook in the form that requests are built from. Direct sends have one too, and bring their own URL and secret.
 type target struct {
+	// webhook is nil for direct sends.
+	webhook           *models.Webhook
 	webhookID, holder string
 	format            wire.Format
-	url               string
 	headers           []egress.Header
 	properties        []byte
-	// secrets has the current one, and until oldSecretUntil the one before.
-	secrets        []string
-	oldSecretUntil time.Time
-
-	filters         filter.Set
-	paused, ordered bool
-	concurrency     int
-	perSecond       float64
-	batchSize       int
-	window          time.Duration
-	envelopeBytes   int
-	// batchBytes shrinks when the receiver answers 413. Only the lane touches it.
-	batchBytes int
+	filters           filter.Set
+	// secrets has the current one, and then the one before.
+	secrets []string
 }
 
 // newTarget takes nil for direct sends.
 func newTarget(w *models.Webhook) *target {
 	if w == nil {
-		return &target{format: wire.Direct(), concurrency: directConcurrency}
+		return &target{format: wire.Direct()}
 	}
-	t := &target{
-		webhookID: w.ID, holder: w.Holder, url: w.URI, properties: []byte(w.Properties),
-		secrets: []string{w.Secret, w.OldSecret}, oldSecretUntil: w.OldSecretUntil.Time(),
-		filters: w.Filters, paused: w.Paused, ordered: w.Ordered, concurrency: w.MaxConcurrency, perSecond: w.MaxPerSecond,
-		batchSize: 1, batchBytes: wire.MaxBatchBytes,
-	}
-	t.format, _ = wire.Lookup(w.Format)
+	t := &target{webhook: w, webhookID: w.ID, holder: w.Holder, properties: []byte(w.Properties), filters: w.Filters, secrets: []string{w.Secret, w.OldSecret}}
+	t.format = FormatOf(w)
 	t.headers, _ = SplitHeaders(w.Headers)
-	if t.format.Batches {
-		t.batchSize, t.window = w.MaxBatchSize, time.Duration(w.BatchWindowMs)*time.Millisecond
-		t.envelopeBytes = wire.EnvelopeSize(t.properties)
-	}
-	if t.ordered {
-		t.concurrency = 1
-	}
 	return t
+}
+
+// FormatOf returns a webhook's format, or for nil that of direct sends. A damaged webhook without one reads as billbee.
+func FormatOf(w *models.Webhook) wire.Format {
+	if w == nil {
+		return wire.Direct()
+	}
+	format, known := wire.Lookup(w.Format)
+	if !known {
+		format, _ = wire.Lookup(wire.Billbee)
+	}
+	return format
 }
 
 // SplitHeaders returns those of a webhook's headers that are sent, and the names of the others.
@@ -73,47 +59,49 @@ func SplitHeaders(headers map[string]string) (sent []egress.Header, kept []strin
 	return sent, kept
 }
 
-// sizeOf returns what an event adds to a body.
-func (t *target) sizeOf(e *models.Event) int {
-	if t.batchSize == 1 {
-		return e.Size
+func (t *target) urlFor(c *contents) string {
+	if t.webhook == nil {
+		return c.Payload.URL
 	}
-	return wire.NotificationSize(wireEvent(e))
+	return t.webhook.URI
 }
 
-func (t *target) urlFor(p *parcel) string {
-	if p.LaneID.Direct() && p.Payload != nil {
-		return p.Payload.URL
-	}
-	return t.url
-}
-
-func (t *target) secretsFor(p *parcel, now time.Time) []string {
+func (t *target) secretsFor(c *contents, now time.Time) []string {
 	switch {
-	case p.secret != "":
-		return []string{p.secret}
-	case p.LaneID.Direct():
-		return nil
-	case now.Before(t.oldSecretUntil):
+	case t.webhook == nil:
+		return []string{c.secret}
+	case models.At(now) < t.webhook.OldSecretUntil:
 		return t.secrets
 	default:
 		return t.secrets[:1]
 	}
 }
 
-func (t *target) alert(p *parcel, kind api.AlertKind, detail string) models.Alert {
-	if p.LaneID.Direct() {
-		return models.Alert{LaneID: p.LaneID, Kind: kind, URL: egress.Origin(t.urlFor(p)), Detail: detail}
+func (t *target) message(l *models.Loaded, attempt int) wire.Message {
+	m := wire.Message{ID: l.ID, Attempt: attempt, Properties: t.properties, Events: make([]wire.Event, max(len(l.Events), 1))}
+	for i := range l.Events {
+		m.Events[i] = wireEvent(&l.Events[i])
 	}
-	return webhookAlert(p.LaneID, t.webhookID, t.url, kind, detail)
+	if l.Payload != nil {
+		m.Events[0] = wire.Event{Name: l.Payload.Event, Module: l.Payload.Module, At: l.ID.CreatedAt().Time(), Data: l.Payload.Data}
+	}
+	return m
 }
 
-// webhookAlert leaves out the parts of the URI in which credentials usually are.
-func webhookAlert(lane models.LaneID, id, uri string, kind api.AlertKind, detail string) models.Alert {
-	alert := models.Alert{LaneID: lane, Kind: kind, WebhookID: id, Detail: detail}
-	if u, err := egress.ParseURL(uri); err == nil {
-		u.User, u.RawQuery, u.Fragment = nil, "", ""
-		alert.URL = u.String()
+func wireEvent(e *models.Event) wire.Event {
+	event := wire.Event{Name: e.Name, Module: e.Module, At: e.CreatedAt.Time(), Plain: e.Plain}
+	if !e.Erased() {
+		event.Data = e.Data
 	}
-	return alert
+	return event
+}
+
+// Body builds the body of a delivery's latest request again, since bodies are not stored.
+// The webhook is nil for a direct send. There is none if all that the delivery carried is erased.
+func Body(w *models.Webhook, l models.Loaded) []byte {
+	if l.AllErased() {
+		return nil
+	}
+	to := newTarget(w)
+	return to.format.AppendBody(nil, to.message(&l, max(l.Attempts, 1)))
 }

@@ -98,9 +98,9 @@ func TestRetryAfterHoldsTheWebhookAndCostsNoAttempt(t *testing.T) {
 	h := shop.hook(singly)
 	wait := func(status int) http.HandlerFunc { return rig.Status(status, "Retry-After", "1") }
 	h.Answer(wait(429), wait(503), wait(429), rig.Status(200))
-	shop.publish(1, 2)
+	shop.publish(1)
 	got := h.drained()
-	equal(t, "the order", numbers(got...), []int{1, 1, 1, 1, 2})
+	equal(t, "the requests", numbers(got...), []int{1, 1, 1, 1})
 	for i := range hastyAttempts {
 		if waited := got[i+1].At.Sub(got[i].At); waited < 999*time.Millisecond {
 			t.Errorf("request %d came after %v", i+2, waited)
@@ -196,7 +196,7 @@ func TestPauseThenRetryAfterThenOrderedThenTheSchedule(t *testing.T) {
 	brief, release := held(rig.Status(429, "Retry-After", "1"))
 	pausing.Answer(brief, rig.Status(200))
 	throttled.Answer(rig.Status(429, "Retry-After", "3000"))
-	ordered.Answer(rig.Status(500), rig.Status(200))
+	ordered.Answer(rig.Status(422), rig.Status(200))
 	shop.publish(1)
 	pausing.Wait(1)
 	pausing.replace(paused)

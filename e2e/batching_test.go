@@ -131,7 +131,7 @@ func TestOrderedHoldsBackLaterDeliveries(t *testing.T) {
 	shop := hasty.shop(t)
 	recovers, givenUp := shop.hook(standard, `"Ordered":true`), shop.hook(singly, `"Ordered":true`)
 	recovers.Answer(rig.Status(200), rig.Status(500), rig.Status(500), rig.Status(200))
-	givenUp.Answer(rig.Status(500), rig.Status(500), rig.Status(500), rig.Status(200))
+	givenUp.Answer(rig.Status(422), rig.Status(400), rig.Status(422), rig.Status(200))
 	shop.publish(1, 2, 3, 4)
 	equal(t, "the order", numbers(recovers.drained()...), []int{1, 2, 2, 2, 3, 4})
 	equal(t, "the order", numbers(givenUp.drained()...), []int{1, 1, 1, 2, 3, 4})

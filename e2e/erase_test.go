@@ -14,7 +14,7 @@ const private = "Lindenallee-7"
 // quoteBack fails, and quotes the request as error pages do.
 func quoteBack(w http.ResponseWriter, request *http.Request) {
 	body, _ := io.ReadAll(request.Body)
-	w.WriteHeader(http.StatusUnprocessableEntity)
+	w.WriteHeader(http.StatusInternalServerError)
 	_, _ = w.Write(body)
 }
 

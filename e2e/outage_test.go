@@ -18,20 +18,21 @@ func TestOutageProbesAndThenSendsOldestFirst(t *testing.T) {
 	t.Parallel()
 	shop := steady.shop(t)
 	h, box := shop.hook(singly), &inbox{}
-	h.Answer(rig.Status(500))
+	h.Answer(rig.Status(503))
 	shop.publish(span(1, 8)...)
 	h.awaitOutage()
 	late := shop.publish(9)[0]
 	equal(t, "who waits", fetch[api.EventDetail](shop, "/events/"+late).Waiting, []api.Wait{{WebhookID: h.ID, URL: h.URI, Reason: api.WaitOutage}})
 
-	h.Wait(6)
+	h.Wait(7)
 	h.Answer(box.answer)
 	got := h.drained()
-	equal(t, "up to the second probe", numbers(got[:7]...), []int{1, 2, 3, 4, 5, 1, 1})
+	equal(t, "up to the second round of probes", numbers(got[:8]...), []int{1, 2, 3, 4, 5, 1, 6, 1})
 	equal(t, "the probe's id", idOf(got[5]), idOf(got[0]))
+	rounds := []rig.Request{got[4], got[5], got[7]}
 	for i, gap := range []time.Duration{time.Second, 2 * time.Second} {
-		if waited := got[5+i].At.Sub(got[4+i].At); waited < gap*9/10 {
-			t.Errorf("probe %d came after %v", i+1, waited)
+		if waited := rounds[i+1].At.Sub(rounds[i].At); waited < gap*9/10 {
+			t.Errorf("round %d came after %v", i+1, waited)
 		}
 	}
 	equal(t, "what was accepted", box.numbers(), span(1, 9))

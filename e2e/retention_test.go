@@ -80,7 +80,7 @@ func TestDatabaseStopsGrowingUnderSteadyLoad(t *testing.T) {
 
 	waiting.replace(`"Filters":["article.*"]`)
 	equal(t, "the events that waited", numbers(waiting.drained()...), span(0, rounds-1))
-	for _, table := range []string{"events", "cuts", "deliveries", "attempts", "tallies"} {
+	for _, table := range []string{"events", "deliveries", "attempts", "tallies"} {
 		rig.Eventually(t, table+" to be empty", func() bool { return cells(t, db, "SELECT COUNT(*) FROM "+table)[0] == "0" })
 	}
 }

@@ -13,7 +13,11 @@ func listDeliveries(c *call) error {
 
 func showDelivery(c *call) error { return c.ok(c.Gateway.Delivery(c.ctx, c.who, c.Param("id"))) }
 
-func retryDelivery(c *call) error { return c.accepted(c.Gateway.Retry(c.ctx, c.who, c.Param("id"))) }
+func retryDelivery(c *call) error {
+	return withBody(c, func(request api.RetryRequest) error {
+		return c.accepted(c.Gateway.Retry(c.ctx, c.who, c.Param("id"), request))
+	})
+}
 
 func retryDeliveries(c *call) error {
 	return withBody(c, func(filter api.DeliveryFilter) error { return c.accepted(c.Gateway.RetryAll(c.ctx, c.who, filter)) })

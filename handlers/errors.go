@@ -31,6 +31,7 @@ func statusOf(kind gateway.Kind) int {
 		gateway.Conflict:     http.StatusConflict,
 		gateway.TooLarge:     http.StatusRequestEntityTooLarge,
 		gateway.TooMany:      http.StatusTooManyRequests,
+		gateway.Internal:     http.StatusInternalServerError,
 		gateway.Unavailable:  http.StatusServiceUnavailable,
 	}[kind]
 }

@@ -56,7 +56,7 @@ func Routes() []Route {
 		v1(post, "/deliveries/retry", webhooks, retryDeliveries, body[api.DeliveryFilter]()),
 		v1(post, "/deliveries/cancel", webhooks, cancelDeliveries, body[api.DeliveryFilter]()),
 		v1(get, "/deliveries/:id", webhooks, showDelivery, nothing),
-		v1(post, "/deliveries/:id/retry", webhooks, retryDelivery, nothing),
+		v1(post, "/deliveries/:id/retry", webhooks, retryDelivery, body[api.RetryRequest]()),
 		v1(del, "/deliveries/:id", publish, eraseSend, nothing),
 
 		v1(post, "/events", publish, publishEvents, body[api.NewEvent]()),

@@ -2,7 +2,6 @@ package models
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -73,7 +72,7 @@ func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
 	return s.removeKeys(ctx, account, func(t *txn, log *Log) error {
 		t.touch(log)
 		log.Deleted = true
-		for _, table := range []string{"api_keys", "holders", "secrets", "sources", "alerts"} {
+		for _, table := range []string{"api_keys", "holders", "secrets", "sources", "alerts", "skips"} {
 			if err := t.db.Exec("DELETE FROM "+table+" WHERE account_id = ?", account).Error; err != nil {
 				return err
 			}
@@ -83,7 +82,7 @@ func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
 				return err
 			}
 		}
-		if err := errors.Join(ofAccount(t.db, "id", account).Delete(&Lane{}).Error, lanesOf(account).cuts(t.db).Delete(&cutRow{}).Error); err != nil {
+		if err := ofAccount(t.db, "id", account).Delete(&Lane{}).Error; err != nil {
 			return err
 		}
 		return t.db.Delete(&Account{ID: account}).Error

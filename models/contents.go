@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"slices"
 
 	"gorm.io/gorm"
 )
@@ -14,39 +15,62 @@ type Loaded struct {
 	Payload *Payload
 }
 
-// Contents reads the contents of deliveries of one account.
-func (s *Store) Contents(ctx context.Context, account int64, deliveries []Delivery) ([]Loaded, error) {
-	var seqs []int64
-	for _, d := range deliveries {
-		seqs = append(seqs, d.Seqs...)
+// AllErased reports whether nothing is left to send.
+func (l *Loaded) AllErased() bool {
+	if len(l.Seqs) == 0 {
+		return l.Payload == nil || len(l.Payload.Data) == 0
 	}
-	var events map[int64]Event
-	var payloads map[ID]*Payload
-	err := use(ctx, s.read, func(db *gorm.DB) (err error) {
-		if events, err = eventsAt(db, account, seqs, withData); err == nil {
-			payloads, err = s.readPayloads(db, account, withPayloads(deliveries), withData)
+	return !slices.ContainsFunc(l.Events, func(e Event) bool { return !e.Erased() })
+}
+
+// PublishedAt returns when the first of the contents was stored.
+func (l *Loaded) PublishedAt() Millis {
+	if len(l.Events) > 0 && !l.Events[0].Erased() {
+		return l.Events[0].CreatedAt
+	}
+	return l.ID.CreatedAt()
+}
+
+// Contents reads a delivery's contents.
+func (s *Store) Contents(ctx context.Context, d Delivery) (Loaded, error) {
+	loaded := Loaded{Delivery: d}
+	if len(d.Seqs) == 0 {
+		payloads, err := s.Payloads(ctx, d.LaneID.Account(), []Delivery{d})
+		loaded.Payload = payloads[d.ID]
+		return loaded, err
+	}
+	var err error
+	loaded.Events, err = s.EventsAt(ctx, d.LaneID.Account(), d.Seqs)
+	return loaded, err
+}
+
+// EventsAt returns the events at some positions. One that is no longer stored reads as erased.
+func (s *Store) EventsAt(ctx context.Context, account int64, seqs []int64) ([]Event, error) {
+	events := make([]Event, len(seqs))
+	err := use(ctx, s.read, func(db *gorm.DB) error {
+		stored, err := eventsAt(db, account, seqs, withData)
+		for i, seq := range seqs {
+			events[i] = stored[seq]
+			events[i].Seq = seq
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	parcels := make([]Loaded, len(deliveries))
-	for i, d := range deliveries {
-		parcels[i] = Loaded{Delivery: d, Payload: payloads[d.ID]}
-		for _, seq := range d.Seqs {
-			event := events[seq]
-			event.Seq = seq
-			parcels[i].Events = append(parcels[i].Events, event)
-		}
-	}
-	return parcels, nil
+	return events, err
+}
+
+// Payloads returns the payloads of those deliveries of one account that have one.
+func (s *Store) Payloads(ctx context.Context, account int64, deliveries []Delivery) (map[ID]*Payload, error) {
+	return s.payloads(ctx, account, deliveries, withData)
 }
 
 // Labels returns the payloads of deliveries of one account, without their Data.
-func (s *Store) Labels(ctx context.Context, account int64, deliveries []Delivery) (payloads map[ID]*Payload, err error) {
+func (s *Store) Labels(ctx context.Context, account int64, deliveries []Delivery) (map[ID]*Payload, error) {
+	return s.payloads(ctx, account, deliveries, withoutData)
+}
+
+func (s *Store) payloads(ctx context.Context, account int64, deliveries []Delivery, data string) (payloads map[ID]*Payload, err error) {
 	err = use(ctx, s.read, func(db *gorm.DB) error {
-		payloads, err = s.readPayloads(db, account, withPayloads(deliveries), withoutData)
+		payloads, err = s.readPayloads(db, account, withPayloads(deliveries), data)
 		return err
 	})
 	return payloads, err

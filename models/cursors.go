@@ -12,21 +12,21 @@ import (
 // Endless is the Last of a webhook's own cursor.
 const Endless = math.MaxInt64 - blockSize
 
-// Cursor is a position in a log and the events after it that are still to be cut:
+// Cursor is a position in a log and the events after it that no delivery carries yet:
 // a webhook's backlog, or what is left of a replay.
 type Cursor struct {
 	LaneID LaneID
 	// ID names a replay. It is zero for the webhook's own cursor.
 	ID       ID
-	Position int64        `gorm:"column:cursor_seq"`
-	Last     int64        `gorm:"column:last_seq"`
-	Spans    filter.Spans `gorm:"serializer:json"`
+	Position int64 `gorm:"column:cursor_seq"`
+	Last     int64 `gorm:"column:last_seq"`
+	Spans    filter.Spans
 }
 
 // TableName implements GORM's Tabler. Only replays are stored as cursors.
 func (Cursor) TableName() string { return "replays" }
 
-// Wants reports whether the event is still to be cut from the cursor.
+// Wants reports whether the event still waits at the cursor.
 func (f Cursor) Wants(e *Event) bool {
 	return e.Seq > f.Position && e.Seq <= f.Last && !e.Erased() && f.Spans.Match(e.Seq, e.Name)
 }
@@ -61,6 +61,8 @@ type Backlog struct {
 	OldestAt Millis
 	// Replaying counts what is left of a webhook's replays. It is apart, since their age is no sign of trouble.
 	Replaying int64
+	// OldestReplayingAt is when the oldest of those events was published.
+	OldestReplayingAt Millis
 }
 
 // Backlogs counts the events that each of some webhooks of one account waits for.
@@ -75,7 +77,7 @@ func (s *Store) Backlogs(ctx context.Context, account int64, webhooks []LaneStat
 			if cursors[i].ID == (ID{}) {
 				backlogs = append(backlogs, backlog)
 			} else {
-				backlogs[len(backlogs)-1].Replaying += backlog.Events
+				backlogs[len(backlogs)-1].addReplay(backlog)
 			}
 		}
 		return err
@@ -113,6 +115,13 @@ func countBacklogs(db *gorm.DB, account int64, cursors []Cursor) ([]Backlog, err
 	return backlogs, nil
 }
 
+func (b *Backlog) addReplay(replay Backlog) {
+	if replay.Events > 0 && (b.Replaying == 0 || replay.OldestAt < b.OldestReplayingAt) {
+		b.OldestReplayingAt = replay.OldestAt
+	}
+	b.Replaying += replay.Events
+}
+
 func (b *Backlog) add(cursor Cursor, events []Event) {
 	for i := range events {
 		if cursor.Wants(&events[i]) {
@@ -127,8 +136,6 @@ func (b *Backlog) add(cursor Cursor, events []Event) {
 type Page struct {
 	After, UpTo int64
 	Events      []Event
-	// Packed is set if the Data of each event keeps that of its whole chunk in memory.
-	Packed bool
 }
 
 // lookAhead is how far one query looks for a block worth reading.
@@ -147,7 +154,7 @@ func (s *Store) NextPage(ctx context.Context, cursor Cursor, upTo, bytes int64) 
 			}
 			part := b.within(over)
 			part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
-			page = Page{After: part.after, UpTo: part.upTo, Packed: true}
+			page = Page{After: part.after, UpTo: part.upTo}
 			// The page goes on to the end of its last chunk, so that the next need not read that again.
 			err = scanChunks(part.inOrder(db, cursor.LaneID.Account()), withData, func(c chunk) {
 				page.UpTo = max(page.UpTo, min(c.last, over.upTo))

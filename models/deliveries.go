@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
+
+	chunkformat "github.com/waggle/waggle/models/internal/chunk"
 )
 
 // State is where a delivery stands. The numbers are stored.
@@ -25,11 +27,39 @@ const (
 // which SQLite uses only for a query that has it literally.
 const notDelivered = "state <> 1"
 
+// A pending delivery that waits for no time has one of these as its DueAt.
+// So each kind is a range of an index, and no clock can hold it back.
+const (
+	// Untried is for one that has had no attempt.
+	Untried Millis = 1
+	// AtOnce is for a retry that goes before all those that are due at a time.
+	AtOnce Millis = 2
+)
+
+// Closure is why a delivery must never go out again. The numbers are stored.
+type Closure int
+
+// The closures of a delivery.
+const (
+	NotClosed Closure = iota
+	ClosedBySplit
+	ClosedByErasure
+)
+
 // Delivery is one request to a receiver, however often it is sent.
 type Delivery struct {
 	ID     ID
 	LaneID LaneID
+	// Seqs are the positions of its events, rising. A direct send or a test has a Payload instead.
+	// A skip or an erasure can take events away. Nothing adds any.
+	Seqs []int64
+	// Size is about that of its body.
+	Size int
+	// URLKey tells the URLs of one origin's direct sends apart. It is 0 for a webhook.
+	URLKey uint32
+
 	State  State
+	Closed Closure
 	// DueAt is when its lane makes the next attempt, and 0 if it makes none.
 	DueAt Millis
 	// ScheduledAt is when the schedule has its next attempt, and 0 once that is
@@ -38,58 +68,117 @@ type Delivery struct {
 	// Step counts the attempts that the schedule made, and Attempts all of them.
 	Step, Attempts int
 	AttemptedAt    Millis
-	// Doubtful is set once the receiver may have processed it.
+
+	// LastFailure is the number of its last failure among all those of its lane.
+	LastFailure int64
+	// Rejections counts the attempts that the receiver itself refused.
+	Rejections int
+	// Isolated is set once it has failed although the receiver accepted others meanwhile.
+	Isolated bool
+	// Half is set on one that came from a split.
+	Half bool
+	// Doubtful is set on a batch that the receiver may have processed, which is then never
+	// halved by itself. It is stored before each send, and the result may take it back.
 	Doubtful bool
-	// Closed is set on one that must never go out again: it was split, or erased.
-	Closed bool
-	// Size is about that of its body.
-	Size int
-	// Seqs are the positions of its events, rising. A direct send or a test has a Payload instead.
-	Seqs []int64
+	// Claim names the send that last stored the doubt, and so may take it back. It is 0 for the first.
+	Claim int64
+}
+
+// NewDelivery returns a pending delivery that has had no attempt.
+func NewDelivery(id ID, lane LaneID, seqs []int64, size int) Delivery {
+	return Delivery{ID: id, LaneID: lane, DueAt: Untried, ScheduledAt: Untried, Size: size, Seqs: seqs}
+}
+
+// Splittable reports whether the delivery is a batch of several events.
+func (d *Delivery) Splittable() bool { return len(d.Seqs) > 1 }
+
+// IsTest reports whether the delivery is the test of a webhook.
+func (d *Delivery) IsTest() bool { return len(d.Seqs) == 0 && !d.LaneID.Direct() }
+
+// Cancel gives the delivery up.
+func (d *Delivery) Cancel() {
+	d.State = Cancelled
+	d.DueAt = 0
+	d.ScheduledAt = 0
+}
+
+// Split closes a batch, and returns the two deliveries that take its place.
+// Their ids sort where the whole's does, however often they are halved again.
+func (d *Delivery) Split() []Delivery {
+	middle := len(d.Seqs) / 2
+	half := func(offset int, seqs []int64) Delivery {
+		h := NewDelivery(d.ID.Plus(offset), d.LaneID, seqs, d.Size*len(seqs)/len(d.Seqs))
+		h.Half = true
+		h.Isolated = d.Isolated
+		return h
+	}
+	d.Cancel()
+	d.Closed = ClosedBySplit
+	return []Delivery{half(1, d.Seqs[:middle]), half(2*middle, d.Seqs[middle:])}
 }
 
 const (
-	fixedColumns    = "account_id, id, lane_id, size, reach, seqs"
-	deliveryColumns = "id, lane_id, state, COALESCE(due_at, 0), scheduled_at, step, attempts, attempted_at, doubtful, closed, size, seqs"
+	// formedColumns are those that a delivery is born with, and changingColumns those that it may get later.
+	formedColumns   = "account_id, id, lane_id, url_key, size, reach, seqs"
+	changingColumns = "state, closed, due_at, scheduled_at, step, attempts, attempted_at, last_failure, rejections, isolated, half, doubtful, claim"
+	deliveryColumns = "id, lane_id, url_key, size, seqs, " + changingColumns
 )
 
-// NewDelivery returns a pending delivery that is due from the time of its id.
-func NewDelivery(id ID, lane LaneID, seqs []int64, size int) Delivery {
-	return Delivery{ID: id, LaneID: lane, DueAt: id.CreatedAt(), ScheduledAt: LongAgo, Size: size, Seqs: seqs}
-}
-
-// pendingRows is for deliveries that have had no attempt.
+// pendingRows is for new deliveries. They are about to be sent, and so get the column doubtful's default of 1.
 func pendingRows() bulk {
-	return into("INSERT", "deliveries", fixedColumns+", due_at, state, scheduled_at, doubtful, attempts").with("0", "1", "0", "0")
+	return into("INSERT", "deliveries", formedColumns+", due_at, state, scheduled_at, attempts").with("0", "1", "0")
 }
 
 // pendingValues returns a row of pendingRows.
 func (d *Delivery) pendingValues() []any { return append(d.values(), d.DueAt.orNull()) }
 
-// values returns those of fixedColumns, which never change.
-func (d *Delivery) values() []any {
-	var reach int64
-	if n := len(d.Seqs); n > 0 {
-		reach = reachOf(levelOf(d.Seqs[n-1]-d.Seqs[0]), d.Seqs[n-1])
+// changedRows is for deliveries as a whole. They must have been read in the same transaction, or be new.
+func changedRows(d dialect) bulk {
+	rows := into("INSERT", "deliveries", formedColumns+", "+changingColumns)
+	rows.after = d.overwrite("account_id, id", "reach, seqs, "+changingColumns)
+	return rows
+}
+
+// save writes deliveries when the transaction ends.
+func (t *txn) save(deliveries ...Delivery) {
+	for i := range deliveries {
+		d := &deliveries[i]
+		t.rows.changed.add(append(d.values(), int64(d.State), int64(d.Closed), d.DueAt.orNull(), int64(d.ScheduledAt), int64(d.Step), int64(d.Attempts),
+			int64(d.AttemptedAt), d.LastFailure, int64(d.Rejections), d.Isolated, d.Half, d.Doubtful, d.Claim)...)
 	}
-	return append(make([]any, 0, 11), d.LaneID.Account(), d.ID[:], int64(d.LaneID), int64(d.Size), reach, appendSeqs(nil, d.Seqs))
+}
+
+// values returns those of formedColumns.
+func (d *Delivery) values() []any {
+	seqs := chunkformat.AppendPositions(nil, d.Seqs)
+	return append(make([]any, 0, 12), d.LaneID.Account(), d.ID[:], int64(d.LaneID), int64(d.URLKey), int64(d.Size), d.reach(), seqs)
 }
 
 func readDeliveries(query *gorm.DB) ([]Delivery, error) {
 	var deliveries []Delivery
 	err := scan(query.Select(deliveryColumns), func(rows *sql.Rows) error {
-		var d Delivery
-		var seqs sql.RawBytes
-		err := rows.Scan(&d.ID, (*int64)(&d.LaneID), (*int)(&d.State), (*int64)(&d.DueAt), (*int64)(&d.ScheduledAt),
-			&d.Step, &d.Attempts, (*int64)(&d.AttemptedAt), &d.Doubtful, &d.Closed, &d.Size, &seqs)
-		list := reader{rest: seqs}
-		if d.Seqs = list.seqs(); list.damaged {
-			return fmt.Errorf("the delivery %s has a damaged list of events", d.ID)
-		}
+		d, err := scanDelivery(rows)
 		deliveries = append(deliveries, d)
 		return err
 	})
 	return deliveries, err
+}
+
+// scanDelivery reads a row of deliveryColumns.
+func scanDelivery(rows *sql.Rows) (d Delivery, err error) {
+	var seqs sql.RawBytes
+	var dueAt sql.NullInt64
+	err = rows.Scan(&d.ID, (*int64)(&d.LaneID), &d.URLKey, &d.Size, &seqs, (*int)(&d.State), (*int)(&d.Closed), &dueAt, (*int64)(&d.ScheduledAt),
+		&d.Step, &d.Attempts, (*int64)(&d.AttemptedAt), &d.LastFailure, &d.Rejections, &d.Isolated, &d.Half, &d.Doubtful, &d.Claim)
+	if err != nil {
+		return d, err
+	}
+	d.DueAt = Millis(dueAt.Int64)
+	d.Seqs, err = chunkformat.ReadPositions(seqs)
+	if err != nil {
+		return d, fmt.Errorf("%w: the delivery %s: %w", ErrDamaged, d.ID, err)
+	}
+	return d, nil
 }
 
 func (s *Store) deliveries(ctx context.Context, query func(*gorm.DB) *gorm.DB) (deliveries []Delivery, err error) {
@@ -107,9 +196,6 @@ func withIDs(db *gorm.DB, account int64, ids ...ID) *gorm.DB {
 
 // Delivery returns one delivery of an account.
 func (s *Store) Delivery(ctx context.Context, account int64, id ID) (Delivery, error) {
-	if err := s.unpacked(ctx, lanesOf(account)); err != nil {
-		return Delivery{}, err
-	}
 	found, err := s.deliveries(ctx, func(db *gorm.DB) *gorm.DB { return withIDs(db, account, id) })
 	if err != nil {
 		return Delivery{}, err
@@ -129,6 +215,14 @@ const levels = 12
 func levelOf(distance int64) int { return (bits.Len64(uint64(distance)) + 3) / 4 }
 
 func reachOf(level int, seq int64) int64 { return int64(level)<<48 | seq }
+
+func (d *Delivery) reach() int64 {
+	if len(d.Seqs) == 0 {
+		return 0
+	}
+	first, last := d.Seqs[0], d.Seqs[len(d.Seqs)-1]
+	return reachOf(levelOf(last-first), last)
+}
 
 // carrying returns the deliveries that name an event in a stretch of the log.
 func (s *Store) carrying(db *gorm.DB, account int64, part stretch) ([]Delivery, error) {
@@ -150,9 +244,6 @@ func (s *Store) carrying(db *gorm.DB, account int64, part stretch) ([]Delivery, 
 
 // DeliveriesOf returns the deliveries that name an event, newest first.
 func (s *Store) DeliveriesOf(ctx context.Context, account, seq int64) (deliveries []Delivery, err error) {
-	if err := s.unpacked(ctx, lanesOf(account)); err != nil {
-		return nil, err
-	}
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		deliveries, err = s.carrying(db, account, stretch{seq - 1, seq})
 		return err

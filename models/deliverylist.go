@@ -21,9 +21,11 @@ type DeliveryQuery struct {
 	// Lanes picks none if it is empty but not nil.
 	Lanes []LaneID
 	State *State
-	// Undelivered leaves out the delivered ones.
-	Undelivered bool
-	Label       string
+	// Open picks only pending and failed ones.
+	Open bool
+	// NoTests leaves out the tests of webhooks.
+	NoTests bool
+	Label   string
 	// Before is the last id of the previous page.
 	Before ID
 	Limit  int
@@ -33,9 +35,6 @@ type DeliveryQuery struct {
 
 // Deliveries returns the newest deliveries that a query picks.
 func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) ([]Delivery, error) {
-	if err := s.unpacked(ctx, spanOf(q.Account, q.Lanes)); err != nil {
-		return nil, err
-	}
 	shortQueue, err := s.hasShortQueue(ctx, q)
 	if err != nil {
 		return nil, err
@@ -87,9 +86,9 @@ func (s *Store) listParts(q DeliveryQuery, shortQueue bool) []func(*gorm.DB) *go
 			return db.Table("payloads").Joins("CROSS JOIN deliveries").
 				Where("payloads.account_id = ? AND label = ? AND deliveries.account_id = payloads.account_id AND id = delivery_id", q.Account, q.Label)
 		})
-	case q.Undelivered || q.State != nil && *q.State != Delivered:
+	case q.Open || q.State != nil && *q.State != Delivered:
 		for _, state := range []State{Pending, Failed, Cancelled} {
-			if q.State == nil || *q.State == state {
+			if q.State == nil && state != Cancelled || q.State != nil && *q.State == state {
 				addState(state)
 			}
 		}
@@ -144,8 +143,11 @@ func (q DeliveryQuery) inState(db *gorm.DB) *gorm.DB {
 	if q.State != nil {
 		db = db.Where("state = ?", *q.State)
 	}
-	if q.Undelivered {
-		db = db.Where(notDelivered)
+	if q.Open {
+		db = db.Where("state IN ?", []State{Pending, Failed})
+	}
+	if q.NoTests {
+		db = db.Where("(reach > 0 OR lane_id & ? <> 0)", directBit)
 	}
 	return db
 }

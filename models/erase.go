@@ -28,6 +28,9 @@ func (s *Store) EraseEvent(ctx context.Context, account int64, id ID) error {
 		if err != nil {
 			return err
 		}
+		if err := t.leaveOutErased(log, deliveries, event.Seq); err != nil {
+			return err
+		}
 		return t.eraseResponses(log, idsOf(deliveries))
 	})
 }
@@ -39,14 +42,53 @@ func (s *Store) ErasePayload(ctx context.Context, d Delivery) error {
 		if err := payloadsOf(t.db, account, d.ID).Update("data", nil).Error; err != nil {
 			return err
 		}
-		if err := withIDs(t.db, account, d.ID).Where("state = ?", Pending).Updates(stateColumns(Cancelled, 0)).Error; err != nil {
+		if err := withIDs(t.db, account, d.ID).Where("state = ?", Pending).Updates(cancelledColumns()).Error; err != nil {
 			return err
 		}
-		if err := withIDs(t.db, account, d.ID).Update("closed", true).Error; err != nil {
+		if err := withIDs(t.db, account, d.ID).Update("closed", ClosedByErasure).Error; err != nil {
 			return err
 		}
 		return t.eraseResponses(log, []ID{d.ID})
 	})
+}
+
+// leaveOutErased takes an erased event out of the deliveries that have not brought it to their receiver.
+func (t *txn) leaveOutErased(log *Log, deliveries []Delivery, seq int64) error {
+	var lanes []LaneID
+	for _, d := range deliveries {
+		wasPending := d.State == Pending
+		wasBatch := d.Splittable()
+		if !d.Erase(seq) {
+			continue
+		}
+		t.save(d)
+		if wasPending {
+			lanes = append(lanes, d.LaneID)
+		}
+		if wasBatch {
+			if err := t.noteSkipped(d.LaneID, []int64{seq}, true); err != nil {
+				return err
+			}
+		}
+	}
+	return t.reset(log, lanes...)
+}
+
+// Erase takes an erased event out of the delivery, and reports whether that changes it. One
+// that has arrived keeps its list of events. One that has no other event is closed.
+func (d *Delivery) Erase(seq int64) bool {
+	switch {
+	case d.Closed != NotClosed || d.Splittable() && d.State == Delivered:
+		return false
+	case d.Splittable():
+		d.Seqs = slices.DeleteFunc(slices.Clone(d.Seqs), func(other int64) bool { return other == seq })
+	default:
+		d.Closed = ClosedByErasure
+		if d.State != Delivered {
+			d.Cancel()
+		}
+	}
+	return true
 }
 
 func (t *txn) eraseResponses(log *Log, deliveries []ID) error {

@@ -12,45 +12,6 @@ import (
 	"time"
 )
 
-// Millis is a time as it is stored: Unix milliseconds, and 0 for none.
-type Millis int64
-
-// LongAgo is the earliest time that is set.
-const LongAgo Millis = 1
-
-// At returns t as it is stored.
-func At(t time.Time) Millis {
-	if t.IsZero() {
-		return 0
-	}
-	return Millis(t.UnixMilli())
-}
-
-// Now returns the present as it is stored.
-func Now() Millis { return At(time.Now()) }
-
-// Add returns the time d later.
-func (m Millis) Add(d time.Duration) Millis { return m + Millis(d.Milliseconds()) }
-
-// Time returns m in UTC.
-func (m Millis) Time() time.Time { return time.UnixMilli(int64(m)).UTC() }
-
-// Optional returns m in UTC, or nil for none.
-func (m Millis) Optional() *time.Time {
-	if m == 0 {
-		return nil
-	}
-	return new(m.Time())
-}
-
-// orNull keeps a time that is not set out of an index.
-func (m Millis) orNull() any {
-	if m == 0 {
-		return nil
-	}
-	return int64(m)
-}
-
 // ID names a delivery, an event, a key or an alert. Its first 48 bits are its
 // time, so ids sort by age and inserts append.
 type ID [16]byte
@@ -109,21 +70,33 @@ func eventID(account, seq int64, at Millis) ID {
 
 func (id ID) seq() int64 { return int64(id.word(8) & (1<<48 - 1)) }
 
-type idSource struct {
+// IDSource makes ids that sort in the order of their making.
+type IDSource struct {
 	mu sync.Mutex
 	// last is the latest id's millisecond and its 12-bit counter.
 	last uint64
 }
 
-// NewID returns a version 7 UUID that sorts after all earlier ones of this Store.
-func (s *Store) NewID() (id ID) {
-	s.ids.mu.Lock()
-	s.ids.last = max(s.ids.last+1, uint64(Now())<<12)
-	stamp := s.ids.last
-	s.ids.mu.Unlock()
+// NewID returns a version 7 UUID that sorts after all earlier ones of this Store, unless the clock was set back.
+func (s *Store) NewID() ID {
+	var random [8]byte
+	rand.Read(random[:])
+	return s.ids.Next(Now(), random)
+}
+
+// Next returns the id for a time.
+func (s *IDSource) Next(now Millis, random [8]byte) (id ID) {
+	s.mu.Lock()
+	if Millis(s.last>>12) > now.Add(time.Second) {
+		// Ids show their time to users, so they do not go on from one that was wrong.
+		s.last = 0
+	}
+	s.last = max(s.last+1, uint64(now)<<12)
+	stamp := s.last
+	s.mu.Unlock()
 
 	binary.BigEndian.PutUint64(id[:], stamp>>12<<16|0x7000|stamp&0xfff)
-	rand.Read(id[8:])
+	copy(id[8:], random[:])
 	// The variant's two bits, and a zero so that Plus cannot carry into them.
 	id[8] = 0x80 | id[8]&0x1f
 	return id

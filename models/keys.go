@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/api"
 )
 
 // Key is an API key of an account.
@@ -67,7 +69,7 @@ func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 		if err := t.db.Model(&Key{}).Where("account_id = ? AND holder = ?", account, key.Holder).Count(&left).Error; err != nil || left > 0 {
 			return err
 		}
-		return t.pause(log, WebhookQuery{Account: account, Holder: key.Holder})
+		return t.pause(log, WebhookQuery{Account: account, Holder: key.Holder}, api.PausedByRevocation)
 	})
 }
 

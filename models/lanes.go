@@ -1,7 +1,9 @@
 package models
 
 import (
+	"crypto/sha256"
 	"database/sql"
+	"encoding/binary"
 	"hash/crc32"
 	"slices"
 
@@ -17,6 +19,12 @@ const directBit = 1 << 31
 // DirectLane returns the lane of an account's direct sends to an origin.
 func DirectLane(account int64, origin string) LaneID {
 	return FirstLane(account) | directBit | LaneID(crc32.ChecksumIEEE([]byte(origin)))
+}
+
+// URLKey returns the Delivery.URLKey of a direct send. It is short, so that it gives away nothing of a credential in the URL.
+func URLKey(url string) uint32 {
+	sum := sha256.Sum256([]byte(url))
+	return binary.BigEndian.Uint32(sum[:])
 }
 
 // FirstLane returns the id before all of an account's lanes. It stands for the account itself.
@@ -40,7 +48,9 @@ type Lane struct {
 	Revision int64
 	// Epoch rises with each change that voids what the lane holds in memory.
 	Epoch int64
-	// Cursor is the last position of the log that the webhook is done cutting.
+	// Repairs rises when there is reason to think that a failing receiver works again.
+	Repairs int64
+	// Cursor is the position of the log up to which the webhook's events are in deliveries, or skipped.
 	Cursor int64 `gorm:"column:cursor_seq"`
 	Health
 }
@@ -56,20 +66,22 @@ type Health struct {
 	// Alerted is set from a webhook.failing alert until the next success.
 	Alerted   bool
 	LastError string
+	// Learnt is what else the lane remembers. Only the lane reads it.
+	Learnt string
 }
 
-const laneColumns = "id, revision, epoch, cursor_seq, last_success_at, failing_since, held_until, outage, alerted, last_error"
+const laneColumns = "id, revision, epoch, cursor_seq, last_success_at, failing_since, held_until, outage, alerted, last_error, repairs, learnt"
 
 func (l *Lane) values() []any {
 	return []any{
 		int64(l.ID), l.Revision, l.Epoch, l.Cursor,
-		int64(l.LastSuccessAt), int64(l.FailingSince), int64(l.HeldUntil), l.Outage, l.Alerted, l.LastError,
+		int64(l.LastSuccessAt), int64(l.FailingSince), int64(l.HeldUntil), l.Outage, l.Alerted, l.LastError, l.Repairs, l.Learnt,
 	}
 }
 
 func (l *Lane) scan(rows *sql.Rows) error {
 	return rows.Scan((*int64)(&l.ID), &l.Revision, &l.Epoch, &l.Cursor,
-		(*int64)(&l.LastSuccessAt), (*int64)(&l.FailingSince), (*int64)(&l.HeldUntil), &l.Outage, &l.Alerted, &l.LastError)
+		(*int64)(&l.LastSuccessAt), (*int64)(&l.FailingSince), (*int64)(&l.HeldUntil), &l.Outage, &l.Alerted, &l.LastError, &l.Repairs, &l.Learnt)
 }
 
 // readLanes brings lanes into the transaction, which writes them back when it commits.

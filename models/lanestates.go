@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -16,8 +17,10 @@ type LaneState struct {
 	// Webhook is nil for direct sends.
 	Webhook *Webhook
 	Replays []Cursor
-	// DueAt is no later than the earliest pending delivery is due, and 0 if there is none.
+	// DueAt is the least among the pending deliveries, and 0 if there is none.
 	DueAt Millis
+	// Damage says what of the lane's rows cannot be read. Such a lane sends nothing.
+	Damage string
 }
 
 // Cursors returns the webhook's own cursor, followed by its replays.
@@ -38,41 +41,39 @@ func (s *Store) LaneStates(ctx context.Context, first, last LaneID) (states []La
 }
 
 // readLaneStates reads the epochs first. Whatever changes during the later
-// queries raises them, so a lane cannot cut on a mixture of old and new.
+// queries raises them, so a lane cannot form deliveries on a mixture of old and new.
 func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, error) {
-	const inRange = "lane_id BETWEEN ? AND ?"
-	var lanes []Lane
-	if err := db.Where("id BETWEEN ? AND ?", first, last).Order("id").Find(&lanes).Error; err != nil {
+	var ids []LaneID
+	byID := map[LaneID]*LaneState{}
+	err := scan(db.Table("lanes").Select(laneColumns).Where("id BETWEEN ? AND ?", first, last).Order("id"), func(rows *sql.Rows) error {
+		state := &LaneState{}
+		if err := state.scan(rows); err != nil {
+			// The id comes first, and has been read. The cursor has not, so it holds all events.
+			state.Lane = Lane{ID: state.ID}
+			state.Damage = "its row in the table lanes cannot be read"
+		}
+		ids = append(ids, state.ID)
+		byID[state.ID] = state
+		return nil
+	})
+	if err != nil {
 		return nil, fmt.Errorf("read lanes: %w", err)
 	}
-	byID := make(map[LaneID]*LaneState, len(lanes))
-	for _, lane := range lanes {
-		byID[lane.ID] = &LaneState{Lane: lane}
-	}
 	if first != last || !first.Direct() {
-		if err := s.addWebhooks(db, byID, where(inRange, first, last)); err != nil {
+		if err := s.addWebhooks(db, byID, where("lane_id BETWEEN ? AND ?", first, last)); err != nil {
 			return nil, err
 		}
-		// Cuts come before the queue, into which they may be unpacked meanwhile.
-		var cuts []cutRow
-		if err := (laneRange{first, last}).cuts(db).Select("id").Find(&cuts).Error; err != nil {
-			return nil, fmt.Errorf("read cuts: %w", err)
-		}
-		for _, cut := range cuts {
-			if state := byID[cut.lane()]; state != nil {
-				state.DueAt = LongAgo
-			}
-		}
 	}
-	err := s.addDueTimes(db, byID)
-
+	if err := s.addDueTimes(db, byID); err != nil {
+		return nil, err
+	}
 	var states []LaneState
-	for _, lane := range lanes {
-		if state := byID[lane.ID]; lane.ID.Direct() || state.Webhook != nil {
+	for _, id := range ids {
+		if state := byID[id]; id.Direct() || state.Webhook != nil {
 			states = append(states, *state)
 		}
 	}
-	return states, err
+	return states, nil
 }
 
 // addDueTimes names the lanes, since for a range of them MySQL would read their finished deliveries too.
@@ -86,7 +87,7 @@ func (s *Store) addDueTimes(db *gorm.DB, states map[LaneID]*LaneState) error {
 			var id LaneID
 			var at Millis
 			err := rows.Scan(&id, &at)
-			if state := states[id]; state != nil && state.DueAt == 0 {
+			if state := states[id]; state != nil {
 				state.DueAt = at
 			}
 			return err
@@ -106,6 +107,7 @@ func (s *Store) addWebhooks(db *gorm.DB, states map[LaneID]*LaneState, narrow fu
 	for i, webhook := range webhooks {
 		if state := states[webhook.LaneID]; state != nil {
 			state.Webhook = &webhooks[i]
+			state.Damage = cmp.Or(state.Damage, webhook.Damage)
 		}
 	}
 	var replays []Cursor
@@ -115,6 +117,9 @@ func (s *Store) addWebhooks(db *gorm.DB, states map[LaneID]*LaneState, narrow fu
 	for _, replay := range replays {
 		if state := states[replay.LaneID]; state != nil {
 			state.Replays = append(state.Replays, replay)
+			if replay.Spans == nil {
+				state.Damage = "one of its replays cannot be read: skip it"
+			}
 		}
 	}
 	return nil

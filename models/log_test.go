@@ -22,7 +22,7 @@ type history struct {
 	names      map[int64]string
 }
 
-// makeHistory publishes, changes filters, erases and cuts at random.
+// makeHistory publishes, changes filters, erases and forms deliveries at random.
 func makeHistory(t *testing.T, seed uint64) *history {
 	h := &history{T: t, store: open(t), names: map[int64]string{}}
 	random := rand.New(rand.NewPCG(seed, 0))
@@ -54,7 +54,7 @@ func makeHistory(t *testing.T, seed uint64) *history {
 			rig.Check(t, h.store.UpdateWebhook(t.Context(), h.lane, models.ID{}, func(w *models.Webhook) { w.Filters = filters }))
 		}
 		if n := min(1<<random.IntN(9), len(h.waiting)); n > 0 {
-			d, err := cut(t, h.store, stateOf(t, h.store, h.lane), h.waiting[:n]...)
+			d, err := form(t, h.store, stateOf(t, h.store, h.lane), h.waiting[:n]...)
 			rig.Check(t, err)
 			h.deliveries, h.waiting = append(h.deliveries, d), h.waiting[n:]
 		}
@@ -136,7 +136,8 @@ func TestTheLogAgreesWithAPlainModel(t *testing.T) {
 			}
 			h.checkBacklog()
 
-			skipped, cancelled, err := h.store.Skip(t.Context(), h.lane, 0)
+			counts, err := h.store.Skip(t.Context(), h.lane, 0, false)
+			skipped, cancelled := counts.Events, counts.Deliveries
 			if err != nil || skipped != int64(len(h.waiting)) || cancelled != int64(len(h.deliveries)) {
 				t.Errorf("skipped %d and cancelled %d, want %d and %d (%v)", skipped, cancelled, len(h.waiting), len(h.deliveries), err)
 			}

@@ -56,6 +56,7 @@ func newSchema(pool *sql.DB, shared bool, upgradeLog *slog.Logger) (*schema, err
 		goose.WithExcludeNames(foreign),
 		goose.WithDisableGlobalRegistry(true),
 		goose.WithAllowOutofOrder(true),
+		goose.WithGoMigrations(deliveriesMigration(shared)),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("read the migrations: %w", err)

@@ -30,6 +30,7 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 	account := d.LaneID.Account()
 	if p.URL != "" {
 		p.SealedURL = s.sealer.seal(account, []byte(p.URL))
+		d.URLKey = URLKey(p.URL)
 	}
 	var id ID
 	j := &job{account: account, lane: d.LaneID, size: len(p.Data) + 2*rowBytes, apply: func(t *txn, log *Log) error {

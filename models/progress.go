@@ -1,172 +1,112 @@
 package models
 
-import (
-	"context"
-	"errors"
-	"fmt"
-	"slices"
-
-	"gorm.io/gorm"
-)
+import "slices"
 
 // Progress is what a lane has done since its last write. It is stored as a whole.
 type Progress struct {
 	Lane LaneID
-	// Epoch is the lane's own. Cut and Pause hold only if it is still the stored one.
-	Epoch   int64
-	Cut     *Cut
-	Results []Result
-	// Spent names, by their first deliveries, the cuts of which all are delivered with these Results.
-	Spent []ID
+	// Epoch is the lane's own. Formed, Claims and Pause hold only if it is still the stored one.
+	Epoch int64
+
+	// Formed and Claims come before requests, and the next three after them.
+	Formed   *Formed
+	Claims   []Claim
+	Results  []Result
+	Releases []Release
+	// Emptied are cancelled, since all that they carried is erased.
+	Emptied []ID
+
 	// Health replaces the stored one. Succeeded only sets its LastSuccessAt.
-	Succeeded bool
 	Health    *Health
-	Alerts    []Alert
-	Pause     bool
-	// ReviveSince ends an outage that began then: its deliveries become due at once.
-	// The store sets MoreToRevive if that takes another write.
-	ReviveSince  Millis
-	MoreToRevive bool
+	Succeeded bool
+	// Repaired tells the lane that a test has succeeded.
+	Repaired bool
+	Alerts   []Alert
+	Pause    bool
+	Revivals []Revival
+	// AttemptedAfter, where set, is a time that has not come yet. Pending deliveries
+	// with an attempt after it got their next one from a wrong clock, and become due at once.
+	AttemptedAfter Millis
+
 	// Leaving is set once the lane is another node's, which is told to reload.
-	// InFlight are not due for that node before InFlightUntil.
-	Leaving       bool
-	InFlight      []ID
-	InFlightUntil Millis
+	Leaving  bool
+	HandOver *HandOver
 }
 
-// Record stores a lane's progress with the next group commit, and then calls
-// done, which must not block. ErrStale means that the attempts are stored, the
-// cut may not be, and the lane must reload. After any other error nothing is
-// known; storing the same again, without the Cut, at worst repeats an alert.
-func (s *Store) Record(p *Progress, done func(error)) {
-	j := s.recording(p)
-	j.done = done
-	s.writer.submit(j)
+// Formed moves a cursor, and stores the deliveries for the events that it passes.
+// It holds only if the stored cursor is where the lane saw it, so no event gets into two.
+type Formed struct {
+	// Cursor has the position that the move starts from.
+	Cursor     Cursor
+	To         int64
+	Deliveries []Delivery
+	// Erasures is the Log.Erasures under which the events were read.
+	Erasures int64
 }
 
-// RecordNow is Record for a caller that waits.
-func (s *Store) RecordNow(ctx context.Context, p *Progress) error {
-	return s.writer.await(ctx, s.recording(p))
+// Claim makes a stored batch doubtful before it is sent. It holds only if nobody else has sent it since the lane read it.
+type Claim struct {
+	ID       ID
+	Attempts int
+	// Was is the delivery's Claim as it was read, and Now its new one.
+	Was, Now int64
 }
 
-func (s *Store) recording(p *Progress) *job {
-	size := rowBytes
-	if p.Cut != nil {
-		size += len(p.Cut.Deliveries) * rowBytes
+// Release takes the doubt back from a batch that was formed or claimed, and then not sent.
+type Release struct {
+	ID    ID
+	Claim int64
+}
+
+// Result is a finished attempt.
+type Result struct {
+	// Delivery is as the attempt leaves it, and WasDueAt its DueAt before.
+	Delivery Delivery
+	WasDueAt Millis
+	Attempt  Attempt
+	// Erasures is the Log.Erasures under which the request's contents were read.
+	Erasures int64
+	// Split has two halves take the delivery's place.
+	Split bool
+	// Alert is raised if the result holds.
+	Alert *Alert
+}
+
+// Revival gives an extra try to the pending and failed deliveries whose LastFailure is after one number and up to another.
+type Revival struct {
+	After, UpTo int64
+	// Only, unless it is empty, narrows them to these.
+	Only        []ID
+	PendingOnly bool
+}
+
+// HandOver keeps the next node from repeating the requests in flight until they must have ended.
+type HandOver struct {
+	InFlight  []ID
+	At, Until Millis
+}
+
+// needsLane reports whether there is more than successes, which leave the lane's row unread.
+func (p *Progress) needsLane() bool {
+	return p.Formed != nil || p.Health != nil || p.Pause || p.Leaving || p.Repaired || len(p.Revivals) > 0 || p.AttemptedAfter != 0 || len(p.Concerns()) > 0
+}
+
+// Concerns lists the stored deliveries that Merge needs. A success is not among them, since it holds whatever else happened.
+func (p *Progress) Concerns() []ID {
+	ids := slices.Clone(p.Emptied)
+	for _, claim := range p.Claims {
+		ids = append(ids, claim.ID)
+	}
+	for _, release := range p.Releases {
+		ids = append(ids, release.ID)
 	}
 	for i := range p.Results {
-		size += rowBytes + len(p.Results[i].Attempt.Response)
-	}
-	j := &job{account: p.Lane.Account(), size: size, apply: func(t *txn, log *Log) error { return t.record(log, p) }}
-	if p.needsLane() {
-		j.lane = p.Lane
-	}
-	return j
-}
-
-// needsLane reports whether there is more than results, which leave the lane's row unread.
-func (p *Progress) needsLane() bool {
-	return p.Cut != nil || p.Health != nil || p.Pause || p.Leaving || p.ReviveSince != 0
-}
-
-func (t *txn) record(log *Log, p *Progress) error {
-	lane := t.lanes[p.Lane]
-	if lane == nil && p.needsLane() {
-		return ErrNotFound
-	}
-	if p.Succeeded {
-		t.rows.succeededLanes.add(int64(p.Lane))
-	}
-	for _, first := range p.Spent {
-		t.rows.spentCuts.add(cutKey(p.Lane, first))
-	}
-	failed := func(r Result) bool { return r.Delivery.State != Delivered }
-	if !p.Lane.Direct() && (p.ReviveSince != 0 || p.Leaving || slices.ContainsFunc(p.Results, failed)) {
-		if err := t.unpack(p.Lane.alone()); err != nil {
-			return fmt.Errorf("unpack cuts: %w", err)
+		if d := &p.Results[i].Delivery; d.State != Delivered {
+			ids = append(ids, d.ID)
 		}
 	}
-	held, err := t.recordResults(log, p)
-	if err != nil {
-		return fmt.Errorf("store attempts: %w", err)
+	if p.HandOver != nil {
+		ids = append(ids, p.HandOver.InFlight...)
 	}
-	if p.needsLane() {
-		err = t.recordLane(log, lane, p)
-	}
-	if err == nil && !held {
-		return ErrStale
-	}
-	return err
-}
-
-func (t *txn) recordLane(log *Log, lane *Lane, p *Progress) (err error) {
-	current := lane.Epoch == p.Epoch
-	if p.Health != nil {
-		lane.Health = *p.Health
-	}
-	cut := false
-	if p.Cut != nil && current {
-		if cut, err = t.cut(lane, p.Cut); err != nil {
-			return fmt.Errorf("store a cut: %w", err)
-		}
-	}
-	if p.Pause && current {
-		err = t.pause(log, WebhookQuery{Account: log.AccountID, Lanes: []LaneID{lane.ID}})
-	}
-	if err == nil {
-		p.MoreToRevive, err = t.revive(lane.ID, p.ReviveSince)
-	}
-	if err := errors.Join(err, t.leave(log, lane, p)); err != nil || cut || p.Cut == nil {
-		return err
-	}
-	return ErrStale
-}
-
-// revive makes one step of an outage's deliveries due, and reports whether there are more.
-// They all get the earliest time, so that they go out first, and oldest first.
-func (t *txn) revive(lane LaneID, since Millis) (more bool, err error) {
-	if since == 0 {
-		return false, nil
-	}
-	var live int64
-	if err := (WebhookQuery{Account: lane.Account(), Lanes: []LaneID{lane}}).on(t.db).Count(&live).Error; err != nil || live == 0 {
-		return false, err
-	}
-	for _, query := range []*gorm.DB{t.store.queueOf(t.db, lane).Where("due_at > ?", t.now), t.store.failedOf(t.db, lane)} {
-		step, err := readDeliveries(query.Where("attempted_at >= ?", since).Limit(repairStep))
-		if err == nil && len(step) > 0 {
-			err = withIDs(t.db, lane.Account(), idsOf(step)...).Updates(stateColumns(Pending, LongAgo)).Error
-		}
-		if err != nil {
-			return false, fmt.Errorf("end an outage: %w", err)
-		}
-		more = more || len(step) == repairStep
-	}
-	return more, nil
-}
-
-// failedOf queries a webhook's failed deliveries, but for its tests.
-func (s *Store) failedOf(db *gorm.DB, lane LaneID) *gorm.DB {
-	return s.inState(db, lane.Account(), Failed).Where("lane_id = ? AND reach > 0", lane)
-}
-
-func (t *txn) leave(log *Log, lane *Lane, p *Progress) error {
-	if !p.Leaving {
-		return nil
-	}
-	t.announce(log, lane)
-	if len(p.InFlight) == 0 {
-		return nil
-	}
-	return withIDs(t.db, log.AccountID, p.InFlight...).Where("due_at > 0").
-		Updates(map[string]any{"due_at": p.InFlightUntil, "doubtful": true}).Error
-}
-
-// stateColumns returns the columns that put a delivery into a state from outside its lane.
-func stateColumns(state State, dueAt Millis) map[string]any {
-	columns := map[string]any{"state": state, "due_at": dueAt.orNull()}
-	if state == Cancelled {
-		columns["scheduled_at"] = 0
-	}
-	return columns
+	return ids
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-func TestNoEventIsCutTwice(t *testing.T) {
+func TestNoEventGetsIntoTwoDeliveries(t *testing.T) {
 	store := open(t)
 	account := newAccount(t, store)
 	lane := newWebhook(t, store, account, "*")
@@ -19,15 +19,15 @@ func TestNoEventIsCutTwice(t *testing.T) {
 	rig.Check(t, err)
 
 	before := stateOf(t, store, lane)
-	_, err = cut(t, store, before, 1)
+	_, err = form(t, store, before, 1)
 	rig.Check(t, err)
-	if _, err := cut(t, store, before, 1, 2); !errors.Is(err, models.ErrStale) {
-		t.Errorf("a cut from an old cursor: %v", err)
+	if _, err := form(t, store, before, 1, 2); !errors.Is(err, models.ErrStale) {
+		t.Errorf("a delivery from an old cursor: %v", err)
 	}
 	before = stateOf(t, store, lane)
 	rig.Check(t, store.UpdateWebhook(t.Context(), lane, models.ID{}, func(w *models.Webhook) { w.Paused = true }))
-	if _, err := cut(t, store, before, 2); !errors.Is(err, models.ErrStale) {
-		t.Errorf("a cut from before a change: %v", err)
+	if _, err := form(t, store, before, 2); !errors.Is(err, models.ErrStale) {
+		t.Errorf("a delivery from before a change: %v", err)
 	}
 	if all, err := store.Deliveries(t.Context(), models.DeliveryQuery{Account: account, Limit: 10}); err != nil || len(all) != 1 {
 		t.Errorf("deliveries: %v, %v", all, err)
@@ -38,7 +38,7 @@ func TestStoringAResultAgainChangesNothing(t *testing.T) {
 	store := open(t)
 	account := newAccount(t, store)
 	lane := newWebhook(t, store, account, "*")
-	d, err := cut(t, store, stateOf(t, store, lane), 1)
+	d, err := form(t, store, stateOf(t, store, lane), 1)
 	rig.Check(t, err)
 
 	result := models.Result{Delivery: d, WasDueAt: d.DueAt, Attempt: models.Attempt{Number: 1, Status: 500, Response: "a\x00b"}}

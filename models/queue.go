@@ -7,68 +7,113 @@ import (
 	"gorm.io/gorm"
 )
 
-// Tried narrows a lane's queue by whether its deliveries have had an attempt.
-type Tried string
+// QueueOrder says which of a lane's pending deliveries come first.
+type QueueOrder int
 
-// The ways to narrow a queue.
+// The orders of a queue.
 const (
-	TriedOrNot Tried = "attempts >= 0"
-	TriedOnly  Tried = "attempts > 0"
-	NeverTried Tried = "attempts = 0"
+	// UntriedFirst has those without an attempt, oldest first, and then the retries by their time.
+	UntriedFirst QueueOrder = iota
+	// RetriesByTime has only the retries.
+	RetriesByTime
+	// OldestFailed has the retries by age. Those that failed while others were accepted come last.
+	OldestFailed
+	// ByAge has all, by their ids.
+	ByAge
 )
 
 // QueueQuery asks for the first of a lane's pending deliveries, due or not.
 type QueueQuery struct {
 	Lane  LaneID
-	Tried Tried
-	// ByAge orders by creation, and not by DueAt.
-	ByAge bool
+	Order QueueOrder
 	Limit int
+	// After is the id after which ByAge begins.
+	After ID
+	// ExceptURLs leaves out the direct sends with these URLKeys.
+	ExceptURLs []uint32
 }
+
+// shortQueue is up to how many pending deliveries are put in the order of their age by sorting them.
+const shortQueue = 256
 
 func (s *Store) queueOf(db *gorm.DB, lanes ...LaneID) *gorm.DB {
 	return s.dialect.indexed(db, "deliveries_by_due").Where("lane_id IN ? AND due_at > 0", lanes)
 }
 
 // Queue returns the first of a lane's pending deliveries.
-func (s *Store) Queue(ctx context.Context, q QueueQuery) ([]Delivery, error) {
-	if !q.Lane.Direct() {
-		if err := s.unpacked(ctx, q.Lane.alone()); err != nil {
-			return nil, err
+func (s *Store) Queue(ctx context.Context, q QueueQuery) (queue []Delivery, err error) {
+	err = use(ctx, s.read, func(db *gorm.DB) error {
+		query, err := s.queueQuery(db, q)
+		if err != nil {
+			return err
 		}
-	}
-	order := "due_at, id"
-	if q.ByAge {
-		order = "id"
-	}
-	return s.deliveries(ctx, func(db *gorm.DB) *gorm.DB {
-		return s.queueOf(db, q.Lane).Where(string(q.Tried)).Order(order).Limit(q.Limit)
+		if len(q.ExceptURLs) > 0 {
+			query = query.Where("url_key NOT IN ?", q.ExceptURLs)
+		}
+		queue, err = readDeliveries(query.Limit(q.Limit))
+		return err
 	})
+	return queue, err
 }
 
-// QueueLengths counts the pending deliveries of some lanes.
-func (s *Store) QueueLengths(ctx context.Context, lanes []LaneState) (map[LaneID]int64, error) {
-	var busy []LaneID
+func (s *Store) queueQuery(db *gorm.DB, q QueueQuery) (*gorm.DB, error) {
+	retries := s.dialect.indexed(db, "deliveries_by_due").Where("lane_id = ? AND due_at >= ?", q.Lane, AtOnce)
+	switch q.Order {
+	case UntriedFirst:
+		return s.queueOf(db, q.Lane).Order("due_at, id"), nil
+	case RetriesByTime:
+		return retries.Order("due_at, id"), nil
+	case OldestFailed:
+		return retries.Order("isolated, id"), nil
+	default:
+		// A long queue is walked through the account's index of states, which has it in order.
+		var beyond []LaneID
+		err := s.queueOf(db, q.Lane).Select("lane_id").Offset(shortQueue).Limit(1).Find(&beyond).Error
+		query := s.queueOf(db, q.Lane)
+		if len(beyond) > 0 {
+			query = s.inState(db, q.Lane.Account(), Pending).Where("lane_id = ?", q.Lane)
+		}
+		return query.Where("id > ?", q.After).Order("id"), err
+	}
+}
+
+// OpenCounts is how many deliveries of a lane have not arrived and are not cancelled.
+type OpenCounts struct{ Pending, Failed int64 }
+
+// OpenCounts counts the pending and the failed deliveries of some webhooks of one account. Failed tests are left out.
+func (s *Store) OpenCounts(ctx context.Context, account int64, lanes []LaneState) (map[LaneID]OpenCounts, error) {
+	var all, busy []LaneID
 	for _, lane := range lanes {
+		all = append(all, lane.ID)
 		if lane.DueAt != 0 {
 			busy = append(busy, lane.ID)
 		}
 	}
-	lengths := map[LaneID]int64{}
-	if len(busy) == 0 {
-		return lengths, nil
-	}
-	if err := s.unpacked(ctx, spanOf(busy[0].Account(), busy)); err != nil {
-		return nil, err
-	}
-	return lengths, use(ctx, s.read, func(db *gorm.DB) error {
-		query := s.queueOf(db, busy...).Select("lane_id, COUNT(*)").Group("lane_id")
-		return scan(query, func(rows *sql.Rows) error {
-			var lane LaneID
-			var length int64
-			err := rows.Scan(&lane, &length)
-			lengths[lane] = length
+	counts := map[LaneID]OpenCounts{}
+	return counts, use(ctx, s.read, func(db *gorm.DB) error {
+		pending, err := countByLane(s.queueOf(db, busy...), busy)
+		if err != nil {
 			return err
-		})
+		}
+		failed, err := countByLane(s.inState(db, account, Failed).Where("lane_id IN ? AND reach > 0", all), all)
+		for _, lane := range all {
+			counts[lane] = OpenCounts{Pending: pending[lane], Failed: failed[lane]}
+		}
+		return err
+	})
+}
+
+// countByLane runs a query for the deliveries of some lanes, unless there are no lanes.
+func countByLane(query *gorm.DB, lanes []LaneID) (map[LaneID]int64, error) {
+	counts := map[LaneID]int64{}
+	if len(lanes) == 0 {
+		return counts, nil
+	}
+	return counts, scan(query.Select("lane_id, COUNT(*)").Group("lane_id"), func(rows *sql.Rows) error {
+		var lane LaneID
+		var count int64
+		err := rows.Scan(&lane, &count)
+		counts[lane] = count
+		return err
 	})
 }

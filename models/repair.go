@@ -2,7 +2,6 @@ package models
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"gorm.io/gorm"
@@ -11,141 +10,161 @@ import (
 // repairStep is how many deliveries one transaction of a bulk change takes, so that publishing goes on.
 const repairStep = 1000
 
+// ErrNotABatch refuses to split a delivery that has one event, or that has arrived.
+const ErrNotABatch RefusalError = "there is nothing to split"
+
 // Retry makes a delivery due now, outside its schedule. It reports whether the
 // delivery can go out again: it is not closed, and its webhook not deleted.
 func (s *Store) Retry(ctx context.Context, d Delivery) (bool, error) {
-	count, err := s.move(ctx, DeliveryQuery{Account: d.LaneID.Account()}, []Delivery{d}, Pending)
+	count, err := s.changeSome(ctx, DeliveryQuery{Account: d.LaneID.Account()}, []Delivery{d}, BulkRetry)
 	return count > 0, err
 }
 
-// RetryAll is Retry for all that a query picks, and returns how many can go out.
-func (s *Store) RetryAll(ctx context.Context, q DeliveryQuery) (int64, error) {
-	return s.moveAll(ctx, q, Pending)
-}
-
-// CancelAll gives up the pending and failed deliveries that a query picks, and returns how many there were.
-func (s *Store) CancelAll(ctx context.Context, q DeliveryQuery) (int64, error) {
-	q.Undelivered = true
-	return s.moveAll(ctx, q, Cancelled)
-}
-
-// moveAll changes the oldest first, which is the order in which they then go out.
-func (s *Store) moveAll(ctx context.Context, q DeliveryQuery, to State) (int64, error) {
-	q.Limit = repairStep
-	// Only the pages' bounds are kept, so memory does not grow with the count.
-	var pages []ID
-	for {
-		page, err := s.Deliveries(ctx, q)
+// Split has two halves take a batch's place, and returns them. The caller vouches that the receiver has
+// not processed the batch. So a half that is rejected twice is halved again without more ado.
+func (s *Store) Split(ctx context.Context, d Delivery) (halves []Delivery, err error) {
+	err = s.updateLane(ctx, d.LaneID, func(t *txn, log *Log, _ *Lane, _ *Webhook) error {
+		stored, err := readDeliveries(withIDs(t.db, log.AccountID, d.ID))
 		if err != nil {
-			return 0, err
+			return err
 		}
-		if len(page) == 0 {
-			break
+		if len(stored) == 0 {
+			return ErrNotFound
 		}
-		pages, q.Before = append(pages, page[0].ID.Plus(1)), page[len(page)-1].ID
+		whole := stored[0]
+		if !whole.Splittable() || whole.State == Delivered || whole.Closed != NotClosed {
+			return ErrNotABatch
+		}
+		whole.Isolated = true
+		halves = whole.Split()
+		t.save(whole)
+		t.save(halves...)
+		return nil
+	})
+	return halves, err
+}
+
+// BulkChange is what is done to many deliveries at once.
+type BulkChange int
+
+// The changes to many deliveries.
+const (
+	// BulkRetry is Retry for each.
+	BulkRetry BulkChange = iota
+	// BulkCancel gives up the pending and failed ones.
+	BulkCancel
+)
+
+// affected narrows some deliveries of some lanes to those that the change applies to.
+func (c BulkChange) affected(db, rows *gorm.DB, lanes []LaneID) *gorm.DB {
+	if c == BulkCancel {
+		return rows.Where("state IN ?", []State{Pending, Failed})
 	}
-	var total int64
+	deleted := db.Model(&Webhook{}).Select("lane_id").Where("lane_id IN ? AND deleted_at > 0", lanes)
+	return rows.Where("closed = ? AND lane_id NOT IN (?)", NotClosed, deleted)
+}
+
+// ChangeAll changes the deliveries that a query picks, and returns how many that were.
+// It takes the oldest first, which is the order in which retries then go out.
+func (s *Store) ChangeAll(ctx context.Context, q DeliveryQuery, change BulkChange) (total int64, err error) {
+	// Only the pages' bounds are kept, so memory does not grow with the count.
+	var bounds []ID
+	err = s.eachPage(ctx, q, func(page []Delivery) error {
+		bounds = append(bounds, page[0].ID.Plus(1))
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
 	// More may have come to match between two bounds.
 	q.Limit = 10 * repairStep
-	for _, q.Before = range slices.Backward(pages) {
+	for _, bound := range slices.Backward(bounds) {
+		q.Before = bound
 		page, err := s.Deliveries(ctx, q)
 		if err != nil {
 			return total, err
 		}
-		count, err := s.move(ctx, q, page, to)
-		if total, q.from = total+count, q.Before; err != nil {
+		count, err := s.changeSome(ctx, q, page, change)
+		total += count
+		if err != nil {
 			return total, err
 		}
+		q.from = bound
 	}
 	return total, nil
 }
 
-// move leaves out those of the deliveries that have left the query's state since they were read.
-func (s *Store) move(ctx context.Context, q DeliveryQuery, deliveries []Delivery, to State) (count int64, err error) {
+// CountAll returns what ChangeAll would, and changes nothing.
+func (s *Store) CountAll(ctx context.Context, q DeliveryQuery, change BulkChange) (total int64, err error) {
+	err = s.eachPage(ctx, q, func(page []Delivery) error {
+		return use(ctx, s.read, func(db *gorm.DB) error {
+			var count int64
+			err := change.affected(db, withIDs(db, q.Account, idsOf(page)...), lanesOf(page)).Count(&count).Error
+			total += count
+			return err
+		})
+	})
+	return total, err
+}
+
+// eachPage visits all that a query picks, newest first.
+func (s *Store) eachPage(ctx context.Context, q DeliveryQuery, visit func([]Delivery) error) error {
+	q.Limit = repairStep
+	for {
+		page, err := s.Deliveries(ctx, q)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		if err := visit(page); err != nil {
+			return err
+		}
+		q.Before = page[len(page)-1].ID
+	}
+}
+
+func lanesOf(deliveries []Delivery) []LaneID {
 	lanes := make([]LaneID, len(deliveries))
 	for i, d := range deliveries {
 		lanes[i] = d.LaneID
 	}
 	slices.Sort(lanes)
-	lanes = slices.Compact(lanes)
+	return slices.Compact(lanes)
+}
+
+// changeSome leaves out those of the deliveries that have left the query's state since they were read.
+func (s *Store) changeSome(ctx context.Context, q DeliveryQuery, deliveries []Delivery, change BulkChange) (count int64, err error) {
+	lanes := lanesOf(deliveries)
+	columns := dueColumns()
+	if change == BulkCancel {
+		columns = cancelledColumns()
+	}
 	err = s.update(ctx, q.Account, func(t *txn, log *Log) error {
 		rows := q.inState(withIDs(t.db, q.Account, idsOf(deliveries)...))
-		if to == Pending {
-			deleted := t.db.Model(&Webhook{}).Select("lane_id").Where("lane_id IN ? AND deleted_at > 0", lanes)
-			columns := stateColumns(Pending, t.now)
-			// One that is due may have been sent by a node that died. GORM sorts this before due_at, as MySQL needs it.
-			columns["doubtful"] = gorm.Expr("CASE WHEN due_at <= ? THEN 1 ELSE doubtful END", t.now)
-			rows = rows.Where("closed = 0 AND lane_id NOT IN (?)", deleted).Updates(columns)
-		} else {
-			rows = rows.Where("state IN ?", []State{Pending, Failed}).Updates(stateColumns(Cancelled, 0))
-		}
-		if count = rows.RowsAffected; count == 0 {
-			return rows.Error
+		result := change.affected(t.db, rows, lanes).Updates(columns)
+		count = result.RowsAffected
+		if count == 0 {
+			return result.Error
 		}
 		return t.reset(log, lanes...)
 	})
 	return count, err
 }
 
-// Skip drops a webhook's backlog and replays and cancels its pending
-// deliveries: all, or those from until a time. It counts events and deliveries.
-func (s *Store) Skip(ctx context.Context, id LaneID, until Millis) (skipped, cancelled int64, err error) {
-	early, err := s.cancelPending(ctx, []LaneID{id}, until)
-	if err != nil {
-		return 0, early, err
+// cancelLongQueues takes the bulk of long queues in steps, and leaves abandon little to do in its one transaction.
+func (s *Store) cancelLongQueues(ctx context.Context, lanes []LaneID) error {
+	q := DeliveryQuery{Account: lanes[0].Account(), Lanes: lanes, State: new(Pending), Limit: repairStep}
+	first, err := s.Deliveries(ctx, q)
+	if err != nil || len(first) < repairStep {
+		return err
 	}
-	err = s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
-		over, err := Period{Until: until}.stretchOf(t.db, *log)
-		if err != nil {
-			return err
-		}
-		cursor := w.Cursor(*lane)
-		cursor.Last = over.upTo
-		var replays []Cursor
-		if err := madeBy(t.db.Where("lane_id = ?", id), until).Find(&replays).Error; err != nil {
-			return err
-		}
-		backlogs, err := countBacklogs(t.db, log.AccountID, append(replays, cursor))
-		if err != nil {
-			return err
-		}
-		skipped, lane.Cursor = 0, max(lane.Cursor, over.upTo)
-		for _, backlog := range backlogs {
-			skipped += backlog.Events
-		}
-		if cancelled, err = t.abandon(id, until); err != nil || !lane.Outage {
-			return err
-		}
-		// The outage's end would send these again.
-		failed := madeBy(s.failedOf(t.db, id), until).Where("attempted_at >= ?", lane.FailingSince).Updates(stateColumns(Cancelled, 0))
-		cancelled += failed.RowsAffected
-		return failed.Error
-	})
-	return skipped, early + cancelled, err
+	_, err = s.ChangeAll(ctx, q, BulkCancel)
+	return err
 }
 
-// cancelPending takes the bulk of long queues in steps, and leaves abandon little to do in its one transaction.
-func (s *Store) cancelPending(ctx context.Context, lanes []LaneID, until Millis) (int64, error) {
-	q := DeliveryQuery{Account: lanes[0].Account(), Period: Period{Until: until}, Lanes: lanes, State: new(Pending), Limit: repairStep}
-	if first, err := s.Deliveries(ctx, q); err != nil || len(first) < repairStep {
-		return 0, err
+// abandon ends a lane's replays and pending deliveries.
+func (t *txn) abandon(lane LaneID) error {
+	if err := t.db.Where("lane_id = ?", lane).Delete(&Cursor{}).Error; err != nil {
+		return err
 	}
-	return s.CancelAll(ctx, q)
-}
-
-// madeBy narrows a query to the ids made until a time, unless that is 0.
-func madeBy(db *gorm.DB, until Millis) *gorm.DB {
-	if until == 0 {
-		return db
-	}
-	return db.Where("id < ?", firstID(until+1))
-}
-
-// abandon ends a lane's replays and pending deliveries: all, or those made until a time.
-func (t *txn) abandon(lane LaneID, until Millis) (cancelled int64, err error) {
-	if err := errors.Join(t.unpack(lane.alone()), madeBy(t.db.Where("lane_id = ?", lane), until).Delete(&Cursor{}).Error); err != nil {
-		return 0, err
-	}
-	result := madeBy(t.store.queueOf(t.db, lane), until).Updates(stateColumns(Cancelled, 0))
-	return result.RowsAffected, result.Error
+	return t.store.queueOf(t.db, lane).Updates(cancelledColumns()).Error
 }

@@ -23,10 +23,6 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 	if log.Deleted {
 		return s.purgeAccount(ctx, log.AccountID)
 	}
-	// A cut that still listed a removed delivery would bring it back.
-	if err := s.unpacked(ctx, lanesOf(log.AccountID)); err != nil {
-		return err
-	}
 	// Deliveries go first, since they hold their events.
 	if err := s.purgeDeliveries(ctx, log.AccountID, before); err != nil {
 		return fmt.Errorf("remove old deliveries: %w", err)
@@ -34,7 +30,13 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 	if err := s.purgeEvents(ctx, log, before); err != nil {
 		return fmt.Errorf("remove old events: %w", err)
 	}
-	return errors.Join(s.purgeUsedKeys(ctx, log.AccountID, min(before, Now().Add(-minKeyAge))), s.purgeLanes(ctx, log.AccountID, before), s.purgeNotes(ctx, log.AccountID, before))
+	if err := s.purgeUsedKeys(ctx, log.AccountID, min(before, Now().Add(-minKeyAge))); err != nil {
+		return fmt.Errorf("remove old idempotency keys: %w", err)
+	}
+	if err := s.purgeLanes(ctx, log.AccountID, before); err != nil {
+		return fmt.Errorf("remove unused lanes: %w", err)
+	}
+	return s.purgeNotes(ctx, log.AccountID, before)
 }
 
 func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Millis) error {
@@ -61,11 +63,13 @@ func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Milli
 			if err != nil {
 				return err
 			}
-			return errors.Join(
-				remove(t, "DELETE FROM deliveries WHERE account_id = ? AND id IN (…)", account, idsOf(old)),
-				remove(t, "DELETE FROM attempts WHERE account_id = ? AND delivery_id IN (…)", account, idsOf(old)),
-				remove(t, "DELETE FROM payloads WHERE account_id = ? AND delivery_id IN (…)", account, withPayloads(old)),
-			)
+			if err := remove(t, "DELETE FROM deliveries WHERE account_id = ? AND id IN (…)", account, idsOf(old)); err != nil {
+				return err
+			}
+			if err := remove(t, "DELETE FROM attempts WHERE account_id = ? AND delivery_id IN (…)", account, idsOf(old)); err != nil {
+				return err
+			}
+			return remove(t, "DELETE FROM payloads WHERE account_id = ? AND delivery_id IN (…)", account, withPayloads(old))
 		})
 		if err != nil {
 			return err
@@ -99,17 +103,26 @@ func (s *Store) purgeLanes(ctx context.Context, account int64, before Millis) er
 		if err := unused(t.db).Find(&ids).Error; err != nil {
 			return err
 		}
-		return errors.Join(t.db.Delete(&Webhook{}, "lane_id IN ?", ids).Error, t.db.Delete(&Lane{}, "id IN ?", ids).Error)
+		if err := t.db.Delete(&Webhook{}, "lane_id IN ?", ids).Error; err != nil {
+			return err
+		}
+		return t.db.Delete(&Lane{}, "id IN ?", ids).Error
 	})
 }
 
-// purgeNotes removes alerts and statistics, of which there are few.
+// purgeNotes removes alerts, skips and statistics, of which there are few.
 func (s *Store) purgeNotes(ctx context.Context, account int64, before Millis) error {
 	return use(ctx, s.write, func(db *gorm.DB) error {
-		return errors.Join(
-			db.Exec("DELETE FROM alerts WHERE account_id = ? AND due_at = 0 AND release_at < ?", account, min(before, Now().Add(-minAlertAge))).Error,
-			db.Exec("DELETE FROM stats WHERE account_id = ? AND minute < ?", account, before.Add(-time.Minute)).Error,
-		)
+		err := db.Exec("DELETE FROM alerts WHERE account_id = ? AND due_at = 0 AND release_at < ?", account, min(before, Now().Add(-minAlertAge))).Error
+		if err != nil {
+			return err
+		}
+		// A skip is kept for as long as any of its events may be.
+		const oldestEvent = "COALESCE((SELECT first_seq FROM events WHERE account_id = ? ORDER BY last_seq LIMIT 1), last_seq + 1)"
+		if err := db.Exec("DELETE FROM skips WHERE account_id = ? AND last_seq < "+oldestEvent, account, account).Error; err != nil {
+			return err
+		}
+		return db.Exec("DELETE FROM stats WHERE account_id = ? AND minute < ?", account, before.Add(-time.Minute)).Error
 	})
 }
 

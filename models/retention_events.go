@@ -11,8 +11,8 @@ import (
 const purgeStepBytes = 8 << 20
 
 // purgeEvents removes the old events that no cursor wants and no delivery names.
-// It decides without the lock: a cut moves an event from a cursor to a delivery in
-// one step, so reading the cursors first and the deliveries after cannot miss it.
+// It decides without the lock: an event moves from a cursor to a delivery in one
+// commit, so reading the cursors first and the deliveries after cannot miss it.
 func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 	var old stretch
 	var blocks []block
@@ -27,10 +27,6 @@ func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 	}
 	lanes, err := s.WebhookStates(ctx, log.AccountID)
 	if err != nil {
-		return err
-	}
-	// What was cut before the cursors were read must have its rows.
-	if err := s.unpacked(ctx, lanesOf(log.AccountID)); err != nil {
 		return err
 	}
 	var cursors []Cursor

@@ -17,11 +17,16 @@ type StatKey struct {
 // Stat sums up attempts.
 type Stat struct {
 	Delivered, Failed, DurationMs int64
+	// Events counts those that the delivered requests carried.
+	Events int64
 }
 
 // Add adds other to s.
 func (s *Stat) Add(other Stat) {
-	s.Delivered, s.Failed, s.DurationMs = s.Delivered+other.Delivered, s.Failed+other.Failed, s.DurationMs+other.DurationMs
+	s.Delivered += other.Delivered
+	s.Failed += other.Failed
+	s.DurationMs += other.DurationMs
+	s.Events += other.Events
 }
 
 // AddStats adds to the roll-up that charts are drawn from.
@@ -31,11 +36,11 @@ func (s *Store) AddStats(ctx context.Context, stats map[StatKey]Stat) error {
 		accounts = append(accounts, key.Account)
 	}
 	return s.transact(ctx, accounts, func(t *txn) error {
-		rows := into("INSERT", "stats", "account_id, holder, minute, delivered, failed, duration_ms")
-		rows.after = s.dialect.accumulate("account_id, holder, minute", []string{"delivered", "failed", "duration_ms"}, nil)
+		rows := into("INSERT", "stats", "account_id, holder, minute, delivered, failed, duration_ms, events")
+		rows.after = s.dialect.accumulate("account_id, holder, minute", []string{"delivered", "failed", "duration_ms", "events"}, nil)
 		for key, stat := range stats {
 			if _, err := t.log(key.Account); err == nil {
-				rows.add(key.Account, key.Holder, int64(key.Minute), stat.Delivered, stat.Failed, stat.DurationMs)
+				rows.add(key.Account, key.Holder, int64(key.Minute), stat.Delivered, stat.Failed, stat.DurationMs, stat.Events)
 			}
 		}
 		return t.exec(&rows)
@@ -53,7 +58,7 @@ type Bucket struct {
 func (s *Store) Stats(ctx context.Context, account int64, holder string, since Millis, step time.Duration) ([]Bucket, error) {
 	return all[Bucket](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 		return db.Table("stats").
-			Select("minute - minute % ? AS start_at, SUM(delivered) AS delivered, SUM(failed) AS failed, SUM(duration_ms) AS duration_ms", step.Milliseconds()).
+			Select("minute - minute % ? AS start_at, SUM(delivered) AS delivered, SUM(failed) AS failed, SUM(duration_ms) AS duration_ms, SUM(events) AS events", step.Milliseconds()).
 			Where("account_id = ? AND holder = ? AND minute >= ?", account, holder, since).Group("start_at").Order("start_at")
 	})
 }

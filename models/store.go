@@ -80,7 +80,7 @@ type Store struct {
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
 	packer         packer
-	ids            idSource
+	ids            IDSource
 	sealer         *sealer
 	observer       atomic.Pointer[func(Change)]
 }

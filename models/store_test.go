@@ -28,7 +28,8 @@ func newAccount(t *testing.T, store *models.Store) int64 {
 }
 
 func newWebhook(t *testing.T, store *models.Store, account int64, filters ...string) models.LaneID {
-	w := &models.Webhook{ID: store.NewID().String(), Format: "billbee", Filters: filter.Set(filters)}
+	w := &models.Webhook{ID: store.NewID().String(), Format: "billbee", Filters: filter.Set(filters), MaxBatchSize: 100, MaxConcurrency: 1}
+	w.Target = models.Target{URI: "https://shop.example", Secret: "secret"}
 	rig.Check(t, store.CreateWebhook(t.Context(), account, models.ID{}, w))
 	return w.LaneID
 }
@@ -47,10 +48,11 @@ func named(names ...string) []models.NewEvent {
 	return events
 }
 
-// cut stores one delivery for some events, as the lane in a state would.
-func cut(t *testing.T, store *models.Store, state models.LaneState, seqs ...int64) (models.Delivery, error) {
+// form stores one delivery for some events, as the lane in a state would.
+func form(t *testing.T, store *models.Store, state models.LaneState, seqs ...int64) (models.Delivery, error) {
+	log, err := store.Log(t.Context(), state.ID.Account())
+	rig.Check(t, err)
 	d := models.NewDelivery(store.NewID(), state.ID, seqs, 1)
-	return d, store.RecordNow(t.Context(), &models.Progress{
-		Lane: state.ID, Epoch: state.Epoch, Cut: &models.Cut{Cursor: state.Cursors()[0], To: seqs[len(seqs)-1], Deliveries: []models.Delivery{d}},
-	})
+	formed := &models.Formed{Cursor: state.Cursors()[0], To: seqs[len(seqs)-1], Deliveries: []models.Delivery{d}, Erasures: log.Erasures}
+	return d, store.RecordNow(t.Context(), &models.Progress{Lane: state.ID, Epoch: state.Epoch, Formed: formed})
 }

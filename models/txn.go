@@ -40,7 +40,7 @@ type txn struct {
 
 // newRows are the rows that a transaction will write at its end.
 type newRows struct {
-	usedKeys, cuts, spentCuts, deliveries, succeeded, payloads, attempts, succeededLanes bulk
+	usedKeys, deliveries, changed, succeeded, succeededLater, payloads, attempts, succeededLanes bulk
 }
 
 // update runs one change to an account in a transaction of its own.
@@ -85,9 +85,9 @@ func (s *Store) newTxn(ctx context.Context) *txn {
 		usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
 			succeededLanes: forKeys("UPDATE lanes SET last_success_at = ? WHERE id IN (…)"),
-			cuts:           into("INSERT", "cuts", "id, deliveries"),
-			spentCuts:      forKeys("DELETE FROM cuts WHERE id IN (…)"),
-			succeeded:      into("INSERT", "deliveries", fixedColumns+", "+firstAttemptColumns),
+			changed:        changedRows(s.dialect),
+			succeeded:      succeededRows(s.dialect),
+			succeededLater: succeededLaterRows(s.dialect),
 			usedKeys:       into("INSERT", "receipts", usedKeyColumns),
 			deliveries:     pendingRows(),
 			payloads:       into("INSERT", "payloads", payloadColumns),
@@ -150,10 +150,7 @@ func (t *txn) flush() error {
 	}
 	r := &t.rows
 	r.succeededLanes.lead = []any{int64(t.now)}
-	if len(r.succeeded.values) > 0 {
-		r.succeeded.after = t.store.dialect.overwrite("account_id, id", successColumns)
-	}
-	return t.exec(t.eventRows(), t.tallyRows(), &r.usedKeys, &r.spentCuts, &r.cuts, &r.deliveries, &r.succeeded, &r.payloads, &r.attempts, &lanes, &r.succeededLanes, &logs)
+	return t.exec(t.eventRows(), t.tallyRows(), &r.usedKeys, &r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts, &lanes, &r.succeededLanes, &logs)
 }
 
 func (t *txn) committed() {

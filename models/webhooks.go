@@ -3,10 +3,9 @@ package models
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/api"
@@ -20,7 +19,9 @@ type Webhook struct {
 	Holder string
 	Format string
 
-	Paused         bool
+	Paused bool
+	// PauseReason is set while a pause that waggle made by itself lasts.
+	PauseReason    api.PauseReason
 	Ordered        bool
 	MaxBatchSize   int
 	BatchWindowMs  int
@@ -31,13 +32,15 @@ type Webhook struct {
 	// DeletedAt is set on what is left of a webhook while its deliveries are retained.
 	DeletedAt Millis
 	// Filters hold for new events. Spans adds those that the backlog was published under.
-	Filters     filter.Set   `gorm:"-"`
-	Spans       filter.Spans `gorm:"serializer:json"`
+	Filters     filter.Set `gorm:"-"`
+	Spans       filter.Spans
 	Description string
 	Properties  string
 
 	Target `gorm:"-"`
 	Sealed []byte
+	// Damage says what of the stored row cannot be read, if anything.
+	Damage string `gorm:"-"`
 }
 
 // Target is the part of a webhook that is encrypted at rest. The URI is in it
@@ -58,31 +61,6 @@ func (w *Webhook) Cursor(lane Lane) Cursor {
 
 func liveWebhooks(db *gorm.DB, account int64) *gorm.DB {
 	return ofAccount(db.Model(&Webhook{}), "lane_id", account).Where("deleted_at = 0")
-}
-
-func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
-	var webhooks []Webhook
-	if err := query.Order("lane_id").Find(&webhooks).Error; err != nil {
-		return nil, fmt.Errorf("read webhooks: %w", err)
-	}
-	for i := range webhooks {
-		w := &webhooks[i]
-		plain, err := s.sealer.open(w.LaneID.Account(), w.Sealed)
-		if err == nil {
-			err = json.Unmarshal(plain, &w.Target)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read webhook %s: %w", w.ID, err)
-		}
-		w.Filters, w.Sealed = w.Spans.Latest(), nil
-	}
-	return webhooks, nil
-}
-
-func (s *Store) sealWebhook(w *Webhook) error {
-	plain, err := json.Marshal(w.Target)
-	w.Sealed = s.sealer.seal(w.LaneID.Account(), plain)
-	return err
 }
 
 // WebhookQuery picks webhooks of one account. Fields that are empty pick all.
@@ -160,10 +138,19 @@ func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func
 		if err := t.checkKey(by); err != nil {
 			return err
 		}
-		uri := w.URI
+		before := w.Target
 		change(w)
-		if w.URI != uri {
+		if w.Damage != "" && w.checkSettings() != nil {
+			return ErrNotRepaired
+		}
+		if w.URI != before.URI {
 			lane.HeldUntil = 0
+		}
+		if w.URI != before.URI || w.Secret != before.Secret || !maps.Equal(w.Headers, before.Headers) {
+			lane.Repairs++
+		}
+		if !w.Paused {
+			w.PauseReason = ""
 		}
 		if !slices.Equal(w.Filters, w.Spans.Latest()) {
 			w.Spans = w.Spans.From(lane.Cursor).Then(log.Head, w.Filters)
@@ -208,7 +195,7 @@ func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) error {
 		return err
 	}
 	for q.Lanes = range slices.Chunk(lanes, deleteStep) {
-		if _, err := s.cancelPending(ctx, q.Lanes, 0); err != nil {
+		if err := s.cancelLongQueues(ctx, q.Lanes); err != nil {
 			return err
 		}
 		if err := s.deleteWebhooks(ctx, q); err != nil {
@@ -230,7 +217,7 @@ func (s *Store) deleteWebhooks(ctx context.Context, q WebhookQuery) error {
 			if err := t.saveWebhook(&w); err != nil {
 				return err
 			}
-			if _, err := t.abandon(w.LaneID, 0); err != nil {
+			if err := t.abandon(w.LaneID); err != nil {
 				return err
 			}
 			if err := t.reset(log, w.LaneID); err != nil {
@@ -242,12 +229,12 @@ func (s *Store) deleteWebhooks(ctx context.Context, q WebhookQuery) error {
 }
 
 // pause pauses the live webhooks that a query picks. It needs no master key.
-func (t *txn) pause(log *Log, q WebhookQuery) error {
+func (t *txn) pause(log *Log, q WebhookQuery, reason api.PauseReason) error {
 	var lanes []LaneID
 	if err := q.on(t.db).Pluck("lane_id", &lanes).Error; err != nil {
 		return err
 	}
-	if err := q.on(t.db).Update("paused", true).Error; err != nil {
+	if err := q.on(t.db).Updates(Webhook{Paused: true, PauseReason: reason}).Error; err != nil {
 		return err
 	}
 	return t.reset(log, lanes...)

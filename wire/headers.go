@@ -22,10 +22,13 @@ const (
 	headerStandardSignature = "webhook-signature"
 )
 
+// HeaderTest is "true" on the test of a webhook, whose event is made up.
+const HeaderTest = "X-Waggle-Test"
+
 // Reserved reports whether any format sets a header of this name, in any letter case.
 func Reserved(headerName string) bool {
 	return slices.ContainsFunc([]string{
-		headerContentType, headerIdempotencyKey, headerBillbeeSignature,
+		headerContentType, headerIdempotencyKey, HeaderTest, headerBillbeeSignature,
 		headerBpNexTID, headerBpNexTModule, headerBpNexTEvent, headerBpNexTSignature,
 		headerStandardID, headerStandardTimestamp, headerStandardSignature,
 	}, func(name string) bool { return strings.EqualFold(name, headerName) })

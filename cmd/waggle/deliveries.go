@@ -15,7 +15,7 @@ type deliveriesCmd struct {
 	List   deliveriesListCmd   `cmd:"" default:"withargs" help:"List deliveries. This is the default."`
 	Show   deliveriesShowCmd   `cmd:"" help:"Show a delivery with its body and its attempts."`
 	Retry  deliveriesRetryCmd  `cmd:"" help:"Make one more attempt now: at one delivery, or at all that match."`
-	Cancel deliveriesCancelCmd `cmd:"" help:"Give up all pending deliveries that match."`
+	Cancel deliveriesCancelCmd `cmd:"" help:"Give up all pending and failed deliveries that match."`
 	gatewayFlags
 }
 
@@ -51,9 +51,16 @@ func deliveryTable(deliveries []api.Delivery) view {
 	header := []string{"DELIVERY", "CREATED", "STATE", "EVENTS", "ATTEMPTS", "LABEL", "URL"}
 	return table(deliveries, header, func(d api.Delivery) []string {
 		return []string{
-			d.ID, stamp(d.CreatedAt), string(d.State), strconv.Itoa(d.EventCount), strconv.Itoa(d.AttemptCount), d.Label, d.URL,
+			d.ID, stamp(d.CreatedAt), stateOf(d), strconv.Itoa(d.EventCount), strconv.Itoa(d.AttemptCount), d.Label, d.URL,
 		}
 	})
+}
+
+func stateOf(d api.Delivery) string {
+	if d.Closed != "" {
+		return fmt.Sprintf("%s (%s)", d.State, d.Closed)
+	}
+	return string(d.State)
 }
 
 type deliveriesShowCmd struct {
@@ -71,8 +78,8 @@ func (cmd *deliveriesShowCmd) Run(ctx context.Context, out *output, c *client.Cl
 		events = fmt.Sprintf("%d, from %s to %s", len(d.EventIDs), d.EventIDs[0], d.EventIDs[len(d.EventIDs)-1])
 	}
 	return out.show(cmd.JSON, d,
-		fields("Id", d.ID, "State", string(d.State), "URL", d.URL, "Webhook", d.WebhookID, "Label", d.Label,
-			"Events", events, "Created", stamp(d.CreatedAt), "Next attempt", stampIfSet(d.NextAttemptAt)),
+		fields("Id", d.ID, "State", stateOf(d.Delivery), "URL", d.URL, "Webhook", d.WebhookID, "Label", d.Label,
+			"Events", events, "Erased events", strings.Join(d.ErasedEventIDs, ", "), "Created", stamp(d.CreatedAt), "Next attempt", stampIfSet(d.NextAttemptAt)),
 		document([]byte(d.Body)), attemptTable(d.Attempts))
 }
 
@@ -94,7 +101,8 @@ func tookOf(a api.Attempt) string {
 }
 
 type deliveriesRetryCmd struct {
-	ID string `arg:"" optional:"" help:"One delivery's id. Without it, the flags pick the deliveries."`
+	ID    string `arg:"" optional:"" help:"One delivery's id. Without it, the flags pick the deliveries."`
+	Split bool   `help:"Have two halves with new ids take the batch's place, to find an event that the receiver rejects. If the receiver has processed the batch, it gets the events twice."`
 	deliveryFilterFlags
 	jsonFlag
 }
@@ -103,10 +111,19 @@ func (cmd *deliveriesRetryCmd) Validate() error {
 	if (cmd.ID != "") == cmd.given() {
 		return errors.New("give either a delivery's id, or at least one of " + deliveryFilterNames)
 	}
+	if cmd.Split && cmd.ID == "" {
+		return errors.New("--split takes one delivery's id")
+	}
 	return nil
 }
 
 func (cmd *deliveriesRetryCmd) Run(ctx context.Context, out *output, c *client.Client) (err error) {
+	if cmd.Split {
+		if err := c.SplitDelivery(ctx, cmd.ID); err != nil {
+			return err
+		}
+		return out.show(cmd.JSON, api.Count{Count: 2}, line("Split into two deliveries with new ids."))
+	}
 	var count int64
 	if cmd.ID != "" {
 		count, err = c.RetryDelivery(ctx, cmd.ID)

@@ -59,13 +59,16 @@ func (cmd *eventsShowCmd) Run(ctx context.Context, out *output, c *client.Client
 		data = line("Its Data was erased.")
 	}
 	deliveries := deliveryTable(e.Deliveries)
-	if len(e.Deliveries)+len(e.Waiting) == 0 {
+	if len(e.Deliveries)+len(e.Waiting)+len(e.Skipped) == 0 {
 		deliveries = line("No webhook got this event, and none waits for it.")
 	}
 	waiting := table(e.Waiting, []string{"WAITING WEBHOOK", "REASON", "URL"}, func(w api.Wait) []string {
 		return []string{w.WebhookID, string(w.Reason), w.URL}
 	})
+	skipped := table(e.Skipped, []string{"NOT SENT TO WEBHOOK", "REASON", "URL"}, func(s api.Skip) []string {
+		return []string{s.WebhookID, string(s.Reason), s.URL}
+	})
 	return out.show(cmd.JSON, e,
 		fields("Id", e.ID, "Event", e.Event.Event, "Module", e.Module, "Published", stamp(e.CreatedAt)),
-		data, deliveries, waiting)
+		data, deliveries, waiting, skipped)
 }

@@ -20,7 +20,7 @@ type webhooksCmd struct {
 	Pause  webhooksPauseCmd  `cmd:"" help:"Send nothing for now. Events wait."`
 	Resume webhooksResumeCmd `cmd:"" help:"Send all that waited, and go on."`
 	Replay webhooksReplayCmd `cmd:"" help:"Send past events again, as new deliveries."`
-	Skip   webhooksSkipCmd   `cmd:"" help:"Drop the backlog, and cancel pending retries."`
+	Skip   webhooksSkipCmd   `cmd:"" help:"Drop the events that the webhook has not got yet."`
 	Secret webhooksSecretCmd `cmd:"" help:"Replace the secret, and print the new one."`
 	Delete webhooksDeleteCmd `cmd:"" help:"Delete a webhook, with what waits for it."`
 	gatewayFlags
@@ -93,6 +93,12 @@ func (cmd *webhooksStatusCmd) Run(ctx context.Context, out *output, c *client.Cl
 		return err
 	}
 	state := string(s.State)
+	switch s.PauseReason {
+	case api.PausedByReceiver:
+		state += " (the receiver answered 410)"
+	case api.PausedByRevocation:
+		state += " (its holder's last key was revoked)"
+	}
 	if s.Outage {
 		state += " (an outage: new events wait until a probe succeeds)"
 	}
@@ -101,6 +107,7 @@ func (cmd *webhooksStatusCmd) Run(ctx context.Context, out *output, c *client.Cl
 		"Waiting", counted(s.Waiting, "event"),
 		"Oldest waiting", stampIfSet(s.OldestWaitingAt),
 		"Pending", counted(s.Pending, "delivery"),
+		"Failed", counted(s.Failed, "delivery"),
 		"Held until", stampIfSet(s.HeldUntil),
 		"Last success", stampIfSet(s.LastSuccessAt),
 		"Failing since", stampIfSet(s.FailingSince),

@@ -67,7 +67,7 @@ func (cmd *webhooksSkipCmd) Run(ctx context.Context, out *output, c *client.Clie
 		return err
 	}
 	return out.show(cmd.JSON, skipped, line("Skipped %s and cancelled %s.",
-		counted(skipped.Skipped, "waiting event"), counted(skipped.Cancelled, "pending delivery")))
+		counted(skipped.Skipped, "waiting event"), counted(skipped.Cancelled, "delivery")))
 }
 
 type webhooksSecretCmd struct {

@@ -56,9 +56,12 @@ func message(a models.Alert) string {
 	case api.AlertWebhookGone:
 		return fmt.Sprintf("%s answered 410 Gone and is paused. Its events are kept until it is resumed or deleted.%s", webhook, times)
 	case api.AlertWebhookFailing:
-		return fmt.Sprintf("%s has been failing for 15 minutes: %s.%s", webhook, a.Detail, times)
+		return fmt.Sprintf("%s keeps failing: %s.%s", webhook, a.Detail, times)
 	case api.AlertWebhookRecovered:
 		return fmt.Sprintf("%s takes deliveries again.%s", webhook, times)
+	case api.AlertWebhookDamaged:
+		return fmt.Sprintf("The webhook %s sends nothing, since what is stored for it is damaged: %s. Its events are kept. "+
+			"Give its settings again with its URL and a secret, skip what cannot be read, or delete it.", a.WebhookID, a.Detail)
 	case api.AlertBacklogOld:
 		return fmt.Sprintf("%s has events waiting that are older than the retention (%s). Resume it, repair it or skip them.", webhook, a.Detail)
 	case api.AlertSourceRefused:

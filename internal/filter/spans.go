@@ -1,8 +1,12 @@
 package filter
 
 import (
+	"database/sql"
+	"database/sql/driver"
 	"math"
 	"sort"
+
+	"github.com/go-json-experiment/json"
 )
 
 // Span is the filters that hold for the events of a log after one position.
@@ -22,6 +26,22 @@ func (s Span) Match(name string) bool {
 // holds up to and including the next one's After. This is how a webhook's
 // backlog keeps the filters it was published under.
 type Spans []Span
+
+// Value implements driver.Valuer: spans are stored as JSON.
+func (s Spans) Value() (driver.Value, error) {
+	text, err := json.Marshal([]Span(s))
+	return string(text), err
+}
+
+// Scan implements sql.Scanner. What cannot be read leaves the spans nil, and
+// is no error, so that one damaged row does not fail a query for many.
+func (s *Spans) Scan(stored any) error {
+	var text sql.Null[[]byte]
+	if text.Scan(stored) != nil || json.Unmarshal(text.V, (*[]Span)(s)) != nil {
+		*s = nil
+	}
+	return nil
+}
 
 // at returns the index of the span that holds at seq, or -1 before the first.
 func (s Spans) at(seq int64) int {

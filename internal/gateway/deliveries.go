@@ -10,12 +10,15 @@ import (
 	"github.com/waggle/waggle/dispatch"
 	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/models"
-	"github.com/waggle/waggle/wire"
 )
 
 // stateNames is indexed by models.State.
 func stateNames() []api.DeliveryState {
 	return []api.DeliveryState{models.Pending: api.Pending, models.Delivered: api.Delivered, models.Failed: api.Failed, models.Cancelled: api.Cancelled}
+}
+
+func closureNames() map[models.Closure]api.Closure {
+	return map[models.Closure]api.Closure{models.ClosedBySplit: api.ClosedBySplit, models.ClosedByErasure: api.ClosedByErasure}
 }
 
 // logged picks the webhooks whose deliveries a caller sees, which deleted ones are among.
@@ -90,14 +93,20 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 	if err != nil {
 		return detail, err
 	}
-	parcels, err := g.store.Contents(ctx, p.AccountID, []models.Delivery{d})
+	loaded, err := g.store.Contents(ctx, d)
 	if err != nil {
 		return detail, err
 	}
-	parcel := parcels[0]
-	detail.Delivery, detail.Body = presentDelivery(d, w, parcel.Payload), string(dispatch.Body(w, parcel))
-	for _, event := range parcel.Events {
-		detail.EventIDs = append(detail.EventIDs, event.ID(p.AccountID).String())
+	detail.Delivery = presentDelivery(d, w, loaded.Payload)
+	detail.Body = string(dispatch.Body(w, loaded))
+	// A batch is stored as doubtful while a request is in flight, too. Splitting it then is no safer.
+	detail.Doubtful = d.Doubtful && d.Splittable() && d.State != models.Delivered
+	for _, event := range loaded.Events {
+		eventID := event.ID(p.AccountID).String()
+		detail.EventIDs = append(detail.EventIDs, eventID)
+		if event.Erased() {
+			detail.ErasedEventIDs = append(detail.ErasedEventIDs, eventID)
+		}
 	}
 	attempts, err := g.store.Attempts(ctx, p.AccountID, d.ID)
 	if d.State == models.Pending {
@@ -153,7 +162,7 @@ func (g *Gateway) presentDeliveries(ctx context.Context, p auth.Principal, deliv
 func presentDelivery(d models.Delivery, w *models.Webhook, payload *models.Payload) api.Delivery {
 	presented := api.Delivery{
 		ID: spellID(w, d.ID), State: stateNames()[d.State], EventCount: len(d.Seqs), AttemptCount: d.Attempts,
-		CreatedAt: d.ID.CreatedAt().Time(),
+		CreatedAt: d.ID.CreatedAt().Time(), Closed: closureNames()[d.Closed],
 	}
 	if d.DueAt != 0 {
 		presented.NextAttemptAt = max(d.DueAt, d.ID.CreatedAt()).Optional()
@@ -168,13 +177,7 @@ func presentDelivery(d models.Delivery, w *models.Webhook, payload *models.Paylo
 }
 
 // spellID spells a delivery's id as its receiver sees it.
-func spellID(w *models.Webhook, id models.ID) string {
-	format := wire.Direct()
-	if w != nil {
-		format, _ = wire.Lookup(w.Format)
-	}
-	return format.SpellID(id)
-}
+func spellID(w *models.Webhook, id models.ID) string { return dispatch.FormatOf(w).SpellID(id) }
 
 func presentAttempt(a models.Attempt) api.Attempt {
 	return api.Attempt{Number: a.Number, At: a.StartedAt.Time(), Status: a.Status, DurationMs: a.DurationMs, Error: a.Error, Response: a.Response}

@@ -25,6 +25,7 @@ const (
 	TooLarge
 	TooMany
 	Unavailable
+	Internal
 )
 
 // Error is a refusal that can be shown to the caller.
@@ -102,7 +103,7 @@ func Require(p auth.Principal, needed auth.Scopes) error {
 	return Refuse(Forbidden, "this call needs a key or token with the scope %s and the scope %s", names[0], names[1])
 }
 
-// Explain returns any error of the Gateway's as the caller is told it. What has no other explanation is the database's.
+// Explain returns any error of the Gateway's as the caller is told it.
 func Explain(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known
@@ -115,6 +116,12 @@ func Explain(err error) *Error {
 		return Refuse(Unauthorized, "the credentials are wrong or missing: send Basic Auth with the username and password, and the key in %s; or a bearer token", api.HeaderAPIKey)
 	case errors.Is(err, models.ErrNotFound):
 		return Refuse(NotFound, "it was deleted meanwhile")
+	case errors.Is(err, models.ErrNotRepaired):
+		return Refuse(Conflict, "this webhook's stored settings are damaged: give them again, with its URL, its filters and a secret, or delete it")
+	case !models.Unavailable(err):
+		refusal := Refuse(Internal, "waggle has met a fault of its own, or damaged data, and repeating the call will not help: the node's log has the cause")
+		refusal.Cause = err
+		return refusal
 	default:
 		refusal := Refuse(Unavailable, "the database is down, full or behind, so the call may or may not have taken effect: repeat it, with the same idempotency keys")
 		refusal.RetryAfter = time.Second

@@ -54,7 +54,7 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 		return detail, notFound(err, "event", id)
 	}
 	detail.Event = presentEvent(p, event)
-	// The webhooks come first: one that cuts the event meanwhile then shows twice, and not never.
+	// The webhooks come first: one that forms a delivery for the event meanwhile is then seen twice, and not never.
 	states, err := g.store.WebhookStates(ctx, p.AccountID)
 	if err != nil {
 		return detail, err
@@ -63,22 +63,53 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 	if err != nil {
 		return detail, err
 	}
-	cut := map[models.LaneID]bool{}
+	carried := map[models.LaneID]bool{}
 	for _, d := range deliveries {
-		cut[d.LaneID] = true
+		carried[d.LaneID] = true
 	}
 	for _, state := range states {
 		replayed := slices.ContainsFunc(state.Replays, func(replay models.Cursor) bool { return replay.Wants(&event) })
-		if replayed || !cut[state.ID] && state.Webhook.Cursor(state.Lane).Wants(&event) {
+		if replayed || !carried[state.ID] && state.Webhook.Cursor(state.Lane).Wants(&event) {
 			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: maskURL(state.Webhook.URI), Reason: waitReason(state)})
 		}
+	}
+	detail.Skipped, err = g.skipsOf(ctx, p, event, states, carried)
+	if err != nil {
+		return detail, err
 	}
 	detail.Deliveries, err = g.presentDeliveries(ctx, p, deliveries)
 	return detail, err
 }
 
+// skipsOf returns the webhooks that do not get an event. carried has those with a delivery that names it.
+func (g *Gateway) skipsOf(ctx context.Context, p auth.Principal, event models.Event, states []models.LaneState, carried map[models.LaneID]bool) ([]api.Skip, error) {
+	skips, err := g.store.SkipsOf(ctx, p.AccountID, event)
+	if err != nil {
+		return nil, err
+	}
+	var skipped []api.Skip
+	for _, state := range states {
+		entry := api.Skip{WebhookID: state.Webhook.ID, URL: maskURL(state.Webhook.URI), Reason: api.SkippedByErasure}
+		i := slices.IndexFunc(skips, func(skip models.Skip) bool { return skip.LaneID == state.ID })
+		wasWanted := state.Webhook.Spans.Match(event.Seq, event.Name)
+		switch {
+		case i >= 0:
+			entry.At = skips[i].ID.CreatedAt().Optional()
+			if !skips[i].Erased {
+				entry.Reason = api.SkippedByHand
+			}
+		case !event.Erased() || carried[state.ID] || !wasWanted:
+			continue
+		}
+		skipped = append(skipped, entry)
+	}
+	return skipped, nil
+}
+
 func waitReason(state models.LaneState) api.WaitReason {
 	switch {
+	case state.Damage != "":
+		return api.WaitDamaged
 	case state.Webhook.Paused:
 		return api.WaitPaused
 	case state.HeldUntil > models.Now():

@@ -23,6 +23,9 @@ func (g *Gateway) Test(ctx context.Context, p auth.Principal, id string, request
 	if err != nil {
 		return api.TestResult{}, err
 	}
+	if w.Damage != "" {
+		return api.TestResult{}, models.ErrNotRepaired
+	}
 	payload := models.Payload{Label: testLabel, Event: testEvent, Module: defaultModule, Data: []byte(testData)}
 	if name := filter.Normal(request.Event); name != "" && name != testEvent {
 		types, err := g.typesSince(ctx, time.Now())
@@ -83,46 +86,88 @@ func checkReplay(request api.ReplayRequest) (replay models.Replay, err error) {
 	return replay, err
 }
 
-// Skip drops a webhook's backlog and cancels its pending deliveries.
-func (g *Gateway) Skip(ctx context.Context, p auth.Principal, id string, request api.SkipRequest) (skipped api.Skipped, err error) {
-	w, err := g.webhook(ctx, p, id)
-	if err != nil {
-		return skipped, err
-	}
-	period, err := storedPeriod(api.Period{Until: request.Until})
-	if err == nil {
-		skipped.Skipped, skipped.Cancelled, err = g.store.Skip(ctx, w.LaneID, period.Until)
-	}
-	return skipped, err
+// Skip drops the events that a webhook has not got yet, wherever they wait.
+func (g *Gateway) Skip(ctx context.Context, p auth.Principal, id string, request api.SkipRequest) (api.Skipped, error) {
+	return g.skip(ctx, p, id, request, false)
 }
 
-// Retry gives a delivery one more attempt now, under the same id.
-func (g *Gateway) Retry(ctx context.Context, p auth.Principal, id string) (api.Count, error) {
-	d, _, err := g.delivery(ctx, p, id)
+// CountSkip returns what Skip would, and changes nothing.
+func (g *Gateway) CountSkip(ctx context.Context, p auth.Principal, id string, request api.SkipRequest) (api.Skipped, error) {
+	return g.skip(ctx, p, id, request, true)
+}
+
+func (g *Gateway) skip(ctx context.Context, p auth.Principal, id string, request api.SkipRequest, dryRun bool) (api.Skipped, error) {
+	w, err := g.webhook(ctx, p, id)
 	if err != nil {
+		return api.Skipped{}, err
+	}
+	period, err := storedPeriod(api.Period{Until: request.Until})
+	if err != nil {
+		return api.Skipped{}, err
+	}
+	skipped, err := g.store.Skip(ctx, w.LaneID, period.Until, dryRun)
+	return api.Skipped{Skipped: skipped.Events, Cancelled: skipped.Deliveries}, err
+}
+
+// Retry gives a delivery one more attempt now, under the same id, or has two halves with new ids take its place.
+// It counts the deliveries that go out.
+func (g *Gateway) Retry(ctx context.Context, p auth.Principal, id string, request api.RetryRequest) (api.Count, error) {
+	d, w, err := g.delivery(ctx, p, id)
+	switch {
+	case err != nil:
 		return api.Count{}, err
+	case d.Closed == models.ClosedBySplit:
+		return api.Count{}, Refuse(Conflict, "this delivery was split, and cannot go out again: retry its halves")
+	case d.Closed == models.ClosedByErasure:
+		return api.Count{}, Refuse(Conflict, "all that this delivery carried is erased, so it cannot go out again")
+	case w != nil && w.DeletedAt != 0:
+		return api.Count{}, Refuse(Conflict, "this delivery's webhook was deleted, so it cannot go out again")
+	case request.Split:
+		return g.split(ctx, d)
 	}
 	possible, err := g.store.Retry(ctx, d)
 	if err == nil && !possible {
-		err = Refuse(Conflict, "this delivery cannot go out again: it was split into two, its payload was erased, or its webhook was deleted")
+		err = Refuse(Conflict, "this delivery was split or erased just now, or its webhook deleted, so it cannot go out again")
 	}
 	return api.Count{Count: 1}, err
 }
 
-// RetryAll is Retry for all that match. It leaves out delivered ones unless the filter's State names them.
+func (g *Gateway) split(ctx context.Context, d models.Delivery) (api.Count, error) {
+	notABatch := Refuse(Conflict, "Split: only a batch of several events that has not arrived can be split")
+	if !d.Splittable() {
+		return api.Count{}, notABatch
+	}
+	halves, err := g.store.Split(ctx, d)
+	if errors.Is(err, models.ErrNotABatch) {
+		err = notABatch
+	}
+	return api.Count{Count: int64(len(halves))}, err
+}
+
+// RetryAll is Retry for the pending and failed deliveries that match, or for those in the filter's State. It never takes tests.
 func (g *Gateway) RetryAll(ctx context.Context, p auth.Principal, f api.DeliveryFilter) (api.Count, error) {
-	return g.changeAll(ctx, p, f, func(ctx context.Context, query models.DeliveryQuery) (int64, error) {
-		query.Undelivered = query.State == nil
-		return g.store.RetryAll(ctx, query)
-	})
+	return g.bulk(ctx, p, f, models.BulkRetry, g.store.ChangeAll)
+}
+
+// CountRetryAll returns what RetryAll would, and changes nothing.
+func (g *Gateway) CountRetryAll(ctx context.Context, p auth.Principal, f api.DeliveryFilter) (api.Count, error) {
+	return g.bulk(ctx, p, f, models.BulkRetry, g.store.CountAll)
 }
 
 // CancelAll gives up the pending and failed deliveries that match.
 func (g *Gateway) CancelAll(ctx context.Context, p auth.Principal, f api.DeliveryFilter) (api.Count, error) {
-	return g.changeAll(ctx, p, f, g.store.CancelAll)
+	return g.bulk(ctx, p, f, models.BulkCancel, g.store.ChangeAll)
 }
 
-func (g *Gateway) changeAll(ctx context.Context, p auth.Principal, f api.DeliveryFilter, change func(context.Context, models.DeliveryQuery) (int64, error)) (api.Count, error) {
+// CountCancelAll returns what CancelAll would, and changes nothing.
+func (g *Gateway) CountCancelAll(ctx context.Context, p auth.Principal, f api.DeliveryFilter) (api.Count, error) {
+	return g.bulk(ctx, p, f, models.BulkCancel, g.store.CountAll)
+}
+
+// bulkRun makes a bulk change, or counts it.
+type bulkRun func(context.Context, models.DeliveryQuery, models.BulkChange) (int64, error)
+
+func (g *Gateway) bulk(ctx context.Context, p auth.Principal, f api.DeliveryFilter, change models.BulkChange, run bulkRun) (api.Count, error) {
 	if f == (api.DeliveryFilter{}) {
 		return api.Count{}, invalid("give at least one of WebhookId, State, Label, Since and Until")
 	}
@@ -130,6 +175,8 @@ func (g *Gateway) changeAll(ctx context.Context, p auth.Principal, f api.Deliver
 	if err != nil {
 		return api.Count{}, err
 	}
-	count, err := change(ctx, query)
+	query.Open = query.State == nil || change == models.BulkCancel
+	query.NoTests = change == models.BulkRetry
+	count, err := run(ctx, query, change)
 	return api.Count{Count: count}, err
 }

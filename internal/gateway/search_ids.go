@@ -44,12 +44,12 @@ func (g *Gateway) eventsNamedBy(ctx context.Context, account int64, id models.ID
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := g.store.Contents(ctx, account, []models.Delivery{delivery})
+	loaded, err := g.store.Contents(ctx, delivery)
 	if err != nil {
 		return nil, err
 	}
 	// An event that retention has removed has no name.
-	return slices.DeleteFunc(loaded[0].Events, func(e models.Event) bool { return e.Name == "" }), nil
+	return slices.DeleteFunc(loaded.Events, func(e models.Event) bool { return e.Name == "" }), nil
 }
 
 // picks reports whether an event meets all conditions of a query but its text.

@@ -59,19 +59,25 @@ func (g *Gateway) standings(ctx context.Context, p auth.Principal, states []mode
 	if err != nil {
 		return nil, err
 	}
-	pending, err := g.store.QueueLengths(ctx, states)
+	counts, err := g.store.OpenCounts(ctx, p.AccountID, states)
 	standings := make([]Standing, len(states))
 	for i, state := range states {
 		status := api.WebhookStatus{
-			State: api.WebhookActive, Waiting: backlogs[i].Events + backlogs[i].Replaying, OldestWaitingAt: backlogs[i].OldestAt.Optional(), Pending: pending[state.ID],
+			State: api.WebhookActive, Waiting: backlogs[i].Events + backlogs[i].Replaying, OldestWaitingAt: backlogs[i].OldestAt.Optional(),
+			Pending: counts[state.ID].Pending, Failed: counts[state.ID].Failed,
 			LastSuccessAt: state.LastSuccessAt.Optional(), LastError: state.LastError, FailingSince: state.FailingSince.Optional(), Outage: state.Outage,
 		}
 		if state.HeldUntil > models.Now() {
 			status.HeldUntil = state.HeldUntil.Optional()
 		}
-		if state.Webhook.Paused {
+		switch {
+		case state.Damage != "":
+			status.State = api.WebhookDamaged
+			status.LastError = state.Damage
+		case state.Webhook.Paused:
 			status.State = api.WebhookPaused
-		} else if state.FailingSince != 0 {
+			status.PauseReason = state.Webhook.PauseReason
+		case state.FailingSince != 0:
 			status.State = api.WebhookFailing
 		}
 		standings[i] = Standing{presentWebhook(p, *state.Webhook), status}
@@ -83,6 +89,8 @@ func (g *Gateway) standings(ctx context.Context, p auth.Principal, states []mode
 type Activity struct {
 	Start             time.Time
 	Delivered, Failed int64
+	// Events counts those that the delivered requests carried.
+	Events int64
 	// Took is the mean time of an attempt.
 	Took time.Duration
 }
@@ -98,7 +106,9 @@ func (g *Gateway) Activity(ctx context.Context, p auth.Principal, steps int, ste
 	}
 	for _, b := range buckets {
 		if i := int((b.StartAt - since) / width); i < steps {
-			series[i].Delivered, series[i].Failed = b.Delivered, b.Failed
+			series[i].Delivered = b.Delivered
+			series[i].Failed = b.Failed
+			series[i].Events = b.Events
 			series[i].Took = time.Duration(b.DurationMs) * time.Millisecond / time.Duration(max(b.Delivered+b.Failed, 1))
 		}
 	}

@@ -61,7 +61,7 @@ func retryDelivery(r *request) error {
 	if err != nil {
 		return err
 	}
-	_, err = r.gateway.Retry(r.ctx, r.who, r.id())
+	_, err = r.gateway.Retry(r.ctx, r.who, r.id(), api.RetryRequest{})
 	notice := r.T("One more attempt is queued.")
 	if page.Webhook.IsPaused {
 		notice = r.T("The webhook is paused, so the attempt waits until it is resumed.")

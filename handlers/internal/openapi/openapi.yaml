@@ -251,7 +251,9 @@ paths:
       tags: [Repair]
       summary: Drop a webhook's backlog
       x-scope: webhooks
-      description: Drops the waiting events and cancels the pending retries.
+      description: >-
+        Drops the events that the webhook has not got yet: from its backlog, its replays, and its pending and failed
+        deliveries. A delivery that has later events keeps those and its id. Any other is cancelled.
       parameters:
         - $ref: '#/components/parameters/WebhookId'
         - $ref: '#/components/parameters/Account'
@@ -417,7 +419,7 @@ paths:
       tags: [Deliveries]
       summary: Retry all that match
       x-scope: webhooks
-      description: One more attempt for each, under the same id. Delivered ones are left out unless `State` names them.
+      description: One more attempt for each, under the same id. It takes pending and failed ones unless `State` names others, and never tests.
       parameters: [{$ref: '#/components/parameters/Account'}]
       requestBody:
         required: true
@@ -478,15 +480,17 @@ paths:
       tags: [Deliveries]
       summary: Retry a delivery
       x-scope: webhooks
-      description: One more attempt now, under the same id.
+      description: One more attempt now, under the same id. With `Split`, two halves with new ids take a batch's place instead.
       parameters:
         - $ref: '#/components/parameters/DeliveryId'
         - $ref: '#/components/parameters/Account'
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/RetryRequest'}}}
       responses:
         '202': {$ref: '#/components/responses/Counted'}
         '409':
           $ref: '#/components/responses/Refused'
-          description: It was split, its payload was erased, or its webhook was deleted.
+          description: It was split or erased, its webhook was deleted, or it is no batch that can be split.
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
@@ -1089,12 +1093,14 @@ components:
         Description: {type: string}
     WebhookStatus:
       type: object
-      required: [State, Waiting, OldestWaitingAt, Pending, LastSuccessAt, LastError, FailingSince, Outage, HeldUntil]
+      required: [State, Waiting, OldestWaitingAt, Pending, Failed, LastSuccessAt, LastError, FailingSince, Outage, HeldUntil]
       properties:
-        State: {type: string, enum: [active, paused, failing], description: '`failing` while its latest attempt failed.'}
+        State: {type: string, enum: [active, paused, failing, damaged], description: '`failing` while its latest attempt failed; `damaged` if its stored settings cannot be read.'}
+        PauseReason: {type: string, enum: [gone, revoked], description: "Set if waggle paused it, after a 410 or the revocation of its holder's last key."}
         Waiting: {type: integer, minimum: 0, description: 'Events that no delivery carries yet, those of replays included.'}
         OldestWaitingAt: {$ref: '#/components/schemas/TimeOrNull'}
         Pending: {type: integer, minimum: 0, description: Deliveries that are under way or will be tried again.}
+        Failed: {type: integer, minimum: 0, description: 'Deliveries that were given up, and not retried or cancelled since. Tests are left out.'}
         LastSuccessAt: {$ref: '#/components/schemas/TimeOrNull'}
         LastError: {type: string, description: Why the latest failed attempt failed.}
         FailingSince: {$ref: '#/components/schemas/TimeOrNull', description: The first failure after the last success.}
@@ -1128,7 +1134,7 @@ components:
     SkipRequest:
       type: object
       properties:
-        Until: {type: string, format: date-time, description: Keep what is later than this.}
+        Until: {type: string, format: date-time, description: Keep the events that were published later than this.}
     Skipped:
       type: object
       required: [Skipped, Cancelled]
@@ -1175,10 +1181,20 @@ components:
       allOf:
         - $ref: '#/components/schemas/Event'
         - type: object
-          required: [Deliveries, Waiting]
+          required: [Deliveries, Waiting, Skipped]
           properties:
             Deliveries: {type: array, items: {$ref: '#/components/schemas/Delivery'}}
             Waiting: {type: array, items: {$ref: '#/components/schemas/Wait'}}
+            Skipped: {type: array, items: {$ref: '#/components/schemas/Skip'}}
+    Skip:
+      type: object
+      description: A webhook that was to get the event and will not. One whose delivery was cancelled is among the deliveries instead.
+      required: [WebhookId, Url, Reason, At]
+      properties:
+        WebhookId: {$ref: '#/components/schemas/Id'}
+        Url: {type: string}
+        Reason: {type: string, enum: [skipped, erased]}
+        At: {$ref: '#/components/schemas/TimeOrNull'}
     Wait:
       type: object
       description: A webhook that will get the event and has no delivery for it yet.
@@ -1186,7 +1202,7 @@ components:
       properties:
         WebhookId: {$ref: '#/components/schemas/Id'}
         Url: {type: string}
-        Reason: {type: string, enum: [paused, throttled, outage, ordered, queued]}
+        Reason: {type: string, enum: [paused, throttled, outage, ordered, damaged, queued]}
     EventTypeRequest:
       type: object
       properties:
@@ -1216,14 +1232,21 @@ components:
         AttemptCount: {type: integer, minimum: 0}
         CreatedAt: {$ref: '#/components/schemas/Time'}
         NextAttemptAt: {$ref: '#/components/schemas/TimeOrNull'}
+        Closed: {type: string, enum: [split, erased], description: Set if it can never go out again.}
+    RetryRequest:
+      type: object
+      properties:
+        Split: {type: boolean, description: A receiver that has processed the batch without saying so gets its events twice.}
     DeliveryDetail:
       allOf:
         - $ref: '#/components/schemas/Delivery'
         - type: object
           required: [Body, EventIds, Attempts]
           properties:
-            Body: {type: string, description: The text of the latest request.}
+            Body: {type: string, description: 'The text of the latest request, without what has been erased since.'}
             EventIds: {type: array, items: {$ref: '#/components/schemas/Id'}}
+            ErasedEventIds: {type: array, items: {$ref: '#/components/schemas/Id'}}
+            Doubtful: {type: boolean, description: 'Set on an undelivered batch that the receiver may have processed, which waggle does not split by itself.'}
             Attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
     Attempt:
       type: object
@@ -1298,7 +1321,7 @@ components:
       required: [Id, Kind, Account, WebhookId, Url, Description, Count, Message, CreatedAt, SentAt, Failures]
       properties:
         Id: {type: string}
-        Kind: {type: string, enum: [delivery.failed, webhook.gone, webhook.failing, webhook.recovered, backlog.old,
+        Kind: {type: string, enum: [delivery.failed, webhook.gone, webhook.failing, webhook.recovered, webhook.damaged, backlog.old,
           source.refused, source.dropped, test]}
         Account: {type: string}
         WebhookId: {type: string, description: Empty for direct sends.}

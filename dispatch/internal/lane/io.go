@@ -1,0 +1,155 @@
+package lane
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/internal/metrics"
+	"github.com/waggle/waggle/models"
+)
+
+// Time is the present on both of a node's clocks.
+type Time struct {
+	// Wall is the time of day, for what is stored. It may jump.
+	Wall models.Millis
+	// Steady is the time since some start, for what the lane only waits for. It never jumps.
+	Steady time.Duration
+}
+
+// Input is something that has happened to a lane.
+type Input interface{ input() }
+
+// Tick says that the time of a WakeAt has come, or that the budget has room.
+type Tick struct{}
+
+// Appended says up to which position the account's log is committed.
+type Appended struct{ Head int64 }
+
+// Changed says that someone else has changed what is stored for the lane.
+type Changed struct{}
+
+// Stopped says that the lane is no longer this node's. It sends nothing more, and stores the results that still come.
+type Stopped struct {
+	// HandOver has it tell the next node what is in flight.
+	HandOver bool
+}
+
+// Loaded is the answer to a Read.
+type Loaded struct {
+	Err error
+	// State answers a read of the state. It is nil if the webhook is gone.
+	State *models.LaneState
+	// Deliveries answers a read of the queue.
+	Deliveries []models.Delivery
+	// Scanned answers a scan.
+	Scanned Scanned
+}
+
+// Committed is the answer to a Commit. Its error is one of those of models.Store.Record.
+type Committed struct{ Err error }
+
+// Answered is the end of a Send.
+type Answered struct {
+	Request *Request
+	Answer  Answer
+}
+
+func (Tick) input()      {}
+func (Appended) input()  {}
+func (Changed) input()   {}
+func (Stopped) input()   {}
+func (Loaded) input()    {}
+func (Committed) input() {}
+func (Answered) input()  {}
+
+// Effects is what a step asks its caller to do. It is good until the next step.
+type Effects struct {
+	// Read is answered with Loaded, and Commit with Committed. A lane has at most one of each under way.
+	Read   *Read
+	Commit *models.Progress
+	// Each of Send is answered with Answered.
+	Send []*Request
+	// WakeAt, unless it is 0, asks for a Tick at that steady time at the latest. Each step asks anew.
+	WakeAt time.Duration
+	// Listening is set while the lane wants to hear of new events.
+	Listening bool
+	// Judged has an entry for each attempt that this step took in, for the metrics.
+	Judged []Judged
+
+	// Idle is set on a lane of direct sends that has nothing left, and may be dropped.
+	Idle bool
+	// Gone is set once the lane's webhook no longer exists. The lane has then stopped by itself.
+	Gone bool
+	// Released is set once another node may take a stopped lane, and Finished once nothing of it is left.
+	Released, Finished bool
+}
+
+// Judged is how an attempt was counted.
+type Judged struct {
+	Outcome metrics.Outcome
+	Took    time.Duration
+	GivenUp bool
+	// Events is how many the request carried. A direct send counts as one.
+	Events int
+}
+
+// Read asks for a part of the queue, for a scan of the log, or with neither for the lane's state.
+type Read struct {
+	Queue *models.QueueQuery
+	Scan  *Scan
+}
+
+// Scan asks for the next events that a cursor wants.
+type Scan struct {
+	Cursor models.Cursor
+	UpTo   int64
+	Limit  int
+	// Batched is set if the events' sizes are wanted as parts of a batch.
+	Batched bool
+}
+
+// Scanned is all wanted events up to a position, which may fall short of the one that was asked for.
+type Scanned struct {
+	UpTo    int64
+	Entries []Entry
+	// Erasures is the log's count from before the events were read.
+	Erasures int64
+}
+
+// Entry is an event without its contents, which only a request holds.
+type Entry struct {
+	Seq       int64
+	CreatedAt models.Millis
+	// Size is what the event adds to a body.
+	Size int
+}
+
+// Answer is what came of a request.
+type Answer struct {
+	// Attempt is as the log will have it, but for its number.
+	Attempt models.Attempt
+	Took    time.Duration
+	// RetryAfter is how long a 429 or 503 asked to wait, and 0 if it did not say.
+	RetryAfter time.Duration
+	// Unsent is set if no byte can have left, and Resent if the request went out twice.
+	Unsent, Resent bool
+	// Erasures is the log's count from before the contents were read.
+	Erasures int64
+	// Origin is a direct send's, for an alert.
+	Origin string
+	// Held says why no attempt was made, if none was.
+	Held Held
+}
+
+// Held is a reason to make no attempt.
+type Held int
+
+// The reasons to make no attempt.
+const (
+	NotHeld Held = iota
+	// Overtaken says that something was changed or erased since the lane decided to send.
+	Overtaken
+	// InTrouble says that the database failed, or that the node is unsure of its lease.
+	InTrouble
+	// AllErased says that nothing is left to send.
+	AllErased
+)

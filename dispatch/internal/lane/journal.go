@@ -1,0 +1,94 @@
+package lane
+
+import (
+	"time"
+
+	"github.com/waggle/waggle/models"
+)
+
+const (
+	// lingerFor is how long successes wait for a write to ride along with. A crash repeats those.
+	lingerFor = 50 * time.Millisecond
+	// maxUnstoredBytes is how much of receivers' answers may wait for the database before the lane sends no more.
+	maxUnstoredBytes = 256 << 10
+)
+
+// write is progress on its way to the database.
+type write struct {
+	models.Progress
+	// cursor is the one that Formed moves.
+	cursor *cursor
+	// settled are the deliveries that leave the lane's hands with this write.
+	settled []models.ID
+	// responseBytes is the size of the answers in Results.
+	responseBytes int
+	// dueAt is the steady time until which the write may wait.
+	dueAt time.Duration
+	// barrier is set if the lane must not read its state before this write is done.
+	barrier bool
+}
+
+// journal keeps a lane's writes in order. One is under way at a time, and the next takes all that piles up meanwhile.
+type journal struct {
+	lane models.LaneID
+	next *write
+	// current is with the store, or with failed set waits to be made again.
+	current *write
+	failed  bool
+}
+
+// soon returns the next write, which may wait a little for company.
+func (j *journal) soon(now time.Duration) *write {
+	if j.next == nil {
+		j.next = &write{Progress: models.Progress{Lane: j.lane}, dueAt: now + lingerFor}
+	}
+	return j.next
+}
+
+// now returns the next write, which starts as soon as it can.
+func (j *journal) now() *write {
+	w := j.soon(0)
+	w.dueAt = 0
+	return w
+}
+
+// raiseBarrier marks all that is not stored yet as something to wait for.
+func (j *journal) raiseBarrier() {
+	if j.next != nil {
+		j.now().barrier = true
+	}
+	if j.current != nil {
+		j.current.barrier = true
+	}
+}
+
+func (j *journal) hasBarrier() bool {
+	return j.next != nil && j.next.barrier || j.current != nil && j.current.barrier
+}
+
+func (j *journal) isEmpty() bool { return j.next == nil && j.current == nil }
+
+func (j *journal) responseBytes() (bytes int) {
+	for _, w := range []*write{j.next, j.current} {
+		if w != nil {
+			bytes += w.responseBytes
+		}
+	}
+	return bytes
+}
+
+// willPause reports whether a pause is on its way to the database.
+func (j *journal) willPause() bool {
+	return j.next != nil && j.next.Pause || j.current != nil && j.current.Pause
+}
+
+// fail keeps the current write to be made again. Whether it was stored is unknown, so
+// it loses the parts that must not happen twice; the lane reads what became of those.
+func (j *journal) fail() {
+	again := *j.current
+	again.Formed = nil
+	again.Claims = nil
+	again.cursor = nil
+	j.current = &again
+	j.failed = true
+}

@@ -1,0 +1,75 @@
+package dispatch
+
+import (
+	"context"
+
+	"github.com/waggle/waggle/dispatch/internal/lane"
+	"github.com/waggle/waggle/internal/eventlog"
+	"github.com/waggle/waggle/models"
+	"github.com/waggle/waggle/wire"
+)
+
+// read answers a lane's Read: at once if memory has the events, and else from the database, beside the lane.
+func (r *runner) read(read lane.Read) {
+	ctx := r.dispatcher.work
+	if read.Scan != nil && r.account.log.InMemory(read.Scan.Cursor.Position) {
+		r.enqueue(r.scan(ctx, read.Scan, false))
+		return
+	}
+	go func() {
+		var loaded lane.Loaded
+		switch {
+		case read.Scan != nil:
+			loaded = r.scan(ctx, read.Scan, true)
+		case read.Queue != nil:
+			loaded = r.readQueue(ctx, read.Queue)
+		default:
+			loaded = r.readState(ctx)
+		}
+		r.dispatcher.trouble("read a lane", loaded.Err)
+		r.finish(loaded)
+	}()
+}
+
+func (r *runner) readState(ctx context.Context) lane.Loaded {
+	states, err := r.dispatcher.Store.LaneStates(ctx, r.id, r.id)
+	if err != nil || len(states) == 0 {
+		return lane.Loaded{Err: err}
+	}
+	return r.stateLoaded(&states[0])
+}
+
+func (r *runner) stateLoaded(state *models.LaneState) lane.Loaded {
+	r.revision.Store(state.Revision)
+	if state.Webhook != nil {
+		r.target.Store(newTarget(state.Webhook))
+	}
+	return lane.Loaded{State: state}
+}
+
+func (r *runner) readQueue(ctx context.Context, query *models.QueueQuery) lane.Loaded {
+	deliveries, err := r.dispatcher.Store.Queue(ctx, *query)
+	if err == nil && r.id.Direct() {
+		r.dispatcher.payloads.readAhead(ctx, r.account, deliveries)
+	}
+	return lane.Loaded{Deliveries: deliveries, Err: err}
+}
+
+func (r *runner) scan(ctx context.Context, scan *lane.Scan, mayRead bool) lane.Loaded {
+	log := r.account.log
+	found := lane.Scanned{Erasures: log.Erasures()}
+	take := func(e *models.Event) bool {
+		if found.Entries == nil {
+			found.Entries = make([]lane.Entry, 0, min(int64(scan.Limit), scan.UpTo-e.Seq+1))
+		}
+		size := e.Size
+		if scan.Batched {
+			size = wire.NotificationSize(wireEvent(e))
+		}
+		found.Entries = append(found.Entries, lane.Entry{Seq: e.Seq, CreatedAt: e.CreatedAt, Size: size})
+		return true
+	}
+	var err error
+	found.UpTo, err = log.Walk(ctx, eventlog.Walk{Cursor: scan.Cursor, UpTo: scan.UpTo, Limit: scan.Limit, MayRead: mayRead, Take: take})
+	return lane.Loaded{Scanned: found, Err: err}
+}

@@ -1,0 +1,224 @@
+package dispatch
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/waggle/waggle/dispatch/internal/lane"
+	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/models"
+)
+
+// runner steps one lane and carries out its effects. Others post inputs to it, and it has
+// a goroutine only while there are some, so an idle lane costs memory and nothing else.
+type runner struct {
+	dispatcher *Dispatcher
+	account    *account
+	id         models.LaneID
+
+	// revision is that of the state that was read last, and changes counts the changes that were announced.
+	revision, changes atomic.Int64
+	// interest is the webhook's filters while the lane waits for new events, and else nil.
+	interest atomic.Pointer[filter.Set]
+	// target is the webhook as it was read last. It is that of direct sends until then.
+	target atomic.Pointer[target]
+	// failing is set from a failed attempt until a success, so that only the first is logged.
+	failing atomic.Bool
+	// stopping is set once the runner is no longer among its account's.
+	stopping atomic.Pointer[stopping]
+
+	mailbox sync.Mutex
+	inbox   []lane.Input
+	poked   bool
+	running bool
+
+	// The rest belongs to the goroutine that drains the mailbox.
+	lane        *lane.Lane
+	inputs      []lane.Input
+	seenChanges int64
+	seenHead    int64
+	inOutage    bool
+	timer       *time.Timer
+	// timerAt is the steady time at which the timer fires or has fired.
+	timerAt time.Duration
+}
+
+// stopping has what is called once: when another node may take the lane, and when nothing of it is left.
+type stopping struct{ released, finished func() }
+
+// start adds a lane to an account whose mu is held. Without a state, the lane reads its own.
+func (d *Dispatcher) start(a *account, id models.LaneID, state *models.LaneState) {
+	r := &runner{dispatcher: d, account: a, id: id}
+	r.target.Store(d.directTarget)
+	a.runners[id] = r
+	share := d.budget.Share(&a.budget, r.wake)
+	if state == nil {
+		r.lane = lane.New(id, &d.laneConfig, share)
+		r.wake()
+		return
+	}
+	r.lane = lane.NewLoading(id, &d.laneConfig, share)
+	r.post(r.stateLoaded(state))
+}
+
+// stop ends a lane. Its account's mu is held.
+func (r *runner) stop(handOver bool, released *sync.WaitGroup) {
+	delete(r.account.runners, r.id)
+	r.dispatcher.leaving.Add(1)
+	released.Add(1)
+	r.stopping.Store(&stopping{released: sync.OnceFunc(released.Done), finished: sync.OnceFunc(r.dispatcher.leaving.Done)})
+	r.post(lane.Stopped{HandOver: handOver})
+}
+
+// wake has the lane take a step.
+func (r *runner) wake() { r.post(nil) }
+
+func (r *runner) post(input lane.Input) {
+	if r.enqueue(input) {
+		go r.drain()
+	}
+}
+
+// finish is post for a goroutine that has nothing else to do, and can drain the mailbox itself.
+func (r *runner) finish(input lane.Input) {
+	if r.enqueue(input) {
+		r.drain()
+	}
+}
+
+// enqueue reports whether the caller must see to it that the mailbox is drained.
+func (r *runner) enqueue(input lane.Input) bool {
+	r.mailbox.Lock()
+	defer r.mailbox.Unlock()
+	if input != nil {
+		r.inbox = append(r.inbox, input)
+	}
+	wasIdle := !r.running
+	r.poked = true
+	r.running = true
+	return wasIdle
+}
+
+func (r *runner) drain() {
+	for r.collect() {
+		effects := r.lane.Step(r.dispatcher.now(), r.inputs...)
+		clear(r.inputs)
+		r.carryOut(effects)
+	}
+}
+
+// collect fills inputs for the next step, and reports whether there is one.
+func (r *runner) collect() bool {
+	r.mailbox.Lock()
+	defer r.mailbox.Unlock()
+	r.running = r.poked
+	if !r.poked {
+		return false
+	}
+	r.poked = false
+	r.inputs = r.inputs[:0]
+	if changes := r.changes.Load(); changes != r.seenChanges {
+		r.seenChanges = changes
+		r.inputs = append(r.inputs, lane.Changed{})
+	}
+	if head := r.account.log.Head(); head != r.seenHead {
+		r.seenHead = head
+		r.inputs = append(r.inputs, lane.Appended{Head: head})
+	}
+	r.inputs = append(r.inputs, r.inbox...)
+	clear(r.inbox)
+	r.inbox = r.inbox[:0]
+	return true
+}
+
+func (r *runner) carryOut(effects *lane.Effects) {
+	to := r.target.Load()
+	for _, request := range effects.Send {
+		go r.attempt(request, r.seenChanges)
+	}
+	if effects.Commit != nil {
+		r.commit(effects.Commit)
+	}
+	if effects.Read != nil {
+		r.read(*effects.Read)
+	}
+	r.dispatcher.count(r.account.id, to.holder, effects.Judged)
+	r.listen(effects.Listening, to)
+	r.setTimer(effects.WakeAt)
+	if effects.Idle || effects.Gone {
+		r.retire(effects.Gone)
+	}
+	if s := r.stopping.Load(); s != nil && effects.Released {
+		s.released()
+		if effects.Finished {
+			s.finished()
+		}
+	}
+}
+
+func (r *runner) commit(progress *models.Progress) {
+	d := r.dispatcher
+	if health := progress.Health; health != nil && health.Outage != r.inOutage {
+		r.inOutage = health.Outage
+		if r.inOutage {
+			d.Log.Warn("outage: new events wait until a probe succeeds", "webhook", r.target.Load().webhookID, "error", health.LastError)
+		} else {
+			d.Log.Info("outage over", "webhook", r.target.Load().webhookID)
+		}
+	}
+	d.Store.Record(progress, func(err error) {
+		if _, refused := errors.AsType[models.RefusalError](err); !refused {
+			d.trouble("store a lane's progress", err)
+		}
+		r.post(lane.Committed{Err: err})
+	})
+}
+
+func (r *runner) listen(listening bool, to *target) {
+	if !listening {
+		r.interest.Store(nil)
+		return
+	}
+	r.interest.Store(&to.filters)
+	// Events that came during the step found nobody listening.
+	if r.account.log.Head() != r.seenHead {
+		r.enqueue(nil)
+	}
+}
+
+// setTimer leaves a timer that fires too early as it is, since a busy lane would move it with every step.
+func (r *runner) setTimer(at time.Duration) {
+	if at == 0 && r.timerAt == 0 {
+		return
+	}
+	now := r.dispatcher.steady()
+	switch {
+	case at == 0:
+		r.timer.Stop()
+	case r.timerAt > now && r.timerAt <= at:
+		return
+	case r.timer == nil:
+		r.timer = time.AfterFunc(at-now, func() { r.finish(nil) })
+	default:
+		r.timer.Reset(at - now)
+	}
+	r.timerAt = at
+}
+
+// retire drops a lane that has sent all direct sends, or whose webhook is gone.
+func (r *runner) retire(gone bool) {
+	a := r.account
+	// Under this lock, a new direct send has either been announced to this lane, or will start another.
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	changed := r.changes.Load() != r.seenChanges
+	if a.runners[r.id] != r || changed && !gone {
+		return
+	}
+	r.stop(false, &sync.WaitGroup{})
+	if changed {
+		r.dispatcher.start(a, r.id, nil)
+	}
+}

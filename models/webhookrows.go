@@ -1,0 +1,85 @@
+package models
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/wire"
+)
+
+// ErrNotRepaired refuses a change that leaves a damaged webhook without what it takes to send.
+const ErrNotRepaired RefusalError = "the webhook is still damaged"
+
+// webhookColumns starts with what tells whose webhook it is, which is then known even if a later column cannot be read.
+const webhookColumns = "lane_id, id, holder, deleted_at, created_at, spans, sealed, format, description, properties, " +
+	"paused, pause_reason, ordered, max_batch_size, batch_window_ms, max_concurrency, max_per_second"
+
+// readWebhooks returns a row that cannot be read with its Damage set, so that it stops no other webhook.
+func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
+	var webhooks []Webhook
+	err := scan(query.Table("webhooks").Select(webhookColumns).Order("lane_id"), func(rows *sql.Rows) error {
+		var w Webhook
+		if err := s.scanWebhook(rows, &w); err != nil && w.DeletedAt == 0 {
+			w.Damage = err.Error()
+		}
+		if w.Spans == nil {
+			// Until its filters are given again, it keeps all events from retention.
+			w.Spans = filter.Spans{}.Then(0, filter.Set{filter.All})
+			w.Filters = nil
+		}
+		webhooks = append(webhooks, w)
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read webhooks: %w", err)
+	}
+	return webhooks, nil
+}
+
+// scanWebhook reads as much as it can. Its errors are shown to users, and quote nothing.
+func (s *Store) scanWebhook(rows *sql.Rows, w *Webhook) error {
+	var sealed sql.RawBytes
+	scanErr := rows.Scan((*int64)(&w.LaneID), &w.ID, &w.Holder, (*int64)(&w.DeletedAt), (*int64)(&w.CreatedAt), &w.Spans, &sealed, &w.Format, &w.Description, &w.Properties,
+		&w.Paused, (*string)(&w.PauseReason), &w.Ordered, &w.MaxBatchSize, &w.BatchWindowMs, &w.MaxConcurrency, &w.MaxPerSecond)
+	w.Filters = w.Spans.Latest()
+	plain, err := s.sealer.open(w.LaneID.Account(), sealed)
+	if err == nil {
+		err = json.Unmarshal(plain, &w.Target)
+	}
+	switch {
+	case scanErr != nil:
+		return errors.New("its row has a value of the wrong type")
+	case err != nil:
+		return errors.New("its URL, headers and secret cannot be decrypted")
+	default:
+		return w.checkSettings()
+	}
+}
+
+// checkSettings refuses what no call could have stored.
+func (w *Webhook) checkSettings() error {
+	_, knownFormat := wire.Lookup(w.Format)
+	switch {
+	case len(w.Filters) == 0:
+		return errors.New("its filters cannot be read")
+	case !knownFormat:
+		return errors.New("its format is unknown")
+	case w.URI == "" || w.Secret == "":
+		return errors.New("it has no URL or no secret")
+	case w.MaxBatchSize < 1 || w.MaxConcurrency < 1 || w.MaxPerSecond < 0:
+		return errors.New("its limits allow no request")
+	default:
+		return nil
+	}
+}
+
+func (s *Store) sealWebhook(w *Webhook) error {
+	plain, err := json.Marshal(w.Target)
+	w.Sealed = s.sealer.seal(w.LaneID.Account(), plain)
+	return err
+}
