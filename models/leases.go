@@ -30,6 +30,7 @@ type lease struct {
 
 // Join adds a node that is alive for ttl, and returns its id.
 func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
+	s.servers.guard()
 	node := s.NewID()
 	return node, use(ctx, s.pulse, func(db *gorm.DB) error {
 		leases := make([]lease, Shards)

@@ -110,7 +110,7 @@ func (s *Store) openMySQL(ctx context.Context, at Location) error {
 }
 
 func (s *Store) mysqlPool(config *mysql.Config, size int) (*gorm.DB, error) {
-	pool, err := connectMySQL(config, s.version)
+	pool, err := connectMySQL(config, s.admit)
 	if err != nil {
 		return nil, err
 	}
@@ -124,12 +124,12 @@ func (s *Store) mysqlPool(config *mysql.Config, size int) (*gorm.DB, error) {
 	return newGorm(gormmysql.New(gormmysql.Config{Conn: retryingPool{pool}, SkipInitializeWithVersion: true}))
 }
 
-func connectMySQL(config *mysql.Config, version int64) (*sql.DB, error) {
+func connectMySQL(config *mysql.Config, admit func(serverState) error) (*sql.DB, error) {
 	plain, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, fmt.Errorf("the database URL's options: %w", err)
 	}
-	return sql.OpenDB(connector{Connector: plain, version: version}), nil
+	return sql.OpenDB(connector{Connector: plain, admit: admit}), nil
 }
 
 // retryingPool repeats a statement outside a transaction after a conflict, as transact does a whole transaction.
@@ -149,7 +149,7 @@ func (p retryingPool) GetDBConn() (*sql.DB, error) { return p.DB, nil }
 
 // migrateMySQL has a connection of its own, since DDL may outlast the others' timeouts.
 func (s *Store) migrateMySQL(ctx context.Context, config *mysql.Config, upgradeLog *slog.Logger) error {
-	pool, err := connectMySQL(config, 0)
+	pool, err := connectMySQL(config, nil)
 	if err != nil {
 		return err
 	}
@@ -171,6 +171,13 @@ func (s *Store) migrateMySQL(ctx context.Context, config *mysql.Config, upgradeL
 func checkServer(ctx context.Context, pool *sql.DB) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	var readOnly bool
+	if err := pool.QueryRowContext(ctx, "SELECT "+readOnlyExpression).Scan(&readOnly); err != nil {
+		return err
+	}
+	if readOnly {
+		return errReadOnly
+	}
 	variables := map[string]string{}
 	// SHOW leaves out a variable that the server lacks, where SELECT would fail.
 	rows, err := pool.QueryContext(ctx, "SHOW SESSION VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format')")

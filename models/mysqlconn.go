@@ -42,7 +42,7 @@ const setIsolation = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
 // CONCAT makes text of the values, since some servers give a number and others a word.
 const readOnlyExpression = "(CONCAT(@@read_only) NOT IN ('0', 'OFF') OR CONCAT(@@innodb_read_only) NOT IN ('0', 'OFF'))"
 
-const serverStateQuery = "SELECT " + readOnlyExpression + ", (" + versionQuery + ")"
+const serverStateQuery = "SELECT " + readOnlyExpression + ", (" + versionQuery + "), " + serverIdentity
 
 var errReadOnly = errors.New("the database server is read-only: --database must lead to the primary")
 
@@ -50,20 +50,14 @@ var errReadOnly = errors.New("the database server is read-only: --database must 
 type serverState struct {
 	readOnly bool
 	version  int64
-}
-
-func (s serverState) check(knownVersion int64) error {
-	if s.readOnly {
-		return errReadOnly
-	}
-	return refuseNewer(s.version, knownVersion)
+	identity string
 }
 
 // connector prepares each new connection, and refuses one to a database that this waggle must not use.
 type connector struct {
 	driver.Connector
-	// version is the schema that this waggle knows. It is 0 for the connection that migrates.
-	version int64
+	// admit is nil for the connection that migrates, which must do without the tables.
+	admit func(serverState) error
 }
 
 // mysqlConn is what the driver's connections can do.
@@ -91,31 +85,31 @@ func (c connector) prepare(ctx context.Context, session mysqlConn) error {
 			return err
 		}
 	}
-	query := serverStateQuery
-	if c.version == 0 {
-		query = "SELECT " + readOnlyExpression + ", 0"
+	if c.admit == nil {
+		return nil
 	}
-	state, err := queryState(ctx, session, query)
+	state, err := queryState(ctx, session)
 	if err != nil {
 		return err
 	}
-	return state.check(c.version)
+	return c.admit(state)
 }
 
-func queryState(ctx context.Context, session mysqlConn, query string) (serverState, error) {
-	rows, err := session.QueryContext(ctx, query, nil)
+func queryState(ctx context.Context, session mysqlConn) (serverState, error) {
+	rows, err := session.QueryContext(ctx, serverStateQuery, nil)
 	if err != nil {
 		return serverState{}, err
 	}
 	defer rows.Close()
-	values := make([]driver.Value, 2)
+	values := make([]driver.Value, 3)
 	if err := rows.Next(values); err != nil {
 		return serverState{}, err
 	}
 	var readOnly sql.NullBool
 	var version sql.NullInt64
-	err = errors.Join(readOnly.Scan(values[0]), version.Scan(values[1]))
-	return serverState{readOnly: readOnly.Bool, version: version.Int64}, err
+	var identity sql.NullString
+	err = errors.Join(readOnly.Scan(values[0]), version.Scan(values[1]), identity.Scan(values[2]))
+	return serverState{readOnly: readOnly.Bool, version: version.Int64, identity: identity.String}, err
 }
 
 // sockets knows the open connections of all pools. database/sql has no way to drop those that are in use.

@@ -63,8 +63,9 @@ type Store struct {
 	// pulse serves polls and leases, which must not queue behind other work.
 	pulse *gorm.DB
 	pools []*sql.DB
-	// sockets is empty on SQLite.
+	// sockets and servers matter only on MySQL.
 	sockets sockets
+	servers servers
 	// version is that of the schema.
 	version int64
 	// serves is set for a node, and not for a command that works beside one.

@@ -34,14 +34,16 @@ func (s *Store) Watch(ctx context.Context) error {
 
 // checkDatabase returns an error unless this waggle can work with the database.
 func (s *Store) checkDatabase(ctx context.Context) error {
-	query := "SELECT 0, (" + versionQuery + ")"
+	query := "SELECT 0, (" + versionQuery + "), ''"
 	if s.Shared() {
 		query = serverStateQuery
 	}
 	var state serverState
-	err := use(ctx, s.pulse, func(db *gorm.DB) error { return db.Raw(query).Row().Scan(&state.readOnly, &state.version) })
+	err := use(ctx, s.pulse, func(db *gorm.DB) error {
+		return db.Raw(query).Row().Scan(&state.readOnly, &state.version, &state.identity)
+	})
 	if err != nil {
 		return err
 	}
-	return state.check(s.version)
+	return s.admit(state)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,15 +66,15 @@ func replicate(t *testing.T, primary, replica rig.DatabaseServer) {
 	rig.Execute(t, replica.URL, "SET GLOBAL read_only = 1", inDialect(replica, follow), "START REPLICA")
 }
 
-// promote waits until a replica has all that its read-only primary has, and makes it writable.
-func promote(t *testing.T, primary, replica rig.DatabaseServer) {
+// detach waits until a replica has all that its primary has now, and ends the replication.
+func detach(t *testing.T, primary, replica rig.DatabaseServer) {
 	t.Helper()
 	file, position := logPosition(t, primary)
 	caughtUp := inDialect(replica, fmt.Sprintf("SELECT SOURCE_POS_WAIT('%s', %d, 60) >= 0", file, position))
 	if queryNumber(t, rig.Connect(t, replica.URL), caughtUp) != 1 {
 		t.Fatal("the replica did not catch up")
 	}
-	rig.Execute(t, replica.URL, "STOP REPLICA", "RESET REPLICA ALL", "SET GLOBAL read_only = 0")
+	rig.Execute(t, replica.URL, "STOP REPLICA", "RESET REPLICA ALL")
 }
 
 // requireNewPrimaryFound checks that all nodes take events, are healthy and send, soon after a time.
@@ -98,7 +99,8 @@ func TestSwitchover(t *testing.T) {
 		r.awaitFlow(r.nodes()[0])
 		rig.Execute(t, primary.URL, "SET GLOBAL read_only = 1")
 		meanwhile()
-		promote(t, primary, replica)
+		detach(t, primary, replica)
+		rig.Execute(t, replica.URL, "SET GLOBAL read_only = 0")
 		replicate(t, replica, primary)
 		primary, replica = replica, primary
 		name.target.Store(new(parseURL(t, primary).Host))
@@ -113,6 +115,24 @@ func TestSwitchover(t *testing.T) {
 		}
 	})
 	r.requireNewPrimaryFound("a switchover that outlasted the leases", time.Now())
+	r.verify()
+
+	// A replica that lags loses the last events, and its logs are behind what the nodes remember. That must cost no later event.
+	detach(t, primary, replica)
+	lagsSince := time.Now()
+	publish := func(count int) {
+		for _, account := range r.accounts {
+			r.publishOn(r.nodes()[0], account, slices.Repeat([]string{"order.created"}, count)...)
+		}
+	}
+	publish(10)
+	r.awaitIdle()
+	rig.Execute(t, primary.URL, "SET GLOBAL read_only = 1")
+	r.ledger.rewind(lagsSince)
+	rig.Execute(t, replica.URL, "SET GLOBAL read_only = 0")
+	name.target.Store(new(parseURL(t, replica).Host))
+	r.requireNewPrimaryFound("a failover to a replica that lags", time.Now())
+	publish(20)
 	r.verify()
 }
 

@@ -20,7 +20,7 @@ type balancer struct {
 	adopted []int
 }
 
-// run returns errExpired once the node is no longer among the living, and nil when ctx ends.
+// run returns errExpired once the node is no longer among the living or another server has taken over, and nil when ctx ends.
 func (b *balancer) run(ctx context.Context) error {
 	for {
 		err := b.balance(ctx)
@@ -35,6 +35,9 @@ func (b *balancer) run(ctx context.Context) error {
 }
 
 func (b *balancer) balance(ctx context.Context) error {
+	if b.store.ServerChanged() {
+		return errExpired
+	}
 	cluster, err := b.store.Cluster(ctx)
 	if err != nil {
 		return err

@@ -28,6 +28,8 @@ const retryAfter = 500 * time.Millisecond
 // Store keeps the nodes and their leases. *models.Store implements it.
 type Store interface {
 	Shared() bool
+	ServerChanged() bool
+	AcceptServer()
 	Join(ctx context.Context, ttl time.Duration) (models.ID, error)
 	Renew(ctx context.Context, node models.ID, ttl time.Duration) error
 	Leave(ctx context.Context, node models.ID) error
@@ -46,6 +48,9 @@ type Lanes interface {
 	// it waits up to HandOverFor until the database shows what they have in flight,
 	// so that the next node does not repeat it. Without, it returns at once.
 	Release(shards []int, handOver bool)
+	// Forget drops all that the node remembers from the database, since another server has
+	// taken over and may lack the last commits. All shards were released before.
+	Forget()
 }
 
 // Membership is one node's part in the cluster. Its methods may be called concurrently.
@@ -71,8 +76,9 @@ func (m *Membership) Run(ctx context.Context, lanes Lanes) {
 		m.runAlone(ctx, lanes)
 		return
 	}
+	var former models.ID
 	for ctx.Err() == nil {
-		m.runLease(ctx, lanes)
+		former = m.runLease(ctx, lanes, former)
 	}
 }
 

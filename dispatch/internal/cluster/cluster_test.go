@@ -69,6 +69,19 @@ func TestANodeThatCannotRenewIsUnhealthyAndHasNoShareUntilItJoinsAgain(t *testin
 	})
 }
 
+func TestANodeStartsAfreshWithANewServerAndDoesNotWaitForItsOwnLease(t *testing.T) {
+	inWorld(t, func(w *world) {
+		n := w.start(nil)
+		w.pass(time.Second)
+		n.serverChanged.Store(true)
+		w.pass(time.Second)
+		w.requireShares(128)
+		if n.forgotten.Load() != 1 || w.joins != 2 {
+			w.Errorf("the node forgot %d times, and joined %d times", n.forgotten.Load(), w.joins)
+		}
+	})
+}
+
 func TestTheLeaseOutlastsASlowAdoption(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.start(func(n *node) { n.adoptionTakes = time.Minute })
@@ -89,7 +102,7 @@ func TestShardsHaveOneSenderThroughRandomFaults(t *testing.T) {
 				nodes := []*node{w.start(nil), w.start(nil), w.start(nil), w.start(nil)}
 				for range 30 {
 					i := random.IntN(len(nodes))
-					switch random.IntN(4) {
+					switch random.IntN(5) {
 					case 0:
 						nodes[i].stop()
 						nodes[i] = w.start(func(n *node) { n.failedAdoptions = random.IntN(3) })
@@ -98,6 +111,8 @@ func TestShardsHaveOneSenderThroughRandomFaults(t *testing.T) {
 					case 2:
 						nodes[i].losesAnswers.Store(!nodes[i].losesAnswers.Load())
 					case 3:
+						nodes[i].serverChanged.Store(true)
+					case 4:
 						nodes[i].lag.Store(random.Int64N(int64(6 * time.Second)))
 					}
 					w.pass(time.Duration(random.Int64N(int64(8 * time.Second))))
@@ -139,6 +154,14 @@ func (n *node) Release(shards []int, handOver bool) {
 		defer n.world.mu.Unlock()
 		n.world.dropped += len(shards)
 	}
+}
+
+// Forget implements cluster.Lanes.
+func (n *node) Forget() {
+	if owned := n.Owned(); len(owned) > 0 {
+		n.world.Errorf("the node forgets while it owns %d shards", len(owned))
+	}
+	n.forgotten.Add(1)
 }
 
 func (n *node) setRunning(shards []int, running bool) {

@@ -19,18 +19,15 @@ const (
 // errExpired ends a lease. The node then joins again under a new id.
 var errExpired = errors.New("this node's lease ran out")
 
-// runLease joins the cluster, and takes part until ctx ends or the lease runs out.
-// No lane outlives the lease under which it was started.
-func (m *Membership) runLease(ctx context.Context, lanes Lanes) {
-	var node models.ID
-	joined := m.persist(ctx, "join the cluster", func() error {
-		return m.extendLease(func() (err error) {
-			node, err = m.store.Join(ctx, leaseFor)
-			return err
-		})
+// runLease joins the cluster, and takes part until ctx ends or the lease does. No lane outlives
+// the lease under which it was started. It returns the id that the node had, and takes its former one.
+func (m *Membership) runLease(ctx context.Context, lanes Lanes, former models.ID) (node models.ID) {
+	joined := m.persist(ctx, "join the cluster", func() (err error) {
+		node, err = m.join(ctx, lanes, former)
+		return err
 	})
 	if !joined {
-		return
+		return node
 	}
 
 	leased, endLease := context.WithCancelCause(ctx)
@@ -41,15 +38,35 @@ func (m *Membership) runLease(ctx context.Context, lanes Lanes) {
 	renewing.Wait()
 
 	if errors.Is(context.Cause(leased), errExpired) {
-		m.log.Warn("this node's lease ran out; joining again")
+		m.log.Warn("this node's lease has ended; joining again")
 		m.leaseEnds.Store(nil)
 		shares.release(m.Owned(), false)
 		// A database that keeps forgetting this node must not be asked in a tight loop.
 		sleep(ctx, balanceEvery)
-		return
+		return node
 	}
 	shares.release(m.Owned(), m.MaySend(time.Now()))
 	m.leave(context.WithoutCancel(ctx), node)
+	return node
+}
+
+func (m *Membership) join(ctx context.Context, lanes Lanes, former models.ID) (node models.ID, err error) {
+	if m.store.ServerChanged() {
+		m.log.Warn("another database server has taken over; reading everything anew")
+		lanes.Forget()
+		m.store.AcceptServer()
+	}
+	// A new server may still count the former lease, and its shards would wait for its end.
+	if former != (models.ID{}) {
+		if err := m.store.Leave(ctx, former); err != nil {
+			return node, err
+		}
+	}
+	err = m.extendLease(func() error {
+		node, err = m.store.Join(ctx, leaseFor)
+		return err
+	})
+	return node, err
 }
 
 // keepRenewing returns errExpired once the database has let the lease run out, and nil when ctx ends.

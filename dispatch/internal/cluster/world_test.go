@@ -39,8 +39,9 @@ type node struct {
 	world *world
 	stop  func()
 
-	readOnly, losesAnswers atomic.Bool
-	lag                    atomic.Int64
+	readOnly, losesAnswers, serverChanged atomic.Bool
+	forgotten                             atomic.Int64
+	lag                                   atomic.Int64
 
 	failedAdoptions int
 	adoptionTakes   time.Duration
@@ -141,6 +142,15 @@ func (n *node) write(statement func(*world) error) error {
 }
 
 func (n *node) Shared() bool { return n.world.shared }
+
+func (n *node) ServerChanged() bool { return n.serverChanged.Load() }
+
+func (n *node) AcceptServer() {
+	if n.forgotten.Load() == 0 {
+		n.world.Error("a new server was accepted before the old one was forgotten")
+	}
+	n.serverChanged.Store(false)
+}
 
 func (n *node) Join(_ context.Context, ttl time.Duration) (models.ID, error) {
 	var id models.ID
