@@ -1,0 +1,181 @@
+package shape
+
+// Selection is the paths of an Only or of an Omit. A nil Selection has none.
+type Selection struct {
+	paths []Path
+	root  branch
+}
+
+// branch is a place in a tree of paths.
+type branch struct {
+	name string
+	// ends says that a path ends here, and so covers all that is below.
+	ends     bool
+	branches []*branch
+}
+
+// ParseSelection checks a list of paths as a user wrote it. It returns nil for an empty one.
+func ParseSelection(texts []string) (*Selection, error) {
+	if len(texts) == 0 {
+		return nil, nil
+	}
+	if len(texts) > MaxPaths {
+		return nil, tooManyPaths(len(texts))
+	}
+	s := &Selection{}
+	for _, text := range texts {
+		path, err := ParsePath(text)
+		if err != nil {
+			return nil, err
+		}
+		s.paths = append(s.paths, path)
+		s.root.add(path.names)
+	}
+	return s, nil
+}
+
+// Paths returns the paths in the order in which they were given.
+func (s *Selection) Paths() []Path {
+	if s == nil {
+		return nil
+	}
+	return s.paths
+}
+
+// Strings returns the paths as they were written. The result is never nil.
+func (s *Selection) Strings() []string {
+	texts := []string{}
+	for _, path := range s.Paths() {
+		texts = append(texts, path.text)
+	}
+	return texts
+}
+
+func (s *Selection) tree() *branch {
+	if s == nil {
+		return nil
+	}
+	return &s.root
+}
+
+func (b *branch) add(names []string) {
+	for _, name := range names {
+		next := b.find(name)
+		if next == nil {
+			next = &branch{name: name}
+			b.branches = append(b.branches, next)
+		}
+		b = next
+	}
+	b.ends = true
+}
+
+func (b *branch) find(name string) *branch {
+	for _, next := range b.branches {
+		if next.name == name {
+			return next
+		}
+	}
+	return nil
+}
+
+// enter returns the branch that a member leads to, or nil if no path goes through it.
+func (b *branch) enter(d *Document, member *node) *branch {
+	if member.plainName {
+		for _, next := range b.branches {
+			if d.hasPlainName(member, next.name) {
+				return next
+			}
+		}
+		return nil
+	}
+	for _, name := range d.namesOf(member) {
+		b = b.find(name)
+		if b == nil || b.ends {
+			break
+		}
+	}
+	return b
+}
+
+// Fields says which members of an event's Data stay: those that Only names, or
+// without it all, except those that Omit names. The zero value keeps everything.
+type Fields struct {
+	Only, Omit *Selection
+}
+
+// KeepsAll reports whether there is nothing to leave out.
+func (f Fields) KeepsAll() bool { return f.Only == nil && f.Omit == nil }
+
+// Apply returns the JSON text of what stays. With nothing to leave out, that is the Document's own.
+func (f Fields) Apply(d *Document) []byte {
+	if f.KeepsAll() {
+		return d.text
+	}
+	return f.Append(make([]byte, 0, len(d.text)), d)
+}
+
+// Append is Apply into a buffer. It adds no more than the Document's length, or {}.
+func (f Fields) Append(out []byte, d *Document) []byte {
+	if len(d.nodes) == 0 || f.Only != nil && !d.isContainer(0) {
+		return append(out, "{}"...)
+	}
+	return d.appendKept(out, 0, f.Only.tree(), f.Omit.tree())
+}
+
+func (d *Document) isContainer(index int32) bool {
+	opener := d.opener(index)
+	return opener == '{' || opener == '['
+}
+
+// appendKept writes what stays of a value. A nil branch has no more to say about it.
+func (d *Document) appendKept(out []byte, index int32, only, omit *branch) []byte {
+	if only == nil && omit == nil || !d.isContainer(index) {
+		return append(out, d.value(index)...)
+	}
+	parent := &d.nodes[index]
+	inObject := d.opener(index) == '{'
+	out = append(out, d.opener(index))
+	emptyLength := len(out)
+	for child := index + 1; child < parent.next; child = d.nodes[child].next {
+		n := &d.nodes[child]
+		childOnly, childOmit, stays := only, omit, true
+		if inObject {
+			childOnly, childOmit, stays = d.judgeMember(n, only, omit)
+		}
+		// Where Only names something further in, a plain value is not what it names.
+		if !stays || childOnly != nil && !d.isContainer(child) {
+			continue
+		}
+		if len(out) > emptyLength {
+			out = append(out, ',')
+		}
+		switch {
+		case !inObject:
+			out = d.appendKept(out, child, childOnly, childOmit)
+		case childOnly == nil && childOmit == nil:
+			out = append(out, d.text[n.nameStart:n.end]...)
+		default:
+			out = append(out, d.text[n.nameStart:n.start]...)
+			out = d.appendKept(out, child, childOnly, childOmit)
+		}
+	}
+	return append(out, d.text[parent.end-1])
+}
+
+// judgeMember reports whether a member stays, and returns the branches that apply inside it.
+func (d *Document) judgeMember(member *node, only, omit *branch) (innerOnly, innerOmit *branch, stays bool) {
+	if only != nil {
+		innerOnly = only.enter(d, member)
+		if innerOnly == nil {
+			return nil, nil, false
+		}
+		if innerOnly.ends {
+			innerOnly = nil
+		}
+	}
+	if omit != nil {
+		innerOmit = omit.enter(d, member)
+	}
+	return innerOnly, innerOmit, innerOmit == nil || !innerOmit.ends
+}

@@ -1,0 +1,62 @@
+package shape
+
+import (
+	"bytes"
+	"cmp"
+)
+
+const (
+	// maxConditionExponent bounds the numbers in a condition, and maxExponent is where
+	// those in events stop growing. It is so much larger that every comparison is exact.
+	maxConditionExponent = 1e9
+	maxExponent          = 1e15
+)
+
+// number is a JSON number, exactly: sign × 0.digits × 10^exponent. Equal numbers have equal fields.
+type number struct {
+	sign int
+	// digits neither begins nor ends with 0.
+	digits   []byte
+	exponent int64
+}
+
+// parseNumber reads a valid JSON number. It uses buffer for the digits if they fit.
+func parseNumber(text, buffer []byte) number {
+	sign := 1
+	if text[0] == '-' {
+		sign = -1
+		text = text[1:]
+	}
+	var exponent int64
+	if e := bytes.IndexAny(text, "eE"); e >= 0 {
+		exponent = parseExponent(text[e+1:])
+		text = text[:e]
+	}
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	digits := append(buffer[:0], whole...)
+	digits = append(digits, fraction...)
+	digits = bytes.TrimLeft(digits, "0")
+	if len(digits) == 0 {
+		return number{}
+	}
+	exponent += int64(len(digits) - len(fraction))
+	return number{sign: sign, digits: bytes.TrimRight(digits, "0"), exponent: exponent}
+}
+
+func parseExponent(text []byte) int64 {
+	var exponent int64
+	for _, digit := range bytes.TrimLeft(text, "+-") {
+		exponent = min(exponent*10+int64(digit-'0'), maxExponent)
+	}
+	if text[0] == '-' {
+		return -exponent
+	}
+	return exponent
+}
+
+func (n number) compare(other number) int {
+	if n.sign != other.sign {
+		return cmp.Compare(n.sign, other.sign)
+	}
+	return n.sign * cmp.Or(cmp.Compare(n.exponent, other.exponent), bytes.Compare(n.digits, other.digits))
+}
