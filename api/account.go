@@ -7,6 +7,8 @@ const (
 	ScopeWebhooks = "webhooks"
 	ScopePublish  = "publish"
 	ScopeAdmin    = "admin"
+	// ScopePublishAny publishes and sends for every account, and reads nothing.
+	ScopePublishAny = "publish-any"
 )
 
 // AccountRequest creates an account and its first key. What is empty is generated.

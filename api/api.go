@@ -35,6 +35,8 @@ const (
 // Error is the body of every answer that is not a success.
 type Error struct {
 	Message string
+	// Refused is set by a publish call, and lists the events at fault. Message is about the first.
+	Refused []RefusedEvent `json:",omitempty"`
 }
 
 // Health answers /healthz on a node that can store an event.

@@ -12,6 +12,8 @@ type NewEvent struct {
 	Data           jsontext.Value
 	IdempotencyKey string `json:",omitzero"`
 	Module         string `json:",omitzero"`
+	// Account is the username that the event is for, if not the caller's. It needs the scope publish-any.
+	Account string `json:",omitzero"`
 }
 
 // Published answers a publish call once its events are on disk.

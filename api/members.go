@@ -29,7 +29,8 @@ func membersOf(t reflect.Type) []string {
 		tagged, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		names = append(names, cmp.Or(tagged, field.Name))
 	}
-	return names
+	// A field that shadows the last one of an embedded struct is one member.
+	return slices.Compact(names)
 }
 
 // unknownMembers returns the names in a valid JSON object that are not among the known

@@ -15,14 +15,18 @@ const (
 	Webhooks Scopes = 1 << iota
 	Publish
 	Admin
+	// PublishAny publishes and sends for every account, and reads nothing.
+	PublishAny
 
 	// WholeAccount is what it takes to see events, alerts and other holders' webhooks.
 	WholeAccount = Webhooks | Publish
-	// All is every scope.
+	// All is what the first admin has.
 	All = Webhooks | Publish | Admin
 )
 
-func scopeNames() []string { return []string{api.ScopeWebhooks, api.ScopePublish, api.ScopeAdmin} }
+func scopeNames() []string {
+	return []string{api.ScopeWebhooks, api.ScopePublish, api.ScopeAdmin, api.ScopePublishAny}
+}
 
 // ParseScopes reads names in any letter case. No names are no scopes.
 func ParseScopes(names []string) (Scopes, error) {

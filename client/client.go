@@ -88,7 +88,8 @@ func FromEnv() (*Client, error) {
 // URL is the gateway's address, without a trailing slash.
 func (c *Client) URL() string { return c.cfg.URL }
 
-// For returns a client that acts for another account. It needs the scope admin.
+// For returns a client that acts for another account. It needs the scope admin
+// or, for Publish and Send, publish-any.
 // With an empty name every call fails, so that none is made as the admin by mistake.
 func (c *Client) For(account string) *Client {
 	other := *c

@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -99,7 +100,7 @@ func TestWhatIsTriedOnlyOnce(t *testing.T) {
 			_, err := c.Publish(t.Context(), order(`{}`))
 			got, ok := errors.AsType[*client.Error](err)
 			equal(t, "is an *Error", ok, true)
-			equal(t, "error", *got, tc.want)
+			equal(t, "error", fmt.Sprintf("%#v", *got), fmt.Sprintf("%#v", tc.want))
 			equal(t, "tries", len(gateway.Requests()), 1)
 			equal(t, "has a key", strings.Contains(string(gateway.Requests()[0].Body), "IdempotencyKey"), !tc.once)
 		})

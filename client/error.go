@@ -23,6 +23,8 @@ type Error struct {
 	Message string
 	// RetryAfter is how long the gateway asked the caller to wait, or 0.
 	RetryAfter time.Duration
+	// Refused lists the events at fault, if a publish call failed because of some.
+	Refused []api.RefusedEvent
 }
 
 func (e *Error) Error() string {
@@ -58,7 +60,7 @@ func refusal(res *http.Response) *Error {
 	case err != nil || body.Message == "":
 		body.Message = fmt.Sprintf("%s answered %q, and not as waggle does", res.Request.URL.Host, http.StatusText(res.StatusCode))
 	}
-	return &Error{Status: res.StatusCode, Message: body.Message, RetryAfter: retryAfter(res.Header.Get("Retry-After"))}
+	return &Error{Status: res.StatusCode, Message: body.Message, RetryAfter: retryAfter(res.Header.Get("Retry-After")), Refused: body.Refused}
 }
 
 func retryAfter(value string) time.Duration {

@@ -11,7 +11,8 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// Publish stores up to api.MaxPublishEvents events, all or none.
+// Publish stores up to api.MaxPublishEvents events, all or none. If their Account
+// names several accounts, that holds for each account's share.
 //
 // It tries again after a lost answer or a temporary refusal, and gives each event
 // that has no IdempotencyKey one of its own, so that this stores nothing twice.
@@ -25,6 +26,12 @@ func (c *Client) Publish(ctx context.Context, events ...api.NewEvent) (api.Publi
 		events = withKeys(events)
 	}
 	return insist[api.Published](ctx, c, route(http.MethodPost, "events").with(events))
+}
+
+// CanPublish returns nil if the gateway answers, and the credentials may publish. It stores nothing.
+func (c *Client) CanPublish(ctx context.Context) error {
+	_, err := call[api.Published](ctx, c, route(http.MethodPost, "events").with([]api.NewEvent{}))
+	return err
 }
 
 func withKeys(events []api.NewEvent) []api.NewEvent {

@@ -29,7 +29,7 @@ type call struct {
 	buffer   *bytes.Buffer
 }
 
-func (c *call) authenticate() (auth.Principal, error) {
+func (c *call) authenticate(route Route) (auth.Principal, error) {
 	who, err := c.checkCredentials()
 	if err != nil {
 		return who, err
@@ -38,7 +38,22 @@ func (c *call) authenticate() (auth.Principal, error) {
 	if err != nil || !given {
 		return who, err
 	}
+	if route.Publishes {
+		return c.Gateway.PublishFor(c.ctx, who, account)
+	}
 	return c.Gateway.ActFor(c.ctx, who, account)
+}
+
+// authorize refuses a caller whose scopes do not cover the route.
+func (c *call) authorize(route Route) error {
+	switch {
+	case route.Publishes && c.who.Scopes.Allow(auth.PublishAny):
+		return nil
+	case route.Method == http.MethodGet:
+		return gateway.RequireToRead(c.who, route.Scopes)
+	default:
+		return gateway.Require(c.who, route.Scopes)
+	}
 }
 
 func (c *call) checkCredentials() (auth.Principal, error) {

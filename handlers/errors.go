@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
@@ -42,7 +43,7 @@ func (c *call) prepare(refusal *gateway.Error) int {
 		_ = c.Error(refusal.Cause) // It returns its argument; observe logs it.
 	}
 	if refusal.RetryAfter > 0 {
-		c.Header("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+		c.Header("Retry-After", strconv.Itoa(wholeSeconds(refusal.RetryAfter)))
 	}
 	if status, ok := errors.AsType[transferError](refusal.Reason); ok {
 		return int(status)
@@ -56,5 +57,14 @@ func (c *call) refuse(err error) {
 		// Some clients, .NET's among them, send Basic Auth only when they are asked.
 		c.Header("WWW-Authenticate", `Basic realm="waggle", charset="UTF-8"`)
 	}
-	_ = c.answer(c.prepare(refusal), api.Error{Message: refusal.Message}, nil) // A string always encodes.
+	body := api.Error{Message: refusal.Message}
+	for _, event := range refusal.Events {
+		body.Refused = append(body.Refused, api.RefusedEvent{
+			Index: event.Index, Status: statusOf(event.Kind), Field: event.Field, Message: event.Message,
+			RetryAfterSeconds: wholeSeconds(event.RetryAfter),
+		})
+	}
+	_ = c.answer(c.prepare(refusal), body, nil) // Strings and numbers always encode.
 }
+
+func wholeSeconds(wait time.Duration) int { return int(math.Ceil(wait.Seconds())) }

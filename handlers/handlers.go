@@ -102,9 +102,9 @@ func (h *handlers) serve(route Route) gin.HandlerFunc {
 		defer call.releaseBody()
 		var err error
 		if !route.Public {
-			if call.who, err = call.authenticate(); err == nil {
+			if call.who, err = call.authenticate(route); err == nil {
 				call.ctx = models.ForAccount(call.ctx, call.who.AccountID)
-				err = gateway.Require(call.who, route.Scopes)
+				err = call.authorize(route)
 			}
 		}
 		if err == nil {

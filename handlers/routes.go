@@ -14,6 +14,8 @@ type Route struct {
 	Method, Path string
 	// Scopes are all needed. With none, any valid credentials do.
 	Scopes auth.Scopes
+	// Publishes is set where the scope publish-any does in place of Scopes, for any account.
+	Publishes bool
 	// Public routes need no credentials.
 	Public bool
 	// Input is not checked on public routes. Billbee and uptime monitors call those, and may add what they like.
@@ -34,6 +36,10 @@ func Routes() []Route {
 	)
 	v1 := func(method, path string, scopes auth.Scopes, handle func(*call) error, input Input) Route {
 		return Route{Method: method, Path: api.Prefix + path, Scopes: scopes, Input: input, handle: input.checked(handle)}
+	}
+	publishing := func(route Route) Route {
+		route.Publishes = true
+		return route
 	}
 	nothing := Input{}
 	deletesAll := Input{advice: "it deletes all webhooks; to delete one, put its id into the path, as in " + api.Prefix + "/webhooks/{id}"}
@@ -59,7 +65,7 @@ func Routes() []Route {
 		v1(post, "/deliveries/:id/retry", webhooks, retryDelivery, body[api.RetryRequest]()),
 		v1(del, "/deliveries/:id", publish, eraseSend, nothing),
 
-		v1(post, "/events", publish, publishEvents, body[api.NewEvent]()),
+		publishing(v1(post, "/events", publish, publishEvents, body[api.NewEvent]())),
 		v1(get, "/events", account, listEvents, query("Event", "Search", "Since", "Until", "After", "Limit")),
 		v1(get, "/events/:id", account, showEvent, nothing),
 		v1(del, "/events/:id", publish, eraseEvent, nothing),
@@ -67,7 +73,7 @@ func Routes() []Route {
 		v1(put, "/event-types/:name", admin, putEventType, body[api.EventTypeRequest]()),
 		v1(del, "/event-types/:name", admin, deleteEventType, nothing),
 
-		v1(post, "/sends", publish, send, body[api.SendRequest]()),
+		publishing(v1(post, "/sends", publish, send, body[api.SendRequest]())),
 		v1(get, "/secrets", publish, listSecrets, nothing),
 		v1(put, "/secrets/:name", publish, putSecret, body[api.SecretRequest]()),
 		v1(del, "/secrets/:name", publish, deleteSecret, query("Module")),

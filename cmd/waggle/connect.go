@@ -22,7 +22,7 @@ type gatewayFlags struct {
 	Password string `group:"gateway" placeholder:"TEXT" help:"Its password. Prefer the variable, since other users can see flags."`
 	APIKey   string `group:"gateway" placeholder:"KEY" name:"api-key" help:"One of its API keys."`
 	Token    string `group:"gateway" placeholder:"JWT" help:"A bearer token, in place of those three."`
-	Account  string `nonempty:"" group:"gateway" placeholder:"NAME" help:"Act for this account. It needs the scope admin."`
+	Account  string `nonempty:"" group:"gateway" placeholder:"NAME" help:"Act for this account. It needs the scope admin or, to publish and send, publish-any."`
 }
 
 // ProvideClient lets the Run of such a command, or of one under it, ask for a *client.Client.

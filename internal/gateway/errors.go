@@ -42,6 +42,8 @@ type Error struct {
 	Reason error
 	// Cause is for the log alone.
 	Cause error
+	// Events lists the events at fault in a publish call.
+	Events []RefusedEvent
 }
 
 // Text is a message before it is filled in. The console looks its translation up by Format.

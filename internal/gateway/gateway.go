@@ -46,6 +46,7 @@ type Gateway struct {
 	parts Config
 
 	types       catalog
+	accounts    *accountCache
 	secretsSeen *lru.Cache[secretName, time.Time]
 	// callouts has a *rate.Limiter for each account.
 	callouts sync.Map
@@ -55,7 +56,12 @@ type Gateway struct {
 // New returns a Gateway.
 func New(config Config) *Gateway {
 	secretsSeen, _ := lru.New[secretName, time.Time](maxSecretsSeen) // The size is positive.
-	return &Gateway{Directory: Directory{store: config.Store, changed: config.Auth.Changed}, parts: config, secretsSeen: secretsSeen}
+	accounts := newAccountCache(config.Store)
+	changed := func() {
+		config.Auth.Changed()
+		accounts.forget()
+	}
+	return &Gateway{Directory: Directory{store: config.Store, changed: changed}, parts: config, accounts: accounts, secretsSeen: secretsSeen}
 }
 
 // These limit an account's handshakes, tests and other calls that make waggle send a request at once.

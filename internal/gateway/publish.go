@@ -3,9 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -32,39 +32,86 @@ type Publication struct {
 	IdempotencyKey string
 }
 
-// Publish stores events, all or none, and returns once they are on disk.
+// Publish stores events, and returns once they are on disk. It checks them all first. Each
+// account's share is then stored whole or not at all.
 func (g *Gateway) Publish(ctx context.Context, p auth.Principal, call Publication) (api.Published, error) {
 	if err := checkLine(call.IdempotencyKey); err != nil {
 		return api.Published{}, in(api.HeaderIdempotencyKey, err)
 	}
-	events := call.Events
-	place := func(i int, err error) error {
-		if !call.IsArray {
-			return err
-		}
-		return Refuse(Explain(err).Kind, "[%d].%s", i, err)
-	}
-	for i := range events {
-		events[i].Event = filter.Normal(events[i].Event)
-	}
-	types, err := g.typesFor(ctx, events)
+	shares, err := g.checkPublication(ctx, p, call)
 	if err != nil {
 		return api.Published{}, err
 	}
-	checked := make([]models.NewEvent, len(events))
-	for i, event := range events {
-		if checked[i], err = types.checkEvent(event); err != nil {
-			return api.Published{}, place(i, err)
+	return g.storeShares(ctx, call, shares)
+}
+
+// checkPublication returns a call's events by account, or a refusal that lists all that are wrong.
+func (g *Gateway) checkPublication(ctx context.Context, p auth.Principal, call Publication) ([]*share, error) {
+	for i := range call.Events {
+		call.Events[i].Event = filter.Normal(call.Events[i].Event)
+	}
+	types, err := g.typesFor(ctx, call.Events)
+	if err != nil {
+		return nil, err
+	}
+	split, err := g.newSplit(ctx, p, call.Events)
+	if err != nil {
+		return nil, err
+	}
+	var refused refusedEvents
+	for i, event := range call.Events {
+		checked, err := types.checkEvent(event)
+		if err != nil {
+			refused.add(i, err)
+			continue
 		}
 		if event.IdempotencyKey == "" && call.IdempotencyKey != "" {
-			checked[i].Idempotency = call.idempotencyOf(i, checked[i].Data)
+			checked.Idempotency = call.idempotencyOf(i, checked.Data)
+		}
+		refused.add(i, split.add(i, event.Account, checked))
+	}
+	if len(refused) == 0 && len(split.shares) > 1 {
+		refused = call.withoutKeys()
+	}
+	return split.shares, refused.refusal(call)
+}
+
+// withoutKeys refuses the events that would be stored twice if the call were repeated after it failed in part.
+func (call Publication) withoutKeys() refusedEvents {
+	var refused refusedEvents
+	for i, event := range call.Events {
+		if event.IdempotencyKey == "" && call.IdempotencyKey == "" {
+			refused.add(i, invalid("IdempotencyKey: it is required in a call for several accounts, which can fail in part: "+
+				"give each event one, or the call the header %s", api.HeaderIdempotencyKey))
 		}
 	}
-	published, err := g.append(ctx, p.AccountID, checked)
-	if conflict, ok := errors.AsType[models.KeyConflictError](err); ok {
-		err = place(conflict.Index, keyConflict(cmp.Or(events[conflict.Index].IdempotencyKey, call.IdempotencyKey)))
+	return refused
+}
+
+// storeShares stores all shares at the same time, so that they go into the same commits.
+func (g *Gateway) storeShares(ctx context.Context, call Publication, shares []*share) (api.Published, error) {
+	answers := make([]api.Published, len(shares))
+	failures := make([]error, len(shares))
+	var running sync.WaitGroup
+	for i, s := range shares {
+		running.Go(func() { answers[i], failures[i] = g.append(ctx, s.account.ID, s.events) })
 	}
-	return published, err
+	running.Wait()
+
+	published := api.Published{IDs: make([]string, len(call.Events))}
+	var refused refusedEvents
+	for i, s := range shares {
+		if failures[i] != nil {
+			refused = append(refused, s.explain(call, failures[i]))
+			continue
+		}
+		published.Queued += answers[i].Queued
+		published.Repeated += answers[i].Repeated
+		for j, id := range answers[i].IDs {
+			published.IDs[s.places[j]] = id
+		}
+	}
+	return published, refused.refusal(call)
 }
 
 // idempotencyOf derives an event's key from the call's. For a single event it is as if the event

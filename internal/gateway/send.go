@@ -22,6 +22,9 @@ const (
 
 // Send stores a direct send, and returns once it is on disk.
 func (g *Gateway) Send(ctx context.Context, p auth.Principal, request api.SendRequest) (api.Sent, error) {
+	if !p.Scopes.Allow(auth.Publish) {
+		return api.Sent{}, invalid("%s: it is required with the scope publish-any: name the account that sends", api.HeaderAccount)
+	}
 	payload, err := g.checkSend(ctx, p, request)
 	if err != nil {
 		return api.Sent{}, err

@@ -62,6 +62,19 @@ func (g *Gateway) ActFor(ctx context.Context, p auth.Principal, name string) (au
 	if !p.Scopes.Allow(auth.Admin) {
 		return p, Refuse(Forbidden, "%s: acting for an account needs the scope admin", api.HeaderAccount)
 	}
+	return g.actFor(ctx, p, name)
+}
+
+// PublishFor is ActFor for a call that publishes or sends, where the scope publish-any is enough.
+func (g *Gateway) PublishFor(ctx context.Context, p auth.Principal, name string) (auth.Principal, error) {
+	if err := Require(p, auth.PublishAny); err != nil {
+		return p, in(api.HeaderAccount, err)
+	}
+	p.Scopes |= auth.Publish
+	return g.actFor(ctx, p, name)
+}
+
+func (g *Gateway) actFor(ctx context.Context, p auth.Principal, name string) (auth.Principal, error) {
 	if strings.TrimSpace(name) == "" {
 		return p, in(api.HeaderAccount, invalid("it is empty: name the account to act for, or leave the header out"))
 	}

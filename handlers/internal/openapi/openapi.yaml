@@ -9,7 +9,8 @@ info:
 
     **Credentials.** A call carries Basic Auth *and* `X-Billbee-Api-Key`, or a bearer token. Each call's `x-scope` names
     the scopes that it needs, and `admin` has them all. A key with only `webhooks` sees its own holder's webhooks and
-    their deliveries; one that also has `publish` sees the whole account.
+    their deliveries; one that also has `publish` sees the whole account. One with `publish-any` publishes and sends
+    for every account, and reads nothing.
 
     **Spelling.** Paths, query names and JSON member names ignore letter case, and a trailing slash changes nothing. An
     optional member may be `null`. Times are RFC 3339 in UTC. Every error is `{"Message":"…"}`. An unknown query
@@ -274,7 +275,9 @@ paths:
       x-scope: publish
       description: >-
         Stores one event or an array of them, all or nothing: at most 1,000 events and 10 MiB. After a 503 or no
-        answer they may or may not be stored, so repeat the call with the same idempotency keys.
+        answer they may or may not be stored, so repeat the call with the same idempotency keys. With the scope
+        `publish-any`, each event may name its `Account`. A call for several accounts needs idempotency keys, since each
+        account's share is stored whole or not at all by itself.
       parameters:
         - $ref: '#/components/parameters/CallKey'
         - $ref: '#/components/parameters/Account'
@@ -287,7 +290,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Published'}}}
         '400':
           $ref: '#/components/responses/Refused'
-          description: An event is undeclared or malformed. The message names its index.
+          description: An event is undeclared or malformed, or its account is unknown. The message names its index.
         '409':
           $ref: '#/components/responses/Refused'
           description: An `IdempotencyKey` was used before, with other content.
@@ -939,7 +942,7 @@ components:
 
   parameters:
     Account:
-      {name: X-Waggle-Account, in: header, description: 'With the scope `admin`, the account to act for.', schema: {type: string, minLength: 1}}
+      {name: X-Waggle-Account, in: header, description: 'The account to act for. It needs the scope `admin` or, to publish and send, `publish-any`.', schema: {type: string, minLength: 1}}
     WebhookId: {name: id, in: path, required: true, description: The webhook's `Id`., schema: {type: string}}
     EventId: {name: id, in: path, required: true, description: The event's `Id`., schema: {type: string}}
     DeliveryId: {name: id, in: path, required: true, description: The id that the receiver saw., schema: {type: string}}
@@ -990,7 +993,7 @@ components:
     Time: {type: string, format: date-time, pattern: Z$, examples: ['2027-01-31T09:30:00.250Z']}
     TimeOrNull: {type: [string, 'null'], format: date-time, pattern: Z$, examples: ['2027-01-31T09:30:00.250Z']}
     Next: {type: [string, 'null'], description: Pass it as `After` for the next page. It is null on the last.}
-    Scopes: {type: array, items: {type: string, enum: [webhooks, publish, admin]}}
+    Scopes: {type: array, items: {type: string, enum: [webhooks, publish, publish-any, admin]}}
     Format: {type: string, enum: [billbee, bpnext, standard]}
     Data:
       type: object
@@ -1001,6 +1004,19 @@ components:
       required: [Message]
       properties:
         Message: {type: string, minLength: 1, description: 'What is wrong, in which field, and what to do.'}
+        Refused:
+          type: array
+          description: Only from a publish call. The events at fault, in order. `Message` is about the first.
+          items: {$ref: '#/components/schemas/RefusedEvent'}
+    RefusedEvent:
+      type: object
+      required: [Index, Status, Field, Message]
+      properties:
+        Index: {type: integer, minimum: 0}
+        Status: {type: integer, description: What a call with this event alone would get.}
+        Field: {type: string, description: 'The member at fault. With `Account`, the refusal holds for all events of that account.'}
+        Message: {type: string}
+        RetryAfterSeconds: {type: integer, minimum: 1}
     Count:
       type: object
       required: [Count]
@@ -1157,6 +1173,7 @@ components:
           maxLength: 255
           description: A repeat stores nothing and answers with the first id, while the event is retained and for at least 7 days.
         Module: {type: string, description: 'Unless given, that of the event type, or else `waggle`.'}
+        Account: {type: string, minLength: 1, description: 'With the scope `publish-any`, the username that the event is for.'}
       examples:
         - {Event: order.updated, Data: {OrderNumber: '10001', TotalCost: 23.8}, IdempotencyKey: order-10001-v2}
     Published:

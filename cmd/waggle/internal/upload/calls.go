@@ -60,7 +60,7 @@ func (c *call) hasRoomFor(next scanned) bool {
 }
 
 func sizeOf(e api.NewEvent) int {
-	return len(e.Event) + len(e.Module) + len(e.IdempotencyKey) + len(e.Data) + framingBytes
+	return len(e.Account) + len(e.Event) + len(e.Module) + len(e.IdempotencyKey) + len(e.Data) + framingBytes
 }
 
 // group packs events into calls, one ahead of the call in flight. With a linger,

@@ -63,6 +63,7 @@ func (s *scanner) next() (item, error) {
 	}
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%s%q%q%q", s.last.digest, it.event.Event, it.event.Module, it.event.IdempotencyKey)
+	hash.Write([]byte(it.event.Account))
 	hash.Write(it.event.Data)
 	hash.Sum(it.digest[:0])
 	s.last = it

@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -139,7 +140,10 @@ func (r *run) publish(ctx context.Context, items []item) error {
 	}
 	if err != nil {
 		refusal, answered := errors.AsType[*client.Error](err)
-		if !answered || refusal.Temporary() || refusal.Status >= http.StatusInternalServerError {
+		// A conflict stops only the share of the account that has it.
+		forMany := slices.ContainsFunc(events, func(e api.NewEvent) bool { return e.Account != events[0].Account })
+		inPart := forMany && client.Status(err) == http.StatusConflict
+		if !answered || inPart || refusal.Temporary() || refusal.Status >= http.StatusInternalServerError {
 			r.result.InDoubt = len(items)
 		}
 		return locate(err, items)

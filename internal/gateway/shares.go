@@ -1,0 +1,149 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/models"
+)
+
+// share is one account's part of a publish call.
+type share struct {
+	account models.Account
+	events  []models.NewEvent
+	// places has the index in the call of each of the events.
+	places []int
+}
+
+// split sorts the events of a publish call into shares.
+type split struct {
+	caller auth.Principal
+	// named has the accounts that the events name and the caller may publish for, by their folded names.
+	named map[string]models.Account
+	// shares are in the order of their first events.
+	shares []*share
+	byID   map[int64]*share
+}
+
+func (g *Gateway) newSplit(ctx context.Context, p auth.Principal, events []api.NewEvent) (*split, error) {
+	s := &split{caller: p, byID: map[int64]*share{}}
+	var names []string
+	for _, event := range events {
+		if event.Account != "" && checkLine(event.Account) == nil {
+			names = append(names, models.FoldName(event.Account))
+		}
+	}
+	if len(names) == 0 || !p.Scopes.Allow(auth.PublishAny) {
+		return s, nil
+	}
+	var err error
+	s.named, err = g.accounts.find(ctx, names)
+	return s, err
+}
+
+// add puts the event at a place in the call into the share of the account that it names.
+func (s *split) add(place int, accountName string, event models.NewEvent) error {
+	account, err := s.accountFor(accountName)
+	if err != nil {
+		return err
+	}
+	target := s.byID[account.ID]
+	if target == nil {
+		target = &share{account: account}
+		s.byID[account.ID] = target
+		s.shares = append(s.shares, target)
+	}
+	target.events = append(target.events, event)
+	target.places = append(target.places, place)
+	return nil
+}
+
+func (s *split) accountFor(name string) (models.Account, error) {
+	own := models.Account{ID: s.caller.AccountID, Name: s.caller.Account}
+	if name == "" {
+		if !s.caller.Scopes.Allow(auth.Publish) {
+			return own, invalid("Account: it is required with the scope publish-any, unless the call has the header %s", api.HeaderAccount)
+		}
+		return own, nil
+	}
+	folded := models.FoldName(name)
+	if account, found := s.named[folded]; found {
+		return account, nil
+	}
+	switch {
+	case s.caller.Scopes.Allow(auth.PublishAny):
+		return own, unknownAccount(name)
+	case folded == models.FoldName(own.Name):
+		return own, nil
+	default:
+		return own, Refuse(Forbidden, "Account: publishing for another account needs the scope publish-any")
+	}
+}
+
+func unknownAccount(name string) *Error {
+	return Refuse(Invalid, "Account: there is no account %.80q", name)
+}
+
+// explain says why the share was not stored, or may not have been.
+func (s *share) explain(call Publication, err error) RefusedEvent {
+	if conflict, ok := errors.AsType[models.KeyConflictError](err); ok {
+		place := s.places[conflict.Index]
+		key := cmp.Or(call.Events[place].IdempotencyKey, call.IdempotencyKey)
+		return RefusedEvent{Index: place, Error: Explain(keyConflict(key))}
+	}
+	first := s.places[0]
+	refusal := *Explain(err)
+	if errors.Is(err, models.ErrNotFound) && call.Events[first].Account != "" {
+		refusal = *unknownAccount(s.account.Name)
+	}
+	refusal.Field = api.FieldAccount
+	return RefusedEvent{Index: first, Error: &refusal}
+}
+
+// RefusedEvent is the refusal of one event in a publish call. With the Field Account, it holds for that account's share.
+type RefusedEvent struct {
+	Index int
+	*Error
+}
+
+type refusedEvents []RefusedEvent
+
+// add does nothing if err is nil.
+func (r *refusedEvents) add(index int, err error) {
+	if err != nil {
+		*r = append(*r, RefusedEvent{Index: index, Error: Explain(err)})
+	}
+}
+
+// refusal returns the error for the whole call, which is that of the first event, or nil if none was refused.
+func (r refusedEvents) refusal(call Publication) error {
+	if len(r) == 0 {
+		return nil
+	}
+	slices.SortFunc(r, func(a, b RefusedEvent) int { return a.Index - b.Index })
+	first := r[0]
+	whole := *first.Error
+	whole.Events = r
+	// A failure of the database is not about one event.
+	if call.IsArray && first.Kind != Unavailable && first.Kind != Internal && first.Kind != NotFound {
+		whole.Message = fmt.Sprintf("[%d].%s", first.Index, first.Message)
+	}
+	for _, event := range r {
+		whole.RetryAfter = max(whole.RetryAfter, event.RetryAfter)
+		whole.Cause = cmp.Or(whole.Cause, event.Cause)
+	}
+	return &whole
+}
+
+// RequireToRead is Require for a call that reads. A key with only publish-any may not even read what is open to all others.
+func RequireToRead(p auth.Principal, needed auth.Scopes) error {
+	if needed == 0 && p.Scopes == auth.PublishAny {
+		return Refuse(Forbidden, "a key or token with only the scope publish-any can read nothing")
+	}
+	return Require(p, needed)
+}
