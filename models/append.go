@@ -3,6 +3,8 @@ package models
 import (
 	"context"
 	"slices"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // NewEvent is an event to append to a log.
@@ -27,7 +29,7 @@ type Appended struct {
 func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (Appended, error) {
 	var appended Appended
 	var packed []chunk
-	j := &job{account: account, apply: func(t *txn, log *Log) (err error) {
+	j := &job{account: account, needs: needs{route: true}, apply: func(t *txn, log *Log) (err error) {
 		appended, err = t.append(log, events, packed)
 		return err
 	}}
@@ -49,7 +51,7 @@ func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (A
 // packAheadBytes is the size from which a call has chunks of its own.
 const packAheadBytes = 16 << 10
 
-// packAhead compresses a call's events on its own goroutine, which spares the one writer that time.
+// packAhead compresses a call's events on its own goroutine, which keeps that time out of the commit.
 func packAhead(events []NewEvent) (chunks []chunk) {
 	for _, e := range events {
 		chunks = fill(chunks, Event{Size: len(e.Data), Data: e.Data})
@@ -78,10 +80,7 @@ func (t *txn) append(log *Log, events []NewEvent, packed []chunk) (Appended, err
 	if err := t.checkKeys(log.AccountID, events); err != nil {
 		return Appended{}, err
 	}
-	route, err := t.store.writer.routes.of(t, log)
-	if err != nil {
-		return Appended{}, err
-	}
+	route := t.store.writer.routes.of(log.AccountID)
 	appended := Appended{IDs: make([]ID, len(events))}
 	change := t.changes[log.AccountID]
 	change.Events = slices.Grow(change.Events, len(events))
@@ -107,11 +106,11 @@ func (t *txn) append(log *Log, events []NewEvent, packed []chunk) (Appended, err
 	return appended, nil
 }
 
-func (t *txn) eventRows() *bulk {
-	rows := into("INSERT", "events", chunkColumns)
+func (t *txn) eventRows() *sqlbatch.Statement {
+	rows := sqlbatch.Into("INSERT", "events", chunkColumns)
 	for account, chunks := range t.chunks {
 		for _, c := range chunks {
-			rows.add(c.values(account)...)
+			rows.Add(c.values(account)...)
 		}
 	}
 	return &rows

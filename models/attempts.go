@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // Probes can repeat one delivery for weeks, so only its first and its latest attempts are kept.
@@ -45,9 +47,11 @@ func (s *Store) Attempts(ctx context.Context, account int64, delivery ID) ([]Att
 }
 
 func (t *txn) insertAttempt(account int64, delivery *ID, a Attempt) error {
-	t.rows.attempts.add(account, delivery[:], int64(a.Number), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Error, a.Response)
+	t.rows.attempts.Add(account, delivery[:], int64(a.Number), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Error, a.Response)
 	if old := a.Number - keptLatestAttempts; old > keptFirstAttempts {
-		return attemptsOf(t.db, account, *delivery).Where("number = ?", old).Delete(&Attempt{}).Error
+		dropped := sqlbatch.ForKeys("DELETE FROM attempts WHERE account_id = ? AND delivery_id = ? AND number = …", account, delivery[:])
+		dropped.Add(int64(old))
+		return t.tx.Write(&dropped)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 
 	chunkformat "github.com/waggle/waggle/models/internal/chunk"
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 const chunkColumns = "account_id, last_seq, first_seq, created_at, heads, data"
@@ -130,7 +131,7 @@ func (t *txn) rewrite(account int64, part stretch, change func([]Event) []Event)
 	if err := scanChunks(part.inOrder(t.db, account), withData, func(c chunk) { chunks = append(chunks, c) }); err != nil {
 		return err
 	}
-	rows := into("REPLACE", "events", chunkColumns)
+	rows := sqlbatch.Into("REPLACE", "events", chunkColumns)
 	var emptied []int64
 	for _, c := range chunks {
 		before := slices.Clone(c.events)
@@ -139,14 +140,11 @@ func (t *txn) rewrite(account int64, part stretch, change func([]Event) []Event)
 		case len(c.events) == 0:
 			emptied = append(emptied, c.last)
 		case !slices.EqualFunc(before, c.events, func(a, b Event) bool { return a.Size == b.Size }):
-			rows.add(c.values(account)...)
+			rows.Add(c.values(account)...)
 		}
 	}
-	if err := t.exec(&rows); err != nil {
+	if err := t.tx.Write(&rows); err != nil {
 		return err
 	}
 	return remove(t, "DELETE FROM events WHERE account_id = ? AND last_seq IN (…)", account, emptied)
 }
-
-// packer has no state: the package chunk keeps the buffers for compression.
-type packer struct{}

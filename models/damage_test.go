@@ -1,9 +1,7 @@
 package models_test
 
 import (
-	"database/sql"
 	"errors"
-	"path/filepath"
 	"testing"
 
 	"github.com/waggle/waggle/e2e/rig"
@@ -12,17 +10,7 @@ import (
 
 func TestADamagedChunkOrSecretIsToldFromAFailureOfTheDatabase(t *testing.T) {
 	t.Parallel()
-	at := models.Location{URL: rig.Database(t), File: filepath.Join(t.TempDir(), "waggle.db")}
-	store, err := models.Open(t.Context(), at)
-	rig.Check(t, err)
-	defer store.Close()
-	rig.Check(t, store.Unlock(t.Context(), models.MasterKey{7}))
-	db, err := sql.Open("sqlite", at.File)
-	if at.URL != "" {
-		db, err = rig.OpenSQL(at.URL)
-	}
-	rig.Check(t, err)
-	defer db.Close()
+	store, db := openBeside(t)
 	account := newAccount(t, store)
 
 	for _, damage := range []string{"data = REPLACE(data, '{}', '[]')", "data = ''", "heads = REPLACE(heads, 'paid', 'sent')", "heads = ''"} {
@@ -36,7 +24,7 @@ func TestADamagedChunkOrSecretIsToldFromAFailureOfTheDatabase(t *testing.T) {
 	}
 
 	rig.Check(t, store.PutSecret(t.Context(), models.Secret{AccountID: account, Name: "signing"}, "value"))
-	_, err = db.ExecContext(t.Context(), "UPDATE secrets SET sealed = SUBSTR(sealed, 1, 30)")
+	_, err := db.ExecContext(t.Context(), "UPDATE secrets SET sealed = SUBSTR(sealed, 1, 30)")
 	rig.Check(t, err)
 	if _, err := store.SecretValue(t.Context(), account, "signing", ""); !errors.Is(err, models.ErrDamaged) {
 		t.Errorf("a truncated secret gave %v", err)

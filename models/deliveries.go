@@ -10,6 +10,7 @@ import (
 	"gorm.io/gorm"
 
 	chunkformat "github.com/waggle/waggle/models/internal/chunk"
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // State is where a delivery stands. The numbers are stored.
@@ -125,25 +126,24 @@ const (
 )
 
 // pendingRows is for new deliveries. They are about to be sent, and so get the column doubtful's default of 1.
-func pendingRows() bulk {
-	return into("INSERT", "deliveries", formedColumns+", due_at, state, scheduled_at, attempts").with("0", "1", "0")
+func pendingRows() sqlbatch.Statement {
+	return sqlbatch.Into("INSERT", "deliveries", formedColumns+", due_at, state, scheduled_at, attempts").With("0", "1", "0")
 }
 
 // pendingValues returns a row of pendingRows.
 func (d *Delivery) pendingValues() []any { return append(d.values(), d.DueAt.orNull()) }
 
 // changedRows is for deliveries as a whole. They must have been read in the same transaction, or be new.
-func changedRows(d dialect) bulk {
-	rows := into("INSERT", "deliveries", formedColumns+", "+changingColumns)
-	rows.after = d.overwrite("account_id, id", "reach, seqs, "+changingColumns)
-	return rows
+func changedRows(d dialect) sqlbatch.Statement {
+	return sqlbatch.Into("INSERT", "deliveries", formedColumns+", "+changingColumns).
+		Ending(d.overwrite("account_id, id", "reach, seqs, "+changingColumns))
 }
 
 // save writes deliveries when the transaction ends.
 func (t *txn) save(deliveries ...Delivery) {
 	for i := range deliveries {
 		d := &deliveries[i]
-		t.rows.changed.add(append(d.values(), int64(d.State), int64(d.Closed), d.DueAt.orNull(), int64(d.ScheduledAt), int64(d.Step), int64(d.Attempts),
+		t.rows.changed.Add(append(d.values(), int64(d.State), int64(d.Closed), d.DueAt.orNull(), int64(d.ScheduledAt), int64(d.Step), int64(d.Attempts),
 			int64(d.AttemptedAt), d.LastFailure, int64(d.Rejections), d.Isolated, d.Half, d.Doubtful, d.Claim)...)
 	}
 }
@@ -155,8 +155,21 @@ func (d *Delivery) values() []any {
 }
 
 func readDeliveries(query *gorm.DB) ([]Delivery, error) {
+	return scanDeliveries(query.Select(deliveryColumns))
+}
+
+// readUnion returns the deliveries of several queries, in one round trip and in any order.
+func readUnion(db *gorm.DB, parts []*gorm.DB) ([]Delivery, error) {
+	selecting := make([]*gorm.DB, len(parts))
+	for i, part := range parts {
+		selecting[i] = part.Select(deliveryColumns)
+	}
+	return scanDeliveries(union(db, selecting))
+}
+
+func scanDeliveries(query *gorm.DB) ([]Delivery, error) {
 	var deliveries []Delivery
-	err := scan(query.Select(deliveryColumns), func(rows *sql.Rows) error {
+	err := scan(query, func(rows *sql.Rows) error {
 		d, err := scanDelivery(rows)
 		deliveries = append(deliveries, d)
 		return err
@@ -226,20 +239,16 @@ func (d *Delivery) reach() int64 {
 
 // carrying returns the deliveries that name an event in a stretch of the log.
 func (s *Store) carrying(db *gorm.DB, account int64, part stretch) ([]Delivery, error) {
-	var found []Delivery
-	for level := range levels {
-		candidates, err := readDeliveries(s.dialect.indexed(db, "deliveries_by_reach").
-			Where("account_id = ? AND reach > ? AND reach < ?", account, reachOf(level, part.after), reachOf(level, part.upTo+1<<(4*level))))
-		if err != nil {
-			return nil, err
-		}
-		for _, d := range candidates {
-			if i, _ := slices.BinarySearch(d.Seqs, part.after+1); i < len(d.Seqs) && d.Seqs[i] <= part.upTo {
-				found = append(found, d)
-			}
-		}
+	parts := make([]*gorm.DB, levels)
+	for level := range parts {
+		parts[level] = s.dialect.indexed(db, "deliveries_by_reach").
+			Where("account_id = ? AND reach > ? AND reach < ?", account, reachOf(level, part.after), reachOf(level, part.upTo+1<<(4*level)))
 	}
-	return found, nil
+	candidates, err := readUnion(db, parts)
+	return slices.DeleteFunc(candidates, func(d Delivery) bool {
+		i, _ := slices.BinarySearch(d.Seqs, part.after+1)
+		return i == len(d.Seqs) || d.Seqs[i] > part.upTo
+	}), err
 }
 
 // DeliveriesOf returns the deliveries that name an event, newest first.

@@ -34,76 +34,69 @@ type DeliveryQuery struct {
 }
 
 // Deliveries returns the newest deliveries that a query picks.
-func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) ([]Delivery, error) {
-	shortQueue, err := s.hasShortQueue(ctx, q)
-	if err != nil {
-		return nil, err
+func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) (found []Delivery, err error) {
+	if q.Lanes != nil && len(q.Lanes) == 0 {
+		return nil, nil
 	}
-	var found []Delivery
-	for _, part := range s.listParts(q, shortQueue) {
-		deliveries, err := s.deliveries(ctx, part)
-		if err != nil {
-			return nil, err
+	err = use(ctx, s.read, func(db *gorm.DB) error {
+		if q.Label != "" {
+			found, err = s.listLabelled(db, q)
+			return err
 		}
-		found = append(deliveries, found...)
-	}
-	// Of one that was found twice, the later state stays.
-	slices.SortStableFunc(found, newestFirst)
+		parts, err := s.listParts(db, q)
+		if err != nil {
+			return err
+		}
+		found, err = readUnion(db, parts)
+		return err
+	})
+	slices.SortFunc(found, newestFirst)
+	// A test that is under way is pending and not due, and so in two parts.
 	found = slices.CompactFunc(found, func(a, b Delivery) bool { return a.ID == b.ID })
-	return found[:min(len(found), q.Limit)], nil
+	return found[:min(len(found), q.Limit)], err
 }
 
-// hasShortQueue reports whether sorting the pending deliveries of the query's
-// lanes is quicker than looking for them among all those of the account.
-func (s *Store) hasShortQueue(ctx context.Context, q DeliveryQuery) (bool, error) {
-	if len(q.Lanes) == 0 {
-		return false, nil
+// openStates returns the states that the query picks, if Delivered is not among them.
+func (q DeliveryQuery) openStates() []State {
+	switch {
+	case q.State != nil && *q.State != Delivered:
+		return []State{*q.State}
+	case q.Open:
+		return []State{Pending, Failed}
+	default:
+		return nil
 	}
-	beyond, err := all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB {
-		return s.queueOf(db, q.Lanes...).Select("lane_id").Offset(fewPending).Limit(1)
-	})
-	return len(beyond) == 0, err
 }
 
 // listParts returns queries that each need little of one index, and together hold the page.
-func (s *Store) listParts(q DeliveryQuery, shortQueue bool) []func(*gorm.DB) *gorm.DB {
-	var parts []func(*gorm.DB) *gorm.DB
-	add := func(id string, from func(*gorm.DB) *gorm.DB) {
-		parts = append(parts, func(db *gorm.DB) *gorm.DB { return q.narrow(from(db), id) })
-	}
-	addState := func(state State) {
-		add("id", func(db *gorm.DB) *gorm.DB {
-			if state == Pending && shortQueue {
-				return s.queueOf(db, q.Lanes...)
-			}
-			return s.inState(db, q.Account, state)
-		})
-	}
-	switch {
-	case q.Lanes != nil && len(q.Lanes) == 0:
-	case q.Label != "":
-		add("delivery_id", func(db *gorm.DB) *gorm.DB {
-			return db.Table("payloads").Joins("CROSS JOIN deliveries").
-				Where("payloads.account_id = ? AND label = ? AND deliveries.account_id = payloads.account_id AND id = delivery_id", q.Account, q.Label)
-		})
-	case q.Open || q.State != nil && *q.State != Delivered:
-		for _, state := range []State{Pending, Failed, Cancelled} {
-			if q.State == nil && state != Cancelled || q.State != nil && *q.State == state {
-				addState(state)
-			}
-		}
-	case q.Lanes != nil && len(q.Lanes) <= fewLanes:
-		// The pending ones come first, so that one which finishes meanwhile is found twice, and not never.
-		if q.State == nil {
-			addState(Pending)
+func (s *Store) listParts(db *gorm.DB, q DeliveryQuery) (parts []*gorm.DB, err error) {
+	states := q.openStates()
+	if states == nil {
+		if q.Lanes == nil || len(q.Lanes) > fewLanes {
+			return []*gorm.DB{q.narrow(s.inOrder(db, q.Account), "id")}, nil
 		}
 		for _, lane := range q.Lanes {
-			add("id", func(db *gorm.DB) *gorm.DB { return s.finishedOf(db).Where("lane_id = ?", lane) })
+			parts = append(parts, q.narrow(s.finishedOf(db).Where("lane_id = ?", lane), "id"))
 		}
-	default:
-		add("id", func(db *gorm.DB) *gorm.DB { return s.inOrder(db, q.Account) })
+		if q.State == nil {
+			states = []State{Pending}
+		}
 	}
-	return parts
+	for _, state := range states {
+		from := s.inState(db, q.Account, state)
+		if state == Pending && q.Lanes != nil {
+			// Sorting a short queue is quicker than looking for it among all of the account's pending deliveries.
+			var beyond []LaneID
+			if err := s.queueOf(db, q.Lanes...).Select("lane_id").Offset(fewPending).Limit(1).Find(&beyond).Error; err != nil {
+				return nil, err
+			}
+			if len(beyond) == 0 {
+				from = s.queueOf(db, q.Lanes...)
+			}
+		}
+		parts = append(parts, q.narrow(from, "id"))
+	}
+	return parts, nil
 }
 
 func (s *Store) inState(db *gorm.DB, account int64, state State) *gorm.DB {
@@ -118,8 +111,8 @@ func (s *Store) inOrder(db *gorm.DB, account int64) *gorm.DB {
 	return s.dialect.indexed(db, s.dialect.deliveriesKey).Where("account_id = ?", account)
 }
 
-// narrow adds the query's conditions. id is the column of ids in the index being walked.
-func (q DeliveryQuery) narrow(db *gorm.DB, id string) *gorm.DB {
+// within adds the query's bounds on a column of ids.
+func (q DeliveryQuery) within(db *gorm.DB, id string) *gorm.DB {
 	before := q.Before
 	if end := firstID(q.Until + 1); q.Until != 0 && (before == ID{} || end.Compare(before) < 0) {
 		before = end
@@ -133,6 +126,12 @@ func (q DeliveryQuery) narrow(db *gorm.DB, id string) *gorm.DB {
 	if q.from != (ID{}) {
 		db = db.Where(id+" >= ?", q.from)
 	}
+	return db
+}
+
+// narrow adds all the query's conditions but its Label. id is the column of ids in the index being walked.
+func (q DeliveryQuery) narrow(db *gorm.DB, id string) *gorm.DB {
+	db = q.within(db, id)
 	if q.Lanes != nil {
 		db = db.Where("lane_id IN ?", q.Lanes)
 	}

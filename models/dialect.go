@@ -36,6 +36,15 @@ func (d dialect) indexed(db *gorm.DB, index string) *gorm.DB {
 	return db.Table("deliveries " + fmt.Sprintf(d.indexHint, index))
 }
 
+// byPrimaryKey follows the name of a table whose rows are locked by their keys. Where
+// the keys are most of the table, MySQL would scan it, and wait for the locks of other rows.
+func (d dialect) byPrimaryKey() string {
+	if d.shared {
+		return " FORCE INDEX (PRIMARY)"
+	}
+	return ""
+}
+
 // accumulate ends an INSERT whose sums are added to an existing row's, and whose peaks raise them.
 func (d dialect) accumulate(key string, sums, peaks []string) string {
 	var assignments []string

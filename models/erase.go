@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // EraseEvent removes an event's Data, and the answers to the requests that carried it.
@@ -94,7 +96,7 @@ func (d *Delivery) Erase(seq int64) bool {
 func (t *txn) eraseResponses(log *Log, deliveries []ID) error {
 	t.touch(log)
 	log.Erasures++
-	for ids := range slices.Chunk(deliveries, maxStatementTuples) {
+	for ids := range slices.Chunk(deliveries, sqlbatch.MaxElements) {
 		for _, rows := range []*gorm.DB{attemptsOf(t.db, log.AccountID, ids...), withIDs(t.db, log.AccountID, ids...)} {
 			if err := rows.Update("response", "").Error; err != nil {
 				return err

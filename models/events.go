@@ -2,7 +2,6 @@ package models
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"gorm.io/gorm"
@@ -36,30 +35,56 @@ func readEvents(db *gorm.DB, account int64, part stretch, data string) ([]Event,
 
 // eventsAt returns those of the events at some positions that are retained, by position.
 func eventsAt(db *gorm.DB, account int64, seqs []int64, data string) (map[int64]Event, error) {
+	seqs = slices.Compact(slices.Sorted(slices.Values(seqs)))
 	events := make(map[int64]Event, len(seqs))
-	for rest := slices.Compact(slices.Sorted(slices.Values(seqs))); len(rest) > 0; {
-		run := stretch{rest[0] - 1, rest[0]}
-		for n := 1; n < len(rest) && rest[n] == run.upTo+1; n++ {
-			run.upTo++
-		}
-		// The run's last chunk may have more of them.
-		err := scanChunks(run.inOrder(db, account), data, func(c chunk) {
-			for _, e := range c.events {
-				if _, wanted := slices.BinarySearch(rest, e.Seq); wanted {
-					// The copy lets go of the rest of the chunk.
-					e.Data = slices.Clone(e.Data)
-					events[e.Seq] = e
-				}
+	keep := func(c chunk) {
+		for _, e := range c.events {
+			if _, wanted := slices.BinarySearch(seqs, e.Seq); wanted {
+				// The copy lets go of the rest of the chunk.
+				e.Data = slices.Clone(e.Data)
+				events[e.Seq] = e
 			}
-			run.upTo = max(run.upTo, c.last)
-		})
+		}
+	}
+	for runs := range slices.Chunk(runsOf(seqs), maxUnionParts) {
+		query, err := chunksOver(db, account, runs)
 		if err != nil {
 			return nil, err
 		}
-		done, _ := slices.BinarySearch(rest, run.upTo+1)
-		rest = rest[done:]
+		if err := scanChunks(query, data, keep); err != nil {
+			return nil, err
+		}
 	}
 	return events, nil
+}
+
+// runsOf returns the stretches that some sorted positions make up.
+func runsOf(seqs []int64) (runs []stretch) {
+	for _, seq := range seqs {
+		if last := len(runs) - 1; last >= 0 && runs[last].upTo == seq-1 {
+			runs[last].upTo = seq
+		} else {
+			runs = append(runs, stretch{seq - 1, seq})
+		}
+	}
+	return runs
+}
+
+// chunksOver queries the chunks that overlap some stretches. For more than one it
+// first finds their keys, so that a chunk in which many of them lie is read only once.
+func chunksOver(db *gorm.DB, account int64, runs []stretch) (*gorm.DB, error) {
+	if len(runs) == 1 {
+		return runs[0].inOrder(db, account), nil
+	}
+	parts := make([]*gorm.DB, len(runs))
+	for i, run := range runs {
+		parts[i] = run.inOrder(db, account).Select("last_seq")
+	}
+	var keys []int64
+	if err := union(db, parts).Scan(&keys).Error; err != nil {
+		return nil, err
+	}
+	return db.Table("events").Where("account_id = ? AND last_seq IN ?", account, keys), nil
 }
 
 // Event returns one event of an account.
@@ -91,30 +116,53 @@ func (s *Store) OldestEventAt(ctx context.Context, account int64) (Millis, error
 	return times[0], err
 }
 
+// probesAtOnce is how many places of a log one step of seqAt looks at.
+const probesAtOnce = 32
+
 // seqAt returns a position up to which all events were published by a time, and after which none was.
 func seqAt(db *gorm.DB, log Log, at Millis) (int64, error) {
 	if at >= log.ChangedAt {
 		return log.Head, nil
 	}
-	low, high := int64(0), log.Head
-	// Looking at the oldest event first settles the common case of retention at once.
-	for middle := low; low < high; middle = low + (high-low)/2 {
-		var next struct {
-			LastSeq   int64
-			CreatedAt Millis
-		}
-		err := db.Table("events").Where("account_id = ? AND last_seq > ? AND last_seq <= ?", log.AccountID, middle, high).
-			Select("last_seq, created_at").Order("last_seq").Take(&next).Error
-		switch {
-		case errors.Is(err, gorm.ErrRecordNotFound), err == nil && next.CreatedAt > at:
-			high = middle
-		case err != nil:
+	unknown := stretch{0, log.Head}
+	// Looking at the oldest event alone first settles the common case of retention at once.
+	for probes := int64(1); unknown.after < unknown.upTo; probes = probesAtOnce {
+		var err error
+		if unknown, err = narrowDown(db, log.AccountID, unknown, at, probes); err != nil {
 			return 0, err
-		default:
-			low = next.LastSeq
 		}
 	}
-	return low, nil
+	return unknown.after, nil
+}
+
+// narrowDown looks at the first chunk after each of some evenly spread positions, and
+// returns the part of a stretch in which the first event later than a time must lie.
+func narrowDown(db *gorm.DB, account int64, over stretch, at Millis, probes int64) (stretch, error) {
+	var parts []*gorm.DB
+	var starts []int64
+	step := (over.upTo - over.after + probes - 1) / probes
+	for start := over.after; start < over.upTo; start += step {
+		starts = append(starts, start)
+		next := db.Table("events").Where("account_id = ? AND last_seq > ? AND last_seq <= ?", account, start, over.upTo)
+		parts = append(parts, next.Select("last_seq, created_at").Order("last_seq").Limit(1))
+	}
+	var found []struct {
+		LastSeq   int64
+		CreatedAt Millis
+	}
+	if err := union(db, parts).Scan(&found).Error; err != nil {
+		return stretch{}, err
+	}
+	for _, c := range found {
+		if c.CreatedAt <= at {
+			over.after = max(over.after, c.LastSeq)
+		}
+	}
+	// From the first start that is not before those chunks, the probe found a later event or none.
+	if i, _ := slices.BinarySearch(starts, over.after); i < len(starts) {
+		over.upTo = starts[i]
+	}
+	return over, nil
 }
 
 // Period is the times from Since to Until, both included. An end that is 0 is open.

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // Idempotency makes a call safe to repeat. The zero value is a call without a key.
@@ -41,6 +43,8 @@ func (KeyConflictError) Unwrap() error { return ErrExists }
 type usedKey struct {
 	content [16]byte
 	id      ID
+	// stored is set if an earlier transaction wrote it.
+	stored bool
 }
 
 type keyName struct {
@@ -50,24 +54,39 @@ type keyName struct {
 
 const usedKeyColumns = "account_id, name, content, id, created_at"
 
-func (t *txn) readUsedKeys(names map[int64][]string) error {
-	for account, keys := range names {
-		query := forKeys("SELECT name, content, id FROM receipts WHERE account_id = ? AND name IN (…)", account)
-		for _, key := range keys {
-			query.add(key)
+// keyQueries read what earlier calls have left under a group's idempotency keys.
+func (t *txn) keyQueries(g *group) []sqlbatch.Query {
+	const selectKeys = "SELECT account_id, name, content, id FROM receipts WHERE "
+	if t.store.dialect.shared {
+		query := sqlbatch.Query{Statement: sqlbatch.ForPairs(selectKeys + "(account_id, name) IN (…)"), Row: t.addStoredKey}
+		for _, j := range g.jobs {
+			for _, key := range j.keys {
+				query.Add(j.account, key)
+			}
 		}
-		err := t.query(&query, func(rows *sql.Rows) error {
-			var name string
-			var r usedKey
-			err := rows.Scan(&name, (*ID)(&r.content), &r.id)
-			t.usedKeys[keyName{account, name}] = r
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("read idempotency keys: %w", err)
+		return []sqlbatch.Query{query}
+	}
+	// SQLite would scan the table for a list of pairs. An account's jobs are neighbours in a group.
+	var queries []sqlbatch.Query
+	var account int64
+	for _, j := range g.jobs {
+		for _, key := range j.keys {
+			if j.account != account {
+				account = j.account
+				queries = append(queries, sqlbatch.Query{Statement: sqlbatch.ForKeys(selectKeys+"account_id = ? AND name IN (…)", account), Row: t.addStoredKey})
+			}
+			queries[len(queries)-1].Add(key)
 		}
 	}
-	return nil
+	return queries
+}
+
+func (t *txn) addStoredKey(rows *sql.Rows) error {
+	var key keyName
+	used := usedKey{stored: true}
+	err := rows.Scan(&key.account, &key.name, (*ID)(&used.content), &used.id)
+	t.usedKeys[key] = used
+	return err
 }
 
 // usedKey returns what an earlier call with the same key left.
@@ -80,6 +99,6 @@ func (t *txn) useKey(account int64, call Idempotency, id ID) {
 	if call.Key == "" {
 		return
 	}
-	t.usedKeys[keyName{account, call.Key}] = usedKey{call.Content, id}
-	t.rows.usedKeys.add(account, call.Key, call.Content[:], id[:], int64(id.CreatedAt()))
+	t.usedKeys[keyName{account, call.Key}] = usedKey{content: call.Content, id: id}
+	t.rows.usedKeys.Add(account, call.Key, call.Content[:], id[:], int64(id.CreatedAt()))
 }

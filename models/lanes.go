@@ -4,10 +4,13 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"slices"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // LaneID names a webhook, or the direct sends of an account to one origin. Its
@@ -84,20 +87,35 @@ func (l *Lane) scan(rows *sql.Rows) error {
 		(*int64)(&l.LastSuccessAt), (*int64)(&l.FailingSince), (*int64)(&l.HeldUntil), &l.Outage, &l.Alerted, &l.LastError, &l.Repairs, &l.Learnt)
 }
 
-// readLanes brings lanes into the transaction, which writes them back when it commits.
-func (t *txn) readLanes(ids ...LaneID) error {
-	query := forKeys("SELECT " + laneColumns + " FROM lanes WHERE id IN (…)")
+// readLanes brings lanes into the transaction, which writes back those that it changes.
+func (t *txn) readLanes(ids ...LaneID) error { return t.tx.Read(t.laneQuery(ids)) }
+
+// laneQuery reads those of some lanes that the transaction does not have yet.
+func (t *txn) laneQuery(ids []LaneID) sqlbatch.Query {
+	query := sqlbatch.Query{
+		Statement: sqlbatch.ForKeys("SELECT " + laneColumns + " FROM lanes WHERE id IN (…)"),
+		Row: func(rows *sql.Rows) error {
+			var lane Lane
+			if err := lane.scan(rows); err != nil {
+				return fmt.Errorf("%w: the lane %d: %w", ErrDamaged, lane.ID, err)
+			}
+			t.addStoredLane(lane)
+			return nil
+		},
+	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		if t.lanes[id] == nil {
-			query.add(int64(id))
+		if _, asked := t.storedLanes[id]; !asked && t.lanes[id] == nil {
+			// The zero Lane stands for one that is not stored.
+			t.storedLanes[id] = Lane{}
+			query.Add(int64(id))
 		}
 	}
-	return t.query(&query, func(rows *sql.Rows) error {
-		lane := &Lane{}
-		err := lane.scan(rows)
-		t.lanes[lane.ID] = lane
-		return err
-	})
+	return query
+}
+
+func (t *txn) addStoredLane(lane Lane) {
+	t.storedLanes[lane.ID] = lane
+	t.lanes[lane.ID] = &lane
 }
 
 // announce tells whoever runs the lane to reload it.

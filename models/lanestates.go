@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // LaneState is all that it takes to run a lane.
@@ -78,7 +80,7 @@ func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, er
 
 // addDueTimes names the lanes, since for a range of them MySQL would read their finished deliveries too.
 func (s *Store) addDueTimes(db *gorm.DB, states map[LaneID]*LaneState) error {
-	for lanes := range slices.Chunk(slices.Sorted(maps.Keys(states)), maxStatementTuples) {
+	for lanes := range slices.Chunk(slices.Sorted(maps.Keys(states)), sqlbatch.MaxElements) {
 		query := s.queueOf(db, lanes...).Select("lane_id, MIN(due_at)").Group("lane_id")
 		if len(lanes) == 1 {
 			query = s.queueOf(db, lanes...).Select("lane_id, due_at").Order("due_at").Limit(1)

@@ -22,17 +22,21 @@ type Log struct {
 	// Deleted is set from the account's deletion until retention has removed its rows.
 	Deleted bool
 
+	// stamp is drawn anew by each transaction that may change the log or its lanes, on a shared
+	// database. It is random, since a counter could repeat after a failover or a restore.
+	stamp int64
+	// dirty is set by a change that the lanes must hear of.
 	dirty bool
 }
 
-const logColumns = "account_id, head, revision, routing_revision, erasures, changed_at, deleted"
+const logColumns = "account_id, head, revision, routing_revision, erasures, changed_at, deleted, stamp"
 
 func (l *Log) values() []any {
-	return []any{l.AccountID, l.Head, l.Revision, l.Routing, l.Erasures, int64(l.ChangedAt), l.Deleted}
+	return []any{l.AccountID, l.Head, l.Revision, l.Routing, l.Erasures, int64(l.ChangedAt), l.Deleted, l.stamp}
 }
 
 func (l *Log) scan(rows *sql.Rows) error {
-	return rows.Scan(&l.AccountID, &l.Head, &l.Revision, &l.Routing, &l.Erasures, (*int64)(&l.ChangedAt), &l.Deleted)
+	return rows.Scan(&l.AccountID, &l.Head, &l.Revision, &l.Routing, &l.Erasures, (*int64)(&l.ChangedAt), &l.Deleted, &l.stamp)
 }
 
 // Logs returns the logs that changed at or after a time: all of them for 0.

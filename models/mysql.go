@@ -57,9 +57,9 @@ const (
 	mysqlCommits      = 4
 	mysqlWriters      = 6
 	mysqlWritingCalls = 3
-	mysqlReaders      = 12
+	mysqlReaders      = 16
 	mysqlReadingCalls = 8
-	mysqlReserve      = 2
+	mysqlReserve      = 4
 	mysqlPulse        = 2
 )
 

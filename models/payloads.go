@@ -33,7 +33,7 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 		d.URLKey = URLKey(p.URL)
 	}
 	var id ID
-	j := &job{account: account, lane: d.LaneID, size: len(p.Data) + 2*rowBytes, apply: func(t *txn, log *Log) error {
+	j := &job{account: account, needs: needs{lane: d.LaneID}, size: len(p.Data) + 2*rowBytes, apply: func(t *txn, log *Log) error {
 		if earlier, found := t.usedKey(account, call); found {
 			if id = earlier.id; earlier.content != call.Content {
 				return KeyConflictError{}
@@ -44,8 +44,8 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 			t.lanes[d.LaneID] = &Lane{ID: d.LaneID}
 		}
 		id = d.ID
-		t.rows.deliveries.add(d.pendingValues()...)
-		t.rows.payloads.add(account, d.ID[:], p.Label, p.Event, p.Module, p.SecretName, p.SealedURL, p.Data)
+		t.rows.deliveries.Add(d.pendingValues()...)
+		t.rows.payloads.Add(account, d.ID[:], p.Label, p.Event, p.Module, p.SecretName, p.SealedURL, p.Data)
 		t.useKey(account, call, id)
 		if d.DueAt != 0 {
 			t.announce(log, t.lanes[d.LaneID])

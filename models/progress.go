@@ -86,7 +86,7 @@ type HandOver struct {
 	At, Until Millis
 }
 
-// needsLane reports whether there is more than successes, which leave the lane's row unread.
+// needsLane reports whether there is more than successes, which hold even if the lane's row is gone.
 func (p *Progress) needsLane() bool {
 	return p.Formed != nil || p.Health != nil || p.Pause || p.Leaving || p.Repaired || len(p.Revivals) > 0 || p.AttemptedAfter != 0 || len(p.Concerns()) > 0
 }

@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // Record stores a lane's progress with the next group commit, and then calls
@@ -33,17 +34,32 @@ func (s *Store) recording(p *Progress) *job {
 	for i := range p.Results {
 		size += rowBytes + len(p.Results[i].Attempt.Response)
 	}
-	j := &job{account: p.Lane.Account(), size: size, apply: func(t *txn, log *Log) error { return t.record(log, p) }}
-	if p.needsLane() {
+	j := &job{
+		account: p.Lane.Account(), size: size, chatty: p.isChatty(), needs: needs{deliveries: p.Concerns()},
+		apply: func(t *txn, log *Log) error { return t.record(log, p) },
+	}
+	// An alert alone is stored even if the lane's row is damaged.
+	if p.Succeeded || p.needsLane() {
 		j.lane = p.Lane
 	}
 	return j
+}
+
+// isChatty reports whether storing the progress takes round trips of its own.
+func (p *Progress) isChatty() bool {
+	movesReplay := p.Formed != nil && p.Formed.Cursor.ID != ID{}
+	alerts := len(p.Alerts) > 0 || slices.ContainsFunc(p.Results, func(r Result) bool { return r.Alert != nil })
+	return movesReplay || alerts || p.Pause || len(p.Revivals) > 0 || p.AttemptedAfter != 0
 }
 
 func (t *txn) record(log *Log, p *Progress) error {
 	lane := t.lanes[p.Lane]
 	if lane == nil && p.needsLane() {
 		return ErrNotFound
+	}
+	if p.Succeeded && lane != nil {
+		// This comes last, since a new Health replaces the time.
+		defer func() { lane.LastSuccessAt = t.now }()
 	}
 	if err := t.recordSuccesses(log, p); err != nil {
 		return fmt.Errorf("store successes: %w", err)
@@ -82,32 +98,26 @@ const (
 	successColumns      = firstAttemptColumns + ", state, due_at, scheduled_at, doubtful, attempts"
 )
 
-func succeededRows(d dialect) bulk {
-	rows := into("INSERT", "deliveries", formedColumns+", "+firstAttemptColumns)
-	rows.after = d.overwrite("account_id, id", successColumns)
-	return rows
+func succeededRows(d dialect) sqlbatch.Statement {
+	return sqlbatch.Into("INSERT", "deliveries", formedColumns+", "+firstAttemptColumns).
+		Ending(d.overwrite("account_id, id", successColumns))
 }
 
-func succeededLaterRows(d dialect) bulk {
-	rows := into("INSERT", "deliveries", formedColumns+", attempted_at, attempts")
-	rows.after = d.overwrite("account_id, id", "attempted_at, attempts, state, due_at, scheduled_at, doubtful")
-	return rows
+func succeededLaterRows(d dialect) sqlbatch.Statement {
+	return sqlbatch.Into("INSERT", "deliveries", formedColumns+", attempted_at, attempts").
+		Ending(d.overwrite("account_id, id", "attempted_at, attempts, state, due_at, scheduled_at, doubtful"))
 }
 
 // recordSuccesses needs no look at the rows: a success holds whatever else happened.
 func (t *txn) recordSuccesses(log *Log, p *Progress) error {
-	if p.Succeeded {
-		t.rows.succeededLanes.add(int64(p.Lane))
-	}
-	t.rows.succeeded.values = slices.Grow(t.rows.succeeded.values, len(p.Results)*t.rows.succeeded.width)
 	for i := range p.Results {
 		d, a := &p.Results[i].Delivery, p.Results[i].logged(log)
 		switch {
 		case d.State != Delivered:
 		case d.Attempts == 1:
-			t.rows.succeeded.add(append(d.values(), int64(d.AttemptedAt), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Response)...)
+			t.rows.succeeded.Add(append(d.values(), int64(d.AttemptedAt), int64(a.StartedAt), int64(a.Status), a.DurationMs, a.Response)...)
 		default:
-			t.rows.succeededLater.add(append(d.values(), int64(d.AttemptedAt), int64(d.Attempts))...)
+			t.rows.succeededLater.Add(append(d.values(), int64(d.AttemptedAt), int64(d.Attempts))...)
 			if err := t.insertAttempt(log.AccountID, &d.ID, a); err != nil {
 				return err
 			}
@@ -128,16 +138,15 @@ func (r *Result) logged(log *Log) Attempt {
 
 // recordMerged stores all that depends on how the deliveries stand.
 func (t *txn) recordMerged(log *Log, p *Progress, current bool) (Merged, error) {
-	var stored []Delivery
-	for ids := range slices.Chunk(p.Concerns(), maxStatementTuples) {
-		some, err := readDeliveries(withIDs(t.db, log.AccountID, ids...))
-		if err != nil {
-			return Merged{}, err
-		}
-		stored = append(stored, some...)
+	stored, err := t.readConcerned(log.AccountID, p.Concerns())
+	if err != nil {
+		return Merged{}, err
 	}
 	merged := p.Merge(stored, current)
 	t.save(merged.Deliveries...)
+	for i, d := range merged.Deliveries {
+		t.concerned[deliveryKey{log.AccountID, d.ID}] = &merged.Deliveries[i]
+	}
 	for _, r := range merged.Logged {
 		if err := t.insertAttempt(log.AccountID, &r.Delivery.ID, r.logged(log)); err != nil {
 			return Merged{}, err
@@ -162,7 +171,7 @@ func (t *txn) form(log *Log, lane *Lane, f *Formed) (bool, error) {
 		lane.Cursor = f.To
 	}
 	for i := range f.Deliveries {
-		t.rows.deliveries.add(f.Deliveries[i].pendingValues()...)
+		t.rows.deliveries.Add(f.Deliveries[i].pendingValues()...)
 	}
 	return true, nil
 }
@@ -217,11 +226,13 @@ func (t *txn) recordLane(log *Log, lane *Lane, p *Progress, current bool) error 
 
 // writeDeliveries writes the deliveries that the transaction has changed so far.
 func (t *txn) writeDeliveries() error {
-	rows := []*bulk{&t.rows.deliveries, &t.rows.changed, &t.rows.succeeded, &t.rows.succeededLater}
-	err := t.exec(rows...)
+	rows := []*sqlbatch.Statement{&t.rows.deliveries, &t.rows.changed, &t.rows.succeeded, &t.rows.succeededLater}
+	err := t.tx.Write(rows...)
 	for _, b := range rows {
-		b.values = nil
+		b.Clear()
 	}
+	// The statements that follow change deliveries behind what was read.
+	clear(t.concerned)
 	return err
 }
 

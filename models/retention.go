@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 const (
@@ -79,11 +81,11 @@ func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Milli
 }
 
 func remove[K ID | int64 | string](t *txn, statement string, account int64, keys []K) error {
-	rows := forKeys(statement, account)
+	rows := sqlbatch.ForKeys(statement, account)
 	for _, key := range keys {
-		rows.add(key)
+		rows.Add(key)
 	}
-	return t.exec(&rows)
+	return t.tx.Write(&rows)
 }
 
 // purgeLanes removes deleted webhooks and origins once their last delivery is gone.

@@ -18,8 +18,10 @@ const (
 	searchBudget = 1500 * time.Millisecond
 	// searchStepBytes is how much is read between two looks at the clock.
 	searchStepBytes = 8 << 20
-	// searchWorkers is how many blocks a search for text reads at once.
-	searchWorkers = 2
+	// A search for text reads so many blocks at once. MySQL mostly waits for its disk, a page
+	// at a time, so it gains from more of them than there are cores.
+	searchWorkers     = 2
+	wideSearchWorkers = 6
 	// maxListBytes ends a page of events early.
 	maxListBytes = 4 << 20
 )
@@ -43,11 +45,18 @@ func (s *Store) Events(ctx context.Context, account int64, q EventQuery) (events
 		return nil, 0, err
 	}
 	err = use(ctx, s.read, func(db *gorm.DB) error {
+		workers := 1
 		if q.Text != nil {
 			if err := s.searches.Acquire(db.Statement.Context, 1); err != nil {
 				return err
 			}
 			defer s.searches.Release(1)
+			workers = searchWorkers
+			// Only one search at a time may take that many connections.
+			if s.dialect.shared && s.wideSearch.TryLock() {
+				defer s.wideSearch.Unlock()
+				workers = wideSearchWorkers
+			}
 		}
 		over, err := q.stretchOf(db, log)
 		if err != nil {
@@ -56,7 +65,7 @@ func (s *Store) Events(ctx context.Context, account int64, q EventQuery) (events
 		if q.Before > 0 {
 			over.upTo = min(over.upTo, q.Before-1)
 		}
-		search := eventSearch{EventQuery: q, db: db, account: account, step: int64(q.Limit) + 1, deadline: time.Now().Add(searchBudget)}
+		search := eventSearch{EventQuery: q, db: db, account: account, workers: workers, step: int64(q.Limit) + 1, deadline: time.Now().Add(searchBudget)}
 		if err = search.run(over); err == nil && q.Text == nil {
 			err = search.addData()
 		}
@@ -70,6 +79,7 @@ type eventSearch struct {
 	EventQuery
 	db       *gorm.DB
 	account  int64
+	workers  int
 	deadline time.Time
 	accepts  func(data []byte) bool
 	// step is how many positions the next query covers. It grows while the page does not fill.
@@ -90,10 +100,7 @@ func (s *eventSearch) run(over stretch) error {
 		}
 		slices.Reverse(blocks)
 		for len(blocks) > 0 && s.next == 0 {
-			n := 1
-			if s.Text != nil {
-				n = min(searchWorkers, len(blocks))
-			}
+			n := min(s.workers, len(blocks))
 			if err := s.searchBlocks(blocks[:n], window); err != nil {
 				return err
 			}
@@ -112,7 +119,8 @@ func (s *eventSearch) searchBlocks(blocks []block, window stretch) error {
 		part := &parts[i]
 		*part = *s
 		part.found = nil
-		if part.Limit -= len(s.found); s.Text != nil {
+		part.Limit -= len(s.found)
+		if s.Text != nil {
 			part.accepts = s.Text()
 		}
 		searching.Go(func() error { return part.searchBlock(b, b.within(window)) })
@@ -122,7 +130,8 @@ func (s *eventSearch) searchBlocks(blocks []block, window stretch) error {
 		for _, e := range part.found {
 			s.keep(e)
 		}
-		s.next, s.step = cmp.Or(s.next, part.next), part.step
+		s.next = cmp.Or(s.next, part.next)
+		s.step = part.step
 	}
 	return err
 }
@@ -163,7 +172,8 @@ func (s *eventSearch) searchBlock(b block, over stretch) error {
 		if err != nil {
 			return err
 		}
-		upTo, s.step = part.after, min(4*s.step, blockSize)
+		upTo = part.after
+		s.step = min(4*s.step, blockSize)
 	}
 	return nil
 }
@@ -175,7 +185,8 @@ func (s *eventSearch) keep(e Event) {
 	case len(s.found) == s.Limit, s.bytes > maxListBytes:
 		s.next = e.Seq + 1
 	default:
-		s.found, s.bytes = append(s.found, e), s.bytes+e.Size
+		s.found = append(s.found, e)
+		s.bytes += e.Size
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // StatKey names a minute of one holder's attempts. The empty holder is the whole account.
@@ -36,14 +38,15 @@ func (s *Store) AddStats(ctx context.Context, stats map[StatKey]Stat) error {
 		accounts = append(accounts, key.Account)
 	}
 	return s.transact(ctx, accounts, func(t *txn) error {
-		rows := into("INSERT", "stats", "account_id, holder, minute, delivered, failed, duration_ms, events")
-		rows.after = s.dialect.accumulate("account_id, holder, minute", []string{"delivered", "failed", "duration_ms", "events"}, nil)
+		t.keepsStamps = true
+		rows := sqlbatch.Into("INSERT", "stats", "account_id, holder, minute, delivered, failed, duration_ms, events").
+			Ending(s.dialect.accumulate("account_id, holder, minute", []string{"delivered", "failed", "duration_ms", "events"}, nil))
 		for key, stat := range stats {
 			if _, err := t.log(key.Account); err == nil {
-				rows.add(key.Account, key.Holder, int64(key.Minute), stat.Delivered, stat.Failed, stat.DurationMs, stat.Events)
+				rows.Add(key.Account, key.Holder, int64(key.Minute), stat.Delivered, stat.Failed, stat.DurationMs, stat.Events)
 			}
 		}
-		return t.exec(&rows)
+		return t.tx.Write(&rows)
 	})
 }
 

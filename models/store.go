@@ -19,6 +19,8 @@ import (
 	"golang.org/x/sync/semaphore"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // patience is how long a caller waits for the database.
@@ -73,14 +75,15 @@ type Store struct {
 
 	// searches leaves connections for the lanes and for credentials.
 	searches *semaphore.Weighted
+	// wideSearch is held by the one search that reads with wideSearchWorkers.
+	wideSearch sync.Mutex
 
-	statements statements
+	statements sqlbatch.Prepared
 	writer     *writer
 	// checkpointer is nil on MySQL.
 	checkpointer   *checkpointer
 	background     sync.WaitGroup
 	stopBackground context.CancelFunc
-	packer         packer
 	ids            IDSource
 	sealer         *sealer
 	observer       atomic.Pointer[func(Change)]

@@ -4,6 +4,8 @@ import (
 	"database/sql"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // blockSize is how many positions of a log one block spans.
@@ -45,13 +47,13 @@ func (t *txn) count(account int64, event Event, n int64) {
 	sum.events, sum.largest = sum.events+n, max(sum.largest, int64(event.Size))
 }
 
-func (t *txn) tallyRows() *bulk {
-	rows := into("INSERT", "tallies", "account_id, block, name, events, largest")
+func (t *txn) tallyRows() *sqlbatch.Statement {
+	rows := sqlbatch.Into("INSERT", "tallies", "account_id, block, name, events, largest")
 	if len(t.tallies) > 0 {
-		rows.after = t.store.dialect.accumulate("account_id, block, name", []string{"events"}, []string{"largest"})
+		rows = rows.Ending(t.store.dialect.accumulate("account_id, block, name", []string{"events"}, []string{"largest"}))
 	}
 	for _, sum := range t.tallies {
-		rows.add(sum.account, sum.block, sum.name, sum.events, sum.largest)
+		rows.Add(sum.account, sum.block, sum.name, sum.events, sum.largest)
 	}
 	return &rows
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // Backup writes a consistent copy of a SQLite database to a file that is empty or does not
@@ -54,11 +56,12 @@ func (s *Store) copyTable(ctx context.Context, target *Store, table string) (cou
 	if err := use(ctx, target.write, func(db *gorm.DB) error { return db.Exec("TRUNCATE TABLE " + table).Error }); err != nil {
 		return 0, err
 	}
-	var insert bulk
-	var size int
+	var insert sqlbatch.Statement
+	var width, size int
 	flush := func() error {
-		err := target.transact(ctx, nil, func(t *txn) error { return t.exec(&insert) })
-		insert.values, size = nil, 0
+		err := target.transact(ctx, nil, func(t *txn) error { return t.tx.Write(&insert) })
+		insert.Clear()
+		size = 0
 		return err
 	}
 	err = scan(s.read.WithContext(ctx).Table(table), func(rows *sql.Rows) error {
@@ -67,18 +70,19 @@ func (s *Store) copyTable(ctx context.Context, target *Store, table string) (cou
 			if err != nil {
 				return err
 			}
-			insert = into("INSERT", table, strings.Join(columns, ", "))
+			width = len(columns)
+			insert = sqlbatch.Into("INSERT", table, strings.Join(columns, ", "))
 		}
-		values, targets := make([]any, insert.width), make([]any, insert.width)
+		values, targets := make([]any, width), make([]any, width)
 		for i := range values {
 			targets[i] = &values[i]
 		}
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
-		insert.add(values...)
+		insert.Add(values...)
 		// The accounts go in one transaction: all or none.
-		if size += sizeOf(values); table == "accounts" || size < maxCommitBytes && len(insert.values) < copyStep {
+		if size += sqlbatch.SizeOf(values); table == "accounts" || size < maxCommitBytes && insert.Len()*width < copyStep {
 			return nil
 		}
 		return flush()

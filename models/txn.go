@@ -5,9 +5,12 @@ import (
 	"database/sql"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // Change is what one commit did to one account.
@@ -20,27 +23,32 @@ type Change struct {
 }
 
 // txn is a transaction with its accounts locked. Logs, lanes and new rows are
-// changed in memory and written together, so that the number of statements does
-// not grow with the number of callers.
+// changed in memory and written together at its end, so that the number of
+// statements does not grow with the number of callers.
 type txn struct {
 	store *Store
-	ctx   context.Context
-	db    *gorm.DB
-	tx    *sql.Tx
-	now   Millis
+	tx    *sqlbatch.Tx
+	// db runs GORM's statements on tx. After one error, both refuse all others.
+	db  *gorm.DB
+	now Millis
+	// keepsStamps is set by a transaction that changes no log and no lane.
+	keepsStamps bool
 
-	chunks     map[int64][]chunk
-	changes    map[int64]*Change
-	lanes      map[LaneID]*Lane
-	usedKeys   map[keyName]usedKey
-	tallies    map[tallyKey]*tally
-	rows       newRows
-	unprepared []string
+	changes map[int64]*Change
+	// lanes are written back if they differ from storedLanes.
+	lanes       map[LaneID]*Lane
+	storedLanes map[LaneID]Lane
+	// concerned has the deliveries that jobs have asked for, with nil for one that is not stored.
+	concerned map[deliveryKey]*Delivery
+	chunks    map[int64][]chunk
+	usedKeys  map[keyName]usedKey
+	tallies   map[tallyKey]*tally
+	rows      newRows
 }
 
 // newRows are the rows that a transaction will write at its end.
 type newRows struct {
-	usedKeys, deliveries, changed, succeeded, succeededLater, payloads, attempts, succeededLanes bulk
+	usedKeys, deliveries, changed, succeeded, succeededLater, payloads, attempts sqlbatch.Statement
 }
 
 // update runs one change to an account in a transaction of its own.
@@ -56,9 +64,28 @@ func (s *Store) update(ctx context.Context, account int64, change func(*txn, *Lo
 	})
 }
 
-// transact locks the accounts, runs work and commits. It may run work again
-// after a rollback. After an error from the commit itself, the outcome is unknown.
+// transact locks the accounts, runs work and commits, outside the group commit.
+// It may run work again after a conflict. After an error from the commit itself,
+// the outcome is unknown.
 func (s *Store) transact(ctx context.Context, accounts []int64, work func(*txn) error) error {
+	t, err := s.runTxn(ctx, s.write, func(t *txn) error {
+		if err := t.lock(accounts); err != nil {
+			return err
+		}
+		return work(t)
+	})
+	if err != nil {
+		return asRefusal(err)
+	}
+	if !t.keepsStamps {
+		s.writer.memory.forget(accounts)
+	}
+	t.committed()
+	return nil
+}
+
+// runTxn runs work in a transaction and commits it, again and again while that ends in a conflict.
+func (s *Store) runTxn(ctx context.Context, pool *gorm.DB, work func(*txn) error) (*txn, error) {
 	// Once begun, a change does not depend on its caller staying.
 	ctx = context.WithoutCancel(ctx)
 	if s.dialect.shared {
@@ -67,59 +94,83 @@ func (s *Store) transact(ctx context.Context, accounts []int64, work func(*txn) 
 		defer cancel()
 	}
 	for {
-		t := s.newTxn(ctx)
-		err := s.write.WithContext(ctx).Transaction(func(db *gorm.DB) error { return t.run(db, accounts, work) })
-		if err == nil {
-			t.committed()
+		t, err := s.begin(ctx, pool)
+		if err != nil {
+			return nil, err
 		}
-		if !s.dialect.transient(err) {
-			return asRefusal(err)
+		if err := t.run(work); !s.dialect.transient(err) {
+			return t, err
 		}
 	}
 }
 
-func (s *Store) newTxn(ctx context.Context) *txn {
+func (s *Store) begin(ctx context.Context, pool *gorm.DB) (*txn, error) {
+	connections, err := pool.DB()
+	if err != nil {
+		return nil, err
+	}
+	var tx *sqlbatch.Tx
+	if s.dialect.shared {
+		tx, err = sqlbatch.BeginMySQL(ctx, connections)
+	} else {
+		tx, err = sqlbatch.BeginSQLite(ctx, connections, &s.statements)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A session with a context has a Statement of its own, so this leaves the pool's alone.
+	db := pool.Session(&gorm.Session{Context: ctx, NewDB: true})
+	db.Statement.ConnPool = tx
 	return &txn{
-		store: s, ctx: ctx,
-		chunks: map[int64][]chunk{}, changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{},
-		usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
+		store: s, tx: tx, db: db,
+		changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{}, storedLanes: map[LaneID]Lane{},
+		concerned: map[deliveryKey]*Delivery{},
+		chunks:    map[int64][]chunk{}, usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
-			succeededLanes: forKeys("UPDATE lanes SET last_success_at = ? WHERE id IN (…)"),
 			changed:        changedRows(s.dialect),
 			succeeded:      succeededRows(s.dialect),
 			succeededLater: succeededLaterRows(s.dialect),
-			usedKeys:       into("INSERT", "receipts", usedKeyColumns),
+			usedKeys:       sqlbatch.Into("INSERT", "receipts", usedKeyColumns),
 			deliveries:     pendingRows(),
-			payloads:       into("INSERT", "payloads", payloadColumns),
-			attempts:       into("REPLACE", "attempts", attemptColumns),
+			payloads:       sqlbatch.Into("INSERT", "payloads", payloadColumns),
+			attempts:       sqlbatch.Into("REPLACE", "attempts", attemptColumns),
 		},
-	}
+	}, nil
 }
 
-func (t *txn) run(db *gorm.DB, accounts []int64, work func(*txn) error) error {
-	t.db = db
-	t.tx, _ = db.Statement.ConnPool.(*sql.Tx)
-	if err := t.lock(accounts); err != nil {
-		return fmt.Errorf("lock accounts: %w", err)
-	}
-	t.now = Now()
+func (t *txn) run(work func(*txn) error) error {
+	defer t.tx.Close()
 	if err := work(t); err != nil {
 		return err
 	}
-	return t.flush()
+	r := &t.rows
+	err := t.tx.Write(t.eventRows(), t.tallyRows(), &r.usedKeys, &r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts, t.laneRows(), t.logRows())
+	if err != nil {
+		return err
+	}
+	return t.tx.Commit()
 }
 
-func (t *txn) lock(accounts []int64) error {
-	query := forKeys("SELECT " + logColumns + " FROM logs WHERE account_id IN (…) ORDER BY account_id" + t.store.dialect.forUpdate)
-	for _, account := range slices.Compact(slices.Sorted(slices.Values(accounts))) {
-		query.add(account)
+// lock takes the accounts' locks and reads their logs. The queries in then run after that, in the same round trip.
+func (t *txn) lock(accounts []int64, then ...sqlbatch.Query) error {
+	d := t.store.dialect
+	logs := sqlbatch.Query{
+		Statement: sqlbatch.ForKeys("SELECT " + logColumns + " FROM logs" + d.byPrimaryKey() + " WHERE account_id IN (…) ORDER BY account_id" + d.forUpdate),
+		Row: func(rows *sql.Rows) error {
+			change := &Change{}
+			err := change.Log.scan(rows)
+			t.changes[change.Log.AccountID] = change
+			return err
+		},
 	}
-	return t.query(&query, func(rows *sql.Rows) error {
-		change := &Change{}
-		err := change.Log.scan(rows)
-		t.changes[change.Log.AccountID] = change
-		return err
-	})
+	for _, account := range slices.Compact(slices.Sorted(slices.Values(accounts))) {
+		logs.Add(account)
+	}
+	if err := t.tx.Read(append([]sqlbatch.Query{logs}, then...)...); err != nil {
+		return fmt.Errorf("lock accounts: %w", err)
+	}
+	t.now = Now()
+	return nil
 }
 
 // log returns a locked account's log, to be changed in place.
@@ -133,38 +184,50 @@ func (t *txn) log(account int64) (*Log, error) {
 
 // touch marks a log as changed, and returns a time that never runs backwards within it.
 func (t *txn) touch(log *Log) Millis {
-	log.ChangedAt, log.dirty = max(log.ChangedAt, t.now), true
+	log.ChangedAt = max(log.ChangedAt, t.now)
+	log.dirty = true
 	return log.ChangedAt
 }
 
-func (t *txn) flush() error {
-	logs := into("REPLACE", "logs", logColumns)
-	for _, change := range t.changes {
-		if change.Log.dirty {
-			logs.add(change.Log.values()...)
+// logRows writes the logs that have changed. On a shared database it gives every
+// locked log a new stamp, which voids what any node remembers of the account.
+func (t *txn) logRows() *sqlbatch.Statement {
+	rows := sqlbatch.Into("REPLACE", "logs", logColumns)
+	restamps := t.store.dialect.shared && !t.keepsStamps
+	for _, account := range slices.Sorted(maps.Keys(t.changes)) {
+		log := &t.changes[account].Log
+		if restamps {
+			log.stamp = rand.Int64() //nolint:gosec // A stamp must differ from earlier ones, and is no secret.
+		}
+		if restamps || log.dirty {
+			rows.Add(log.values()...)
 		}
 	}
-	lanes := into("REPLACE", "lanes", laneColumns)
-	for _, id := range slices.Sorted(maps.Keys(t.lanes)) {
-		lanes.add(t.lanes[id].values()...)
-	}
-	r := &t.rows
-	r.succeededLanes.lead = []any{int64(t.now)}
-	return t.exec(t.eventRows(), t.tallyRows(), &r.usedKeys, &r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts, &lanes, &r.succeededLanes, &logs)
+	return &rows
 }
 
+func (t *txn) laneRows() *sqlbatch.Statement {
+	rows := sqlbatch.Into("REPLACE", "lanes", laneColumns)
+	for _, id := range slices.Sorted(maps.Keys(t.lanes)) {
+		if lane := t.lanes[id]; *lane != t.storedLanes[id] {
+			rows.Add(lane.values()...)
+		}
+	}
+	return &rows
+}
+
+// committed tells the rest of the node.
 func (t *txn) committed() {
 	if t.store.checkpointer != nil {
 		t.store.checkpointer.wake()
 	}
-	if observe := t.store.observer.Load(); observe != nil {
-		for _, change := range t.changes {
-			if change.Log.dirty {
-				(*observe)(*change)
-			}
-		}
+	observe := t.store.observer.Load()
+	if observe == nil {
+		return
 	}
-	if pool, err := t.store.write.DB(); err == nil {
-		t.store.statements.prepare(t.ctx, pool, t.unprepared)
+	for _, change := range t.changes {
+		if change.Log.dirty {
+			(*observe)(*change)
+		}
 	}
 }

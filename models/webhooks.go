@@ -1,7 +1,6 @@
 package models
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -112,8 +111,11 @@ func (s *Store) CountWebhooks(ctx context.Context, account int64) (count int64, 
 // by is the caller's key.
 func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webhook) error {
 	return s.update(ctx, account, func(t *txn, log *Log) error {
+		if err := t.checkKey(by); err != nil {
+			return err
+		}
 		var count int64
-		if err := cmp.Or(t.checkKey(by), liveWebhooks(t.db, account).Count(&count).Error); err != nil {
+		if err := liveWebhooks(t.db, account).Count(&count).Error; err != nil {
 			return err
 		}
 		if count >= api.MaxWebhooks {

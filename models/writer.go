@@ -11,6 +11,8 @@ import (
 const (
 	// maxCommitBytes ends a group; what is left goes into the next one.
 	maxCommitBytes = 4 << 20
+	// maxChattyJobs bounds the round trips of one commit.
+	maxChattyJobs = 4
 	// maxQueuedBytes is how far publishers may be ahead of the database.
 	maxQueuedBytes = 48 << 20
 	// rowBytes is what a row counts for beyond its payload.
@@ -28,72 +30,96 @@ var errClosed = errors.New("the database is closed")
 type job struct {
 	account int64
 	size    int
-	// lane and keys name rows that are read for the whole group at once.
-	lane LaneID
-	keys []string
-	// apply may run more than once. A RefusalError from it is its caller's alone.
+	needs
+	// chatty is set on a job of the rare kinds that take round trips of their own.
+	chatty bool
+	// apply may run more than once. If it returns a RefusalError, the other jobs of its group still commit.
 	apply func(*txn, *Log) error
 	done  func(error)
 	// expires, where set, is when the caller gives up.
 	expires time.Time
 }
 
-// writer takes all jobs that are waiting into one transaction. It never waits for more.
+// writer takes the jobs that are waiting into one transaction, and never waits for more.
+// It may have several under way, but an account is in only one of them at a time. So an
+// account's jobs commit in their order, and the node's commits do not wait for each other's locks.
 type writer struct {
 	store   *Store
+	memory  memory
 	routes  routes
-	stopped chan struct{}
+	workers sync.WaitGroup
 
-	mu       sync.Mutex
-	wake     *sync.Cond
-	queue    []*job
-	queued   int
-	closing  bool
-	failure  error
-	failedAt time.Time
+	mu   sync.Mutex
+	wake *sync.Cond
+	// queues has an entry for each account that has jobs waiting or a commit under way.
+	queues map[int64][]*job
+	// ready are those of them with no commit under way, in the order of their turns.
+	ready       []int64
+	queuedBytes int
+	closing     bool
+	failure     error
+	failedAt    time.Time
 }
 
 func startWriter(store *Store) *writer {
-	w := &writer{store: store, routes: routes{}, stopped: make(chan struct{})}
+	w := &writer{store: store, queues: map[int64][]*job{}}
 	w.wake = sync.NewCond(&w.mu)
-	go func() {
-		defer close(w.stopped)
-		for group := w.take(); group != nil; group = w.take() {
-			w.commit(group)
-			// Callers who can run now join the next group. On an idle node this takes no time.
-			runtime.Gosched()
+	w.workers.Go(w.work)
+	if store.dialect.shared {
+		for range mysqlCommits - 1 {
+			w.workers.Go(w.work)
 		}
-	}()
+	}
 	return w
 }
 
+func (w *writer) work() {
+	for {
+		accounts, jobs := w.take()
+		if len(accounts) == 0 {
+			return
+		}
+		w.commit(jobs)
+		// Callers who can run now join the next group. On an idle node this takes no time.
+		runtime.Gosched()
+		w.release(accounts)
+	}
+}
+
+// stop returns once all jobs that were waiting are done.
 func (w *writer) stop() {
 	w.mu.Lock()
 	w.closing = true
 	w.mu.Unlock()
-	w.wake.Signal()
-	<-w.stopped
+	w.wake.Broadcast()
+	w.workers.Wait()
 }
 
-// submit queues a job. Only those whose caller can give up are ever turned
-// away for the queue's length: the lanes' own are what shortens a backlog.
+// submit queues a job, or tells it why not.
 func (w *writer) submit(j *job) {
-	var refused error
+	if err := w.enqueue(j); err != nil {
+		j.done(err)
+	}
+}
+
+// enqueue never turns a lane's job away for the queue's length, since those are what shortens a backlog.
+func (w *writer) enqueue(j *job) error {
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	switch {
 	case w.closing:
-		refused = errClosed
-	case !j.expires.IsZero() && w.queued > maxQueuedBytes:
-		refused = ErrBehind
-	default:
-		w.queue, w.queued = append(w.queue, j), w.queued+j.size
+		return errClosed
+	case !j.expires.IsZero() && w.queuedBytes > maxQueuedBytes:
+		return ErrBehind
 	}
-	w.mu.Unlock()
-	if refused != nil {
-		j.done(refused)
-		return
+	queue, known := w.queues[j.account]
+	w.queues[j.account] = append(queue, j)
+	w.queuedBytes += j.size
+	if !known {
+		w.ready = append(w.ready, j.account)
+		w.wake.Signal()
 	}
-	w.wake.Signal()
+	return nil
 }
 
 // await submits a job and waits until it is on disk.
@@ -114,49 +140,64 @@ func (w *writer) await(ctx context.Context, j *job) error {
 	}
 }
 
-// take returns the next group, or nil once the writer is stopped and has none.
-func (w *writer) take() []*job {
+// take returns the next group's jobs, and the accounts that its caller must release.
+// It returns no accounts once the writer is stopped and has none ready.
+func (w *writer) take() (accounts []int64, jobs []*job) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.queue) == 0 && !w.closing {
+	for len(w.ready) == 0 && !w.closing {
 		w.wake.Wait()
 	}
-	var group []*job
-	for size, now := 0, time.Now(); len(w.queue) > 0 && size < maxCommitBytes; {
-		j := w.queue[0]
-		w.queue[0], w.queue, w.queued = nil, w.queue[1:], w.queued-j.size
-		// The last is kept even if it has expired, since an empty group means the end.
-		if j.expires.IsZero() || now.Before(j.expires) || len(w.queue) == 0 {
-			group, size = append(group, j), size+j.size
+	now := time.Now()
+	size := 0
+	chatty := 0
+	for len(w.ready) > 0 && size < maxCommitBytes {
+		account := w.ready[0]
+		w.ready = w.ready[1:]
+		accounts = append(accounts, account)
+		queue := w.queues[account]
+		for len(queue) > 0 && size < maxCommitBytes {
+			j := queue[0]
+			if j.chatty {
+				chatty++
+			}
+			if j.chatty && chatty > maxChattyJobs {
+				break
+			}
+			queue[0] = nil
+			queue = queue[1:]
+			w.queuedBytes -= j.size
+			if j.expires.IsZero() || now.Before(j.expires) {
+				jobs = append(jobs, j)
+				size += j.size
+			}
 		}
+		w.queues[account] = queue
 	}
-	return group
+	if len(w.ready) > 0 {
+		w.wake.Signal()
+	}
+	return accounts, jobs
 }
 
-func (w *writer) commit(group []*job) {
-	accounts := make([]int64, len(group))
-	for i, j := range group {
-		accounts[i] = j.account
-	}
-	refusals := make([]error, len(group))
-	err := w.store.transact(context.Background(), accounts, func(t *txn) error { return t.applyAll(group, refusals) })
-	if len(group) > 1 && w.store.dialect.rejected(err) {
-		for _, j := range group {
-			w.commit([]*job{j})
+// release lets the accounts' next jobs be taken. It wakes nobody, since its caller takes them.
+func (w *writer) release(accounts []int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, account := range accounts {
+		if len(w.queues[account]) == 0 {
+			delete(w.queues, account)
+		} else {
+			w.ready = append(w.ready, account)
 		}
-		return
 	}
-	if err != nil {
-		w.mu.Lock()
-		w.failure, w.failedAt = err, time.Now()
-		w.mu.Unlock()
-	}
-	for i, j := range group {
-		if err != nil {
-			refusals[i] = err
-		}
-		j.done(refusals[i])
-	}
+}
+
+func (w *writer) noteFailure(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.failure = err
+	w.failedAt = time.Now()
 }
 
 // trouble returns why a commit failed just now, if one did.
@@ -165,33 +206,6 @@ func (w *writer) trouble() error {
 	defer w.mu.Unlock()
 	if time.Since(w.failedAt) < troubleFor {
 		return w.failure
-	}
-	return nil
-}
-
-func (t *txn) applyAll(group []*job, refusals []error) error {
-	var lanes []LaneID
-	keys := map[int64][]string{}
-	for _, j := range group {
-		if j.lane != 0 {
-			lanes = append(lanes, j.lane)
-		}
-		if len(j.keys) > 0 {
-			keys[j.account] = append(keys[j.account], j.keys...)
-		}
-	}
-	if err := errors.Join(t.readLanes(lanes...), t.readUsedKeys(keys)); err != nil {
-		return err
-	}
-	for i, j := range group {
-		log, err := t.log(j.account)
-		if err == nil {
-			err = j.apply(t, log)
-		}
-		if _, refused := errors.AsType[RefusalError](err); err != nil && !refused {
-			return err
-		}
-		refusals[i] = err
 	}
 	return nil
 }

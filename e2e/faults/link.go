@@ -5,6 +5,7 @@ package faults
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ import (
 	"github.com/waggle/waggle/e2e/rig"
 )
 
-// link is a toxiproxy between one node and the database.
+// link is a toxiproxy between one node and the database, with the taps behind it.
 type link struct {
 	t *testing.T
 	// url is the database's, through the proxy.
@@ -30,13 +31,12 @@ func newLink(t *testing.T, database string) *link {
 	t.Helper()
 	location, err := url.Parse(database)
 	rig.Check(t, err)
+	tapped, err := net.Listen("tcp", "127.0.0.1:0")
+	rig.Check(t, err)
+	t.Cleanup(func() { tapped.Close() })
 	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	l := &link{t: t, proxy: toxiproxy.NewProxy(server, "database", "127.0.0.1:0", location.Host)}
-	l.taps = &taps{hangUp: make(chan struct{})}
-	toxics.Register("answers", &answerTap{})
-	toxics.Register("requests", &requestTap{})
-	l.add("answers", "downstream", "{}").Toxic.(*answerTap).taps = l.taps
-	l.add("requests", "upstream", "{}").Toxic.(*requestTap).taps = l.taps
+	l := &link{t: t, proxy: toxiproxy.NewProxy(server, "database", "127.0.0.1:0", tapped.Addr().String()), taps: &taps{}}
+	go l.serve(tapped, location.Host)
 	rig.Check(t, l.proxy.Start())
 	t.Cleanup(l.proxy.Stop)
 	location.Host = l.proxy.Listen

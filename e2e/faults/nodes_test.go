@@ -140,7 +140,7 @@ func TestFrozenNode(t *testing.T) {
 	frozen, other := r.nodes()[0], r.nodes()[1]
 	moments := []func(){
 		func() {
-			frozen.link.written.strike(t, "an open transaction", frozen.freeze)
+			frozen.link.locked.strike(t, "an open transaction", frozen.freeze)
 			r.requireLockedAccount()
 		},
 		func() { frozen.link.committed.strike(t, "a commit", frozen.freeze) },

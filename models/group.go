@@ -1,0 +1,140 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
+)
+
+// needs names what a job looks at beside its account's log. That is read for a
+// whole group at once, so that a commit's round trips do not grow with its jobs.
+type needs struct {
+	lane LaneID
+	// keys are idempotency keys.
+	keys       []string
+	deliveries []ID
+	// route is set by a job that counts the webhooks that an event goes to.
+	route bool
+}
+
+// group is the jobs of one commit.
+type group struct {
+	jobs []*job
+	// accounts are those of the jobs, sorted.
+	accounts []int64
+	// answers has each job's refusal or nil. They hold only if the transaction commits.
+	answers []error
+}
+
+func newGroup(jobs []*job) *group {
+	g := &group{jobs: jobs, answers: make([]error, len(jobs))}
+	for _, j := range jobs {
+		g.accounts = append(g.accounts, j.account)
+	}
+	slices.Sort(g.accounts)
+	g.accounts = slices.Compact(g.accounts)
+	return g
+}
+
+// commit stores some jobs in one transaction, and answers them.
+func (w *writer) commit(jobs []*job) {
+	if len(jobs) == 0 {
+		return
+	}
+	g := newGroup(jobs)
+	err := w.write(g)
+	if len(jobs) > 1 && (w.store.dialect.rejected(err) || errors.Is(err, ErrDamaged)) {
+		// One job is at fault. Halving finds it in few commits, and lets the others through.
+		w.commit(jobs[:len(jobs)/2])
+		w.commit(jobs[len(jobs)/2:])
+		return
+	}
+	if err != nil {
+		err = asRefusal(err)
+		w.noteFailure(err)
+	}
+	for i, j := range jobs {
+		if err != nil {
+			g.answers[i] = err
+		}
+		j.done(g.answers[i])
+	}
+}
+
+// write commits a group. Where the node remembers all its accounts it reads nothing,
+// and takes every idempotency key for new. If either proves wrong, the database
+// stops the transaction before its COMMIT, and it is built again after a read.
+func (w *writer) write(g *group) error {
+	if remembered := w.memory.recall(g.accounts); remembered != nil {
+		t, err := w.writeAfter(g, func(t *txn) error { return t.assume(remembered, g) })
+		if t == nil || !wasMistaken(t.tx.Err()) {
+			return err
+		}
+	}
+	_, err := w.writeAfter(g, func(t *txn) error { return t.lock(g.accounts, append(t.keyQueries(g), t.rowQueries(g)...)...) })
+	return err
+}
+
+// writeAfter runs a group's transaction. start must lock the accounts and bring in their logs.
+func (w *writer) writeAfter(g *group, start func(*txn) error) (*txn, error) {
+	var found map[int64]int64
+	t, err := w.store.runTxn(context.Background(), w.store.commits, func(t *txn) error {
+		if err := start(t); err != nil {
+			return err
+		}
+		found = t.stamps()
+		return g.apply(t)
+	})
+	if err != nil {
+		return t, err
+	}
+	if w.store.dialect.shared {
+		w.memory.remember(t, found)
+	}
+	t.committed()
+	return t, nil
+}
+
+// apply runs the jobs on a transaction that has their logs.
+func (g *group) apply(t *txn) error {
+	// Most commits have nothing left to ask for here.
+	routes, keepRoutes := t.routeQueries(g)
+	if err := t.tx.Read(append(routes, t.rowQueries(g)...)...); err != nil {
+		return fmt.Errorf("read what a commit needs: %w", err)
+	}
+	keepRoutes()
+	for i, j := range g.jobs {
+		log, err := t.log(j.account)
+		if err == nil {
+			err = j.apply(t, log)
+		}
+		if _, refused := errors.AsType[RefusalError](err); err != nil && !refused {
+			return err
+		}
+		g.answers[i] = err
+	}
+	return nil
+}
+
+// rowQueries read the lanes and the deliveries that a group needs and the transaction does not have yet.
+func (t *txn) rowQueries(g *group) []sqlbatch.Query {
+	queries := []sqlbatch.Query{t.laneQuery(g.lanes())}
+	for _, j := range g.jobs {
+		if len(j.deliveries) > 0 {
+			queries = append(queries, t.deliveryQuery(j.account, j.deliveries))
+		}
+	}
+	return queries
+}
+
+func (g *group) lanes() (lanes []LaneID) {
+	for _, j := range g.jobs {
+		if j.lane != 0 {
+			lanes = append(lanes, j.lane)
+		}
+	}
+	return lanes
+}
