@@ -206,8 +206,9 @@ func (s sabotage) eachStepOfALane(store *models.Store, lane models.LaneID) model
 		models.NewDelivery(store.NewID(), lane, []int64{1, 2, 3}, 3),
 		models.NewDelivery(store.NewID(), lane, []int64{4, 5}, 2),
 		models.NewDelivery(store.NewID(), lane, []int64{6}, 1),
+		models.NewDelivery(store.NewID(), lane, []int64{7}, 1),
 	}
-	record("form batches", models.Progress{Formed: &models.Formed{Cursor: stateOf(s.t, store, lane).Cursors()[0], To: 6, Deliveries: batches}})
+	record("form batches", models.Progress{Formed: &models.Formed{Cursor: stateOf(s.t, store, lane).Cursors()[0], To: 7, Deliveries: batches}})
 
 	failed := failureOf(batches[0])
 	failed.Alert = &models.Alert{LaneID: lane, Kind: api.AlertWebhookFailing}
@@ -222,6 +223,14 @@ func (s sabotage) eachStepOfALane(store *models.Store, lane models.LaneID) model
 	s.each("replay", func() error { return errorOf(store.Replay(ctx, stateOf(s.t, store, lane), models.Replay{}, false)) })
 	again := []models.Delivery{models.NewDelivery(store.NewID(), lane, []int64{1}, 1)}
 	record("form a replay's batch", models.Progress{Formed: &models.Formed{Cursor: stateOf(s.t, store, lane).Cursors()[1], To: 1, Deliveries: again}})
+	more := []models.Delivery{}
+	for seq := range int64(4) {
+		more = append(more, models.NewDelivery(store.NewID(), lane, []int64{2 + seq}, 1))
+	}
+	record("form a bundle", models.Progress{Formed: &models.Formed{Cursor: stateOf(s.t, store, lane).Cursors()[1], To: 5, Deliveries: more}})
+	s.each("list deliveries, which unbundles them", func() error {
+		return errorOf(store.Deliveries(ctx, models.DeliveryQuery{Account: lane.Account(), Limit: 1}))
+	})
 	record("pause and hand over", models.Progress{Pause: true, Leaving: true, HandOver: &models.HandOver{InFlight: []models.ID{again[0].ID}, At: 5, Until: 9}})
 	return batches[0]
 }

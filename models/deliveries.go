@@ -194,8 +194,8 @@ func scanDelivery(rows *sql.Rows) (d Delivery, err error) {
 	return d, nil
 }
 
-func (s *Store) deliveries(ctx context.Context, query func(*gorm.DB) *gorm.DB) (deliveries []Delivery, err error) {
-	err = use(ctx, s.read, func(db *gorm.DB) error {
+func (s *Store) deliveries(ctx context.Context, account int64, query func(*gorm.DB) *gorm.DB) (deliveries []Delivery, err error) {
+	err = s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
 		deliveries, err = readDeliveries(query(db))
 		return err
 	})
@@ -209,7 +209,7 @@ func withIDs(db *gorm.DB, account int64, ids ...ID) *gorm.DB {
 
 // Delivery returns one delivery of an account.
 func (s *Store) Delivery(ctx context.Context, account int64, id ID) (Delivery, error) {
-	found, err := s.deliveries(ctx, func(db *gorm.DB) *gorm.DB { return withIDs(db, account, id) })
+	found, err := s.deliveries(ctx, account, func(db *gorm.DB) *gorm.DB { return withIDs(db, account, id) })
 	if err != nil {
 		return Delivery{}, err
 	}
@@ -253,7 +253,7 @@ func (s *Store) carrying(db *gorm.DB, account int64, part stretch) ([]Delivery, 
 
 // DeliveriesOf returns the deliveries that name an event, newest first.
 func (s *Store) DeliveriesOf(ctx context.Context, account, seq int64) (deliveries []Delivery, err error) {
-	err = use(ctx, s.read, func(db *gorm.DB) error {
+	err = s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
 		deliveries, err = s.carrying(db, account, stretch{seq - 1, seq})
 		return err
 	})

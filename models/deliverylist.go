@@ -38,7 +38,7 @@ func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) (found []Delive
 	if q.Lanes != nil && len(q.Lanes) == 0 {
 		return nil, nil
 	}
-	err = use(ctx, s.read, func(db *gorm.DB) error {
+	err = s.useDeliveries(ctx, allLanes(q.Account), func(db *gorm.DB) error {
 		if q.Label != "" {
 			found, err = s.listLabelled(db, q)
 			return err

@@ -45,6 +45,14 @@ func (d dialect) byPrimaryKey() string {
 	return ""
 }
 
+// deleteByPrimaryKey starts a DELETE from a table so small that MySQL would scan it, and wait for the locks of other rows.
+func (d dialect) deleteByPrimaryKey(table string) string {
+	if d.shared {
+		return "DELETE " + table + " FROM " + table + d.byPrimaryKey()
+	}
+	return "DELETE FROM " + table
+}
+
 // accumulate ends an INSERT whose sums are added to an existing row's, and whose peaks raise them.
 func (d dialect) accumulate(key string, sums, peaks []string) string {
 	var assignments []string

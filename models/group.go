@@ -14,8 +14,10 @@ import (
 type needs struct {
 	lane LaneID
 	// keys are idempotency keys.
-	keys       []string
+	keys []string
+	// deliveries are of that lane. With queue set, the job may look at any of its pending ones.
 	deliveries []ID
+	queue      bool
 	// route is set by a job that counts the webhooks that an event goes to.
 	route bool
 }
@@ -106,6 +108,9 @@ func (g *group) apply(t *txn) error {
 		return fmt.Errorf("read what a commit needs: %w", err)
 	}
 	keepRoutes()
+	if err := t.unbundle(); err != nil {
+		return err
+	}
 	for i, j := range g.jobs {
 		log, err := t.log(j.account)
 		if err == nil {
@@ -125,6 +130,10 @@ func (t *txn) rowQueries(g *group) []sqlbatch.Query {
 	for _, j := range g.jobs {
 		if len(j.deliveries) > 0 {
 			queries = append(queries, t.deliveryQuery(j.account, j.deliveries))
+		}
+		if (len(j.deliveries) > 0 || j.queue) && !t.bundlesAsked[j.lane] {
+			t.bundlesAsked[j.lane] = true
+			queries = append(queries, t.bundleQuery(onlyLane(j.lane)))
 		}
 	}
 	return queries

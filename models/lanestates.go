@@ -85,11 +85,12 @@ func (s *Store) addDueTimes(db *gorm.DB, states map[LaneID]*LaneState) error {
 		if len(lanes) == 1 {
 			query = s.queueOf(db, lanes...).Select("lane_id, due_at").Order("due_at").Limit(1)
 		}
-		err := scan(query, func(rows *sql.Rows) error {
+		bundled := db.Table("bundles").Select("lane_id, ?", Untried).Where("lane_id IN ?", lanes)
+		err := scan(union(db, []*gorm.DB{query, bundled}), func(rows *sql.Rows) error {
 			var id LaneID
 			var at Millis
 			err := rows.Scan(&id, &at)
-			if state := states[id]; state != nil {
+			if state := states[id]; state != nil && (state.DueAt == 0 || at < state.DueAt) {
 				state.DueAt = at
 			}
 			return err

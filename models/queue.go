@@ -42,7 +42,7 @@ func (s *Store) queueOf(db *gorm.DB, lanes ...LaneID) *gorm.DB {
 
 // Queue returns the first of a lane's pending deliveries.
 func (s *Store) Queue(ctx context.Context, q QueueQuery) (queue []Delivery, err error) {
-	err = use(ctx, s.read, func(db *gorm.DB) error {
+	err = s.useDeliveries(ctx, onlyLane(q.Lane), func(db *gorm.DB) error {
 		query, err := s.queueQuery(db, q)
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (s *Store) OpenCounts(ctx context.Context, account int64, lanes []LaneState
 		}
 	}
 	counts := map[LaneID]OpenCounts{}
-	return counts, use(ctx, s.read, func(db *gorm.DB) error {
+	return counts, s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
 		pending, err := countByLane(s.queueOf(db, busy...), busy)
 		if err != nil {
 			return err

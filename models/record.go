@@ -35,7 +35,8 @@ func (s *Store) recording(p *Progress) *job {
 		size += rowBytes + len(p.Results[i].Attempt.Response)
 	}
 	j := &job{
-		account: p.Lane.Account(), size: size, chatty: p.isChatty(), needs: needs{deliveries: p.Concerns()},
+		account: p.Lane.Account(), size: size, chatty: p.isChatty(),
+		needs: needs{deliveries: p.Concerns(), queue: len(p.Revivals) > 0 || p.AttemptedAfter != 0},
 		apply: func(t *txn, log *Log) error { return t.record(log, p) },
 	}
 	// An alert alone is stored even if the lane's row is damaged.
@@ -110,6 +111,7 @@ func succeededLaterRows(d dialect) sqlbatch.Statement {
 
 // recordSuccesses needs no look at the rows: a success holds whatever else happened.
 func (t *txn) recordSuccesses(log *Log, p *Progress) error {
+	t.closeBundles(p.Lane, p.Results)
 	for i := range p.Results {
 		d, a := &p.Results[i].Delivery, p.Results[i].logged(log)
 		switch {
@@ -170,9 +172,7 @@ func (t *txn) form(log *Log, lane *Lane, f *Formed) (bool, error) {
 	default:
 		lane.Cursor = f.To
 	}
-	for i := range f.Deliveries {
-		t.rows.deliveries.Add(f.Deliveries[i].pendingValues()...)
-	}
+	t.addFormed(lane.ID, f.Deliveries)
 	return true, nil
 }
 

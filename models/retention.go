@@ -44,7 +44,7 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Millis) error {
 	const expired = "due_at IS NULL AND attempted_at < ?"
 	for after := (ID{}); ctx.Err() == nil; {
-		old, err := s.deliveries(ctx, func(db *gorm.DB) *gorm.DB {
+		old, err := s.deliveries(ctx, account, func(db *gorm.DB) *gorm.DB {
 			return s.inOrder(db, account).Where("id > ? AND id < ?", after, firstID(before)).Where(expired, before).Order("id").Limit(purgeStep)
 		})
 		if err != nil || len(old) == 0 {
@@ -149,5 +149,11 @@ func (s *Store) purgeAccount(ctx context.Context, account int64) error {
 			return fmt.Errorf("remove a deleted account's %s: %w", table, err)
 		}
 	}
-	return use(ctx, s.write, func(db *gorm.DB) error { return db.Exec("DELETE FROM logs WHERE account_id = ?", account).Error })
+	return use(ctx, s.write, func(db *gorm.DB) error {
+		// Only a damaged bundle is left by now.
+		if err := db.Exec("DELETE FROM bundles WHERE lane_id > ? AND lane_id < ?", FirstLane(account), FirstLane(account+1)).Error; err != nil {
+			return err
+		}
+		return db.Exec("DELETE FROM logs WHERE account_id = ?", account).Error
+	})
 }

@@ -37,8 +37,12 @@ func (s *Store) AddStats(ctx context.Context, stats map[StatKey]Stat) error {
 	for key := range stats {
 		accounts = append(accounts, key.Account)
 	}
-	return s.transact(ctx, accounts, func(t *txn) error {
+	_, err := s.runTxn(ctx, s.write, func(t *txn) error {
+		// The locks only keep the rows of a deleted account from coming back.
 		t.keepsStamps = true
+		if err := t.lock(accounts); err != nil {
+			return err
+		}
 		rows := sqlbatch.Into("INSERT", "stats", "account_id, holder, minute, delivered, failed, duration_ms, events").
 			Ending(s.dialect.accumulate("account_id, holder, minute", []string{"delivered", "failed", "duration_ms", "events"}, nil))
 		for key, stat := range stats {
@@ -48,6 +52,7 @@ func (s *Store) AddStats(ctx context.Context, stats map[StatKey]Stat) error {
 		}
 		return t.tx.Write(&rows)
 	})
+	return err
 }
 
 // Bucket is the attempts of one step of a chart.

@@ -36,7 +36,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(table s
 	}
 	for _, table := range []string{
 		"settings", "event_types", "api_keys", "holders", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "receipts",
-		"lanes", "webhooks", "replays", "skips", "deliveries", "attempts", "payloads", "alerts", "stats", "accounts",
+		"lanes", "webhooks", "replays", "skips", "bundles", "deliveries", "attempts", "payloads", "alerts", "stats", "accounts",
 	} {
 		rows, err := s.copyTable(ctx, target, table)
 		if err != nil {

@@ -40,15 +40,22 @@ type txn struct {
 	storedLanes map[LaneID]Lane
 	// concerned has the deliveries that jobs have asked for, with nil for one that is not stored.
 	concerned map[deliveryKey]*Delivery
-	chunks    map[int64][]chunk
-	usedKeys  map[keyName]usedKey
-	tallies   map[tallyKey]*tally
-	rows      newRows
+	// bundles has the open bundles of the lanes for which the transaction has changed them.
+	bundles map[LaneID][]openBundle
+	// bundlesAsked has the lanes whose bundles a group has read.
+	bundlesAsked map[LaneID]bool
+	// readBundles wait for unbundle, which notes in damage those that it cannot read.
+	readBundles []storedBundle
+	damage      map[LaneID]error
+	chunks      map[int64][]chunk
+	usedKeys    map[keyName]usedKey
+	tallies     map[tallyKey]*tally
+	rows        newRows
 }
 
 // newRows are the rows that a transaction will write at its end.
 type newRows struct {
-	usedKeys, deliveries, changed, succeeded, succeededLater, payloads, attempts sqlbatch.Statement
+	usedKeys, bundles, closedBundles, deliveries, changed, succeeded, succeededLater, payloads, attempts sqlbatch.Statement
 }
 
 // update runs one change to an account in a transaction of its own.
@@ -69,7 +76,14 @@ func (s *Store) update(ctx context.Context, account int64, change func(*txn, *Lo
 // the outcome is unknown.
 func (s *Store) transact(ctx context.Context, accounts []int64, work func(*txn) error) error {
 	t, err := s.runTxn(ctx, s.write, func(t *txn) error {
-		if err := t.lock(accounts); err != nil {
+		var bundles []sqlbatch.Query
+		for _, account := range accounts {
+			bundles = append(bundles, t.bundleQuery(allLanes(account)))
+		}
+		if err := t.lock(accounts, bundles...); err != nil {
+			return err
+		}
+		if err := t.unbundle(); err != nil {
 			return err
 		}
 		return work(t)
@@ -77,9 +91,7 @@ func (s *Store) transact(ctx context.Context, accounts []int64, work func(*txn) 
 	if err != nil {
 		return asRefusal(err)
 	}
-	if !t.keepsStamps {
-		s.writer.memory.forget(accounts)
-	}
+	s.writer.memory.forget(accounts)
 	t.committed()
 	return nil
 }
@@ -124,9 +136,11 @@ func (s *Store) begin(ctx context.Context, pool *gorm.DB) (*txn, error) {
 	return &txn{
 		store: s, tx: tx, db: db,
 		changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{}, storedLanes: map[LaneID]Lane{},
-		concerned: map[deliveryKey]*Delivery{},
-		chunks:    map[int64][]chunk{}, usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
+		concerned: map[deliveryKey]*Delivery{}, bundles: map[LaneID][]openBundle{}, bundlesAsked: map[LaneID]bool{}, damage: map[LaneID]error{},
+		chunks: map[int64][]chunk{}, usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
+			bundles:        sqlbatch.Into("INSERT", "bundles", bundleColumns),
+			closedBundles:  closedBundleRows(s.dialect),
 			changed:        changedRows(s.dialect),
 			succeeded:      succeededRows(s.dialect),
 			succeededLater: succeededLaterRows(s.dialect),
@@ -144,7 +158,11 @@ func (t *txn) run(work func(*txn) error) error {
 		return err
 	}
 	r := &t.rows
-	err := t.tx.Write(t.eventRows(), t.tallyRows(), &r.usedKeys, &r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts, t.laneRows(), t.logRows())
+	err := t.tx.Write(
+		t.eventRows(), t.tallyRows(), &r.usedKeys,
+		&r.bundles, &r.closedBundles, &r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts,
+		t.laneRows(), t.logRows(),
+	)
 	if err != nil {
 		return err
 	}
@@ -218,6 +236,7 @@ func (t *txn) laneRows() *sqlbatch.Statement {
 
 // committed tells the rest of the node.
 func (t *txn) committed() {
+	t.store.writer.bundles.keep(t)
 	if t.store.checkpointer != nil {
 		t.store.checkpointer.wake()
 	}

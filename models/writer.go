@@ -47,6 +47,7 @@ type writer struct {
 	store   *Store
 	memory  memory
 	routes  routes
+	bundles openBundles
 	workers sync.WaitGroup
 
 	mu   sync.Mutex

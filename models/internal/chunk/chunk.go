@@ -9,6 +9,8 @@
 // An entry is an event's offset, size, name and module. Numbers are unsigned
 // varints, text is its length and its bytes, and checksums are CRC-32C. The heads
 // of version 1 are the entries alone.
+//
+// The package also has the other stored lists: a delivery's positions, and a bundle of deliveries.
 package chunk
 
 import (

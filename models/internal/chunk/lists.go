@@ -55,13 +55,14 @@ func (r *reader) number() int64 {
 	return int64(value)
 }
 
-func (r *reader) text() []byte {
-	length := r.number()
+func (r *reader) text() []byte { return r.bytes(r.number()) }
+
+func (r *reader) bytes(length int64) []byte {
 	if length > int64(len(r.rest)) {
 		*r = reader{damaged: true}
 		return nil
 	}
-	text := r.rest[:length]
+	taken := r.rest[:length]
 	r.rest = r.rest[length:]
-	return text
+	return taken
 }

@@ -11,3 +11,10 @@ SET @statement = IF(
 PREPARE add_column FROM @statement;
 EXECUTE add_column;
 DEALLOCATE PREPARE add_column;
+
+CREATE TABLE IF NOT EXISTS bundles (
+  id         BINARY(16) NOT NULL PRIMARY KEY,
+  lane_id    BIGINT NOT NULL,
+  deliveries MEDIUMBLOB NOT NULL,
+  INDEX bundles_by_lane (lane_id)
+) ENGINE=InnoDB;
