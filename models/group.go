@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
@@ -47,6 +48,7 @@ func (w *writer) commit(jobs []*job) {
 		return
 	}
 	g := newGroup(jobs)
+	began := time.Now()
 	err := w.write(g)
 	if len(jobs) > 1 && (w.store.dialect.rejected(err) || errors.Is(err, ErrDamaged)) {
 		// One job is at fault. Halving finds it in few commits, and lets the others through.
@@ -58,12 +60,14 @@ func (w *writer) commit(jobs []*job) {
 		err = asRefusal(err)
 		w.noteFailure(err)
 	}
+	wait := w.gather(g, time.Since(began))
 	for i, j := range jobs {
 		if err != nil {
 			g.answers[i] = err
 		}
 		j.done(g.answers[i])
 	}
+	wait()
 }
 
 // write commits a group. Where the node remembers all its accounts it reads nothing,

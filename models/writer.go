@@ -40,7 +40,10 @@ type job struct {
 	expires time.Time
 }
 
-// writer takes the jobs that are waiting into one transaction, and never waits for more.
+// hasCaller reports whether a call waits for the job. The others are the lanes'.
+func (j *job) hasCaller() bool { return !j.expires.IsZero() }
+
+// writer takes the jobs that are waiting into one transaction.
 // It may have several under way, but an account is in only one of them at a time. So an
 // account's jobs commit in their order, and the node's commits do not wait for each other's locks.
 type writer struct {
@@ -57,13 +60,15 @@ type writer struct {
 	// ready are those of them with no commit under way, in the order of their turns.
 	ready       []int64
 	queuedBytes int
-	closing     bool
-	failure     error
-	failedAt    time.Time
+	// gatherings has the accounts whose last commit waits for its callers to come back.
+	gatherings map[int64]*gathering
+	closing    bool
+	failure    error
+	failedAt   time.Time
 }
 
 func startWriter(store *Store) *writer {
-	w := &writer{store: store, queues: map[int64][]*job{}}
+	w := &writer{store: store, queues: map[int64][]*job{}, gatherings: map[int64]*gathering{}}
 	w.wake = sync.NewCond(&w.mu)
 	w.workers.Go(w.work)
 	if store.dialect.shared {
@@ -110,12 +115,15 @@ func (w *writer) enqueue(j *job) error {
 	switch {
 	case w.closing:
 		return errClosed
-	case !j.expires.IsZero() && w.queuedBytes > maxQueuedBytes:
+	case j.hasCaller() && w.queuedBytes > maxQueuedBytes:
 		return ErrBehind
 	}
 	queue, known := w.queues[j.account]
 	w.queues[j.account] = append(queue, j)
 	w.queuedBytes += j.size
+	if j.hasCaller() {
+		w.gatherings[j.account].arrive()
+	}
 	if !known {
 		w.ready = append(w.ready, j.account)
 		w.wake.Signal()
@@ -168,7 +176,7 @@ func (w *writer) take() (accounts []int64, jobs []*job) {
 			queue[0] = nil
 			queue = queue[1:]
 			w.queuedBytes -= j.size
-			if j.expires.IsZero() || now.Before(j.expires) {
+			if !j.hasCaller() || now.Before(j.expires) {
 				jobs = append(jobs, j)
 				size += j.size
 			}
