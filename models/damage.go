@@ -38,7 +38,7 @@ func Unavailable(err error) bool {
 	_, network := errors.AsType[net.Error](err)
 	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
 	return network || certificate || slices.ContainsFunc([]error{
-		ErrBehind, ErrNewerSchema, errClosed, errReadOnly, context.Canceled, io.EOF, io.ErrUnexpectedEOF,
+		ErrBehind, ErrNewerSchema, errClosed, errReadOnly, errServerChanged, context.Canceled, io.EOF, io.ErrUnexpectedEOF,
 		driver.ErrBadConn, sql.ErrConnDone, sql.ErrTxDone, mysql.ErrInvalidConn, mysql.ErrMalformPkt, mysql.ErrPktSync, mysql.ErrPktSyncMul,
 	}, func(known error) bool { return errors.Is(err, known) })
 }

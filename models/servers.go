@@ -70,6 +70,9 @@ func (s *Store) AcceptServer() {
 	s.servers.mu.Lock()
 	defer s.servers.mu.Unlock()
 	if s.servers.newcomer != "" {
+		// These two have no guard. The new server may give the same Log.Routing to other filters.
+		s.writer.routes.byAccount.Clear()
+		s.writer.bundles.byLane.Clear()
 		s.servers.see(s.servers.newcomer)
 		s.servers.newcomer = ""
 	}
