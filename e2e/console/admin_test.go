@@ -95,7 +95,11 @@ func TestRelaySources(t *testing.T) {
 	}
 	deliver(strings.Repeat("x", 32))
 	v.get("/sources").is(200, "Refusing", "does not match")
+	owner := s.visitor()
+	owner.get("/").is(200, "The relay source billbee refused", "does not match")
+	owner.await("/alerts", "A relay source refused a delivery")
 	deliver(secret)
+	lacks(t, owner.get("/").body, "Needs attention")
 	v.get("/sources").is(200, "Receiving")
 	v.post(list.find(`action="/console(/sources/delete[^"]*)"`)).is(200, "No relay sources")
 }
@@ -112,9 +116,13 @@ func TestAlerts(t *testing.T) {
 
 	s.visitor().with("Accept-Language", "de").get("/alerts").is(200, "sein Webhook wurde pausiert")
 	admin := s.stranger()
-	lacks(t, admin.signIn(node.Admin).is(200, "410 Gone").body, "Alerts reach nobody")
+	lacks(t, admin.signIn(node.Admin).is(200, s.Username, "1 webhook needs attention").body, "Alerts reach nobody")
 	admin.post("/alerts/test").is(200, "Every channel took the test alert.")
 	channel.Answer(rig.Status(500))
 	alerts := admin.post("/alerts/test").is(200, "The test failed")
 	admin.post(alerts.find(`action="/console([^"]*/visit[^"]*)"`)).is(200, "Closed branch", "You are looking into")
+
+	s.webhook(api.WebhookRequest{Description: "Second branch"})
+	s.publish(`{}`)
+	admin.await("/alerts", "Not sent to the alert URL:").is(200, "500")
 }

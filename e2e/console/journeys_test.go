@@ -93,7 +93,7 @@ func TestFindAFailedOrderAndRetryIt(t *testing.T) {
 	failed := s.deliveries(api.Failed, 1)[0]
 
 	b.enter(s)
-	holds(t, b.text("#attention"), "Web shop", "Failing", "Newsletter", "1 event waits", "used up their attempts")
+	holds(t, b.text("#attention"), "Web shop", "Failing", "Newsletter", "1 event waits", "used up its attempts")
 
 	// The list of deliveries follows what happens.
 	b.follow(".side [href='/console/deliveries']")

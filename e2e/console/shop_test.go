@@ -3,6 +3,7 @@
 package console_test
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 
@@ -97,7 +98,7 @@ func (s shop) everyPage(text, quoted string) map[string]bool {
 	rig.Check(s.t, err)
 	_, err = s.PutSecret(ctx, "chat", api.SecretRequest{Value: "value", Module: text})
 	rig.Check(s.t, err)
-	_, err = s.PutSource(ctx, "billbee", api.SourceRequest{Secret: "secret"})
+	_, err = s.PutSource(ctx, "billbee", api.SourceRequest{Secret: strings.Repeat("s", 32)})
 	rig.Check(s.t, err)
 	_, err = s.CreateKey(ctx, s.Username, api.KeyRequest{Holder: text})
 	rig.Check(s.t, err)
@@ -106,7 +107,9 @@ func (s shop) everyPage(text, quoted string) map[string]bool {
 		"/webhooks/" + w.ID: true, "/webhooks/" + w.ID + "/edit": true, "/webhooks/" + w.ID + "/replay?Since=2020-01-01T00:00": true,
 		"/webhooks/" + nameless.ID: false, "/webhooks/" + nameless.ID + "/edit": true, "/webhooks/" + nameless.ID + "/replay": false,
 		"/webhooks/" + nameless.ID + "/replay?Since=2020-01-01T00:00": false,
-		"/deliveries?Since=2020-01-01T00:00":                          true, "/deliveries/" + delivery.ID: true, "/deliveries/" + send: true,
+		"/webhooks/" + w.ID + "/skip":                                 true, "/webhooks/" + w.ID + "/skip?Until=": true, "/event-types/new": false,
+		"/deliveries/retry?WebhookId=" + w.ID: true, "/deliveries/cancel?Label=" + url.QueryEscape(text): true,
+		"/deliveries?Since=2020-01-01T00:00": true, "/deliveries/" + delivery.ID: true, "/deliveries/" + send: true,
 		"/events": false, "/events?Search=10001": false, "/events/" + event: true, "/alerts": false,
 		"/event-types": true, "/event-types/edit?Name=refund": false, "/secrets": true, "/sources": false,
 		"/accounts": false, "/accounts/" + s.Username: true,

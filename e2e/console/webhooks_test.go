@@ -43,9 +43,9 @@ func TestRepairingAWebhook(t *testing.T) {
 
 	v.post(path+"/pause").is(200, "Nothing is sent while")
 	skipped := s.publish(`{"n":1}`)
-	v.post(path+"/skip", "Until", "2020-01-01T00:00").is(200, "0 events were skipped.")
-	v.post(path+"/skip", "Until", "").is(200, "1 event was skipped.")
-	v.get("/events/"+skipped).is(200, "No webhook got this event")
+	v.get(path+"/skip?Until=2020-01-01T00:00").is(200, "0 waiting events would be skipped.")
+	v.confirm(v.get(path+"/skip?Until=")).is(200, "1 event was skipped.")
+	v.get("/events/"+skipped).is(200, "Skipped")
 	v.post(path+"/resume").is(200, "The webhook is resumed.")
 	secret := v.post(path+"/secret").is(200, "webhook-signature").find(`id="secret">([^<]+)`)
 
@@ -81,10 +81,9 @@ func TestActingOnManyDeliveries(t *testing.T) {
 	v := s.visitor()
 	list := v.get("/deliveries?State=failed&Label=invoice").is(200, invoice)
 	lacks(t, list.body, chat)
-	v.post(list.find(`action="/console(/deliveries/retry[^"]*)"`)).is(200, "1 delivery is being tried again.")
+	v.confirm(v.get("/deliveries/retry?State=failed&Label=invoice").is(200, "invoice")).is(200, "1 delivery is queued")
 	equal(t, "the delivery that was retried", s.deliveries(api.Delivered, 1)[0].ID, invoice)
-	v.post("/deliveries/cancel").is(400)
-	v.post("/deliveries/cancel?State=failed").is(200, "1 delivery was cancelled.")
+	v.confirm(v.get("/deliveries/cancel?State=failed")).is(200, "1 delivery was cancelled.")
 
 	v.get("/deliveries/"+chat).is(200, "Cancelled", "Müller")
 	lacks(t, v.post("/deliveries/"+chat+"/erase").is(200, "The content was erased.").body, "Müller")
@@ -119,6 +118,6 @@ func TestLongListsHavePages(t *testing.T) {
 	v.get("/events/"+event).is(200, "3 more webhooks or deliveries are not shown.")
 	equal(t, "all the event's deliveries", rows(v.get("/events/"+event+"?All=1")), count)
 	rig.Eventually(t, "the charts to count them", func() bool {
-		return strings.Contains(v.get("/").body, fmt.Sprintf("<dt>Delivered</dt><dd>%d</dd>", count))
+		return strings.Contains(v.get("/").body, fmt.Sprintf("<dt>Events delivered</dt><dd>%d</dd>", count))
 	})
 }

@@ -21,8 +21,8 @@ func TestChartsAreToScale(t *testing.T) {
 		var values []int64
 		var highest int64
 		for i := range series {
-			series[i] = gateway.Activity{Start: time.Unix(0, 0).Add(time.Duration(i) * day.step), Delivered: rapid.Int64Range(0, most).Draw(t, "delivered")}
-			if n := series[i].Delivered; n > 0 {
+			series[i] = gateway.Activity{Start: time.Unix(0, 0).Add(time.Duration(i) * day.step), Delivered: 1, Events: rapid.Int64Range(0, most).Draw(t, "events")}
+			if n := series[i].Events; n > 0 {
 				values, highest = append(values, n), max(highest, n)
 			}
 		}

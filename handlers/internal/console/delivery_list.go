@@ -2,12 +2,11 @@ package console
 
 import (
 	"cmp"
-	"context"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/auth"
 )
 
 // deliveryRow is a delivery with its webhook's description, where that is known.
@@ -41,9 +40,12 @@ func (r *request) deliveryQuery() url.Values {
 	return r.filled("WebhookId", "State", "Label", "Since", "Until")
 }
 
-func (r *request) deliveryFilter() (api.DeliveryFilter, error) {
-	period, err := r.period()
-	return api.DeliveryFilter{Period: period, WebhookID: r.text("WebhookId"), State: api.DeliveryState(r.text("State")), Label: r.text("Label")}, err
+func (r *request) deliveryFilter(period api.Period) api.DeliveryFilter {
+	return api.DeliveryFilter{Period: period, WebhookID: r.text("WebhookId"), State: r.deliveryState(), Label: r.text("Label")}
+}
+
+func (r *request) deliveryState() api.DeliveryState {
+	return api.DeliveryState(strings.ToLower(r.text("State")))
 }
 
 func listDeliveries(r *request) error {
@@ -68,11 +70,11 @@ func listDeliveries(r *request) error {
 	if r.problem != nil {
 		return r.render("deliveries", page)
 	}
-	filter, err := r.deliveryFilter()
+	period, err := r.period()
 	if err != nil {
 		return err
 	}
-	found, err := r.gateway.Deliveries(r.ctx, r.who, filter, r.paging())
+	found, err := r.gateway.Deliveries(r.ctx, r.who, r.deliveryFilter(period), r.paging())
 	page.Rows, page.Pager = deliveryRows(found.Items, described), r.pager("/deliveries", page.Filter, found.Next)
 	return r.show(err, "deliveries", page)
 }
@@ -85,26 +87,4 @@ func (r *request) webhookChoices() ([]webhookChoice, error) {
 	}
 	slices.SortFunc(offered, func(a, b webhookChoice) int { return cmp.Compare(a.Name, b.Name) })
 	return offered, err
-}
-
-func retryDeliveries(r *request) error {
-	return r.changeDeliveries(r.gateway.RetryAll, func(count int64) string {
-		return r.N(count, "%d delivery is being tried again.", "%d deliveries are being tried again.")
-	})
-}
-
-func cancelDeliveries(r *request) error { return r.changeDeliveries(r.gateway.CancelAll, r.cancelled) }
-
-func (r reader) cancelled(count int64) string {
-	return r.N(count, "%d delivery was cancelled.", "%d deliveries were cancelled.")
-}
-
-func (r *request) changeDeliveries(change func(context.Context, auth.Principal, api.DeliveryFilter) (api.Count, error), notice func(int64) string) error {
-	filter, err := r.deliveryFilter()
-	if err != nil {
-		return err
-	}
-	changed, err := change(r.ctx, r.who, filter)
-	// They have left the state that they were picked by.
-	return r.done(err, link("/deliveries", with(r.deliveryQuery(), "State", "")), notice(changed.Count))
 }

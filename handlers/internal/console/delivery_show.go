@@ -19,6 +19,16 @@ type deliveryPage struct {
 	Latest, Earlier []api.Attempt
 }
 
+// CanGoOut reports whether the delivery can be sent, or sent again.
+func (p deliveryPage) CanGoOut() bool {
+	return p.Closed == "" && (p.WebhookID == "" || p.Webhook.ID != "")
+}
+
+// CanBeSplit reports whether the delivery is a batch that is still to arrive.
+func (p deliveryPage) CanBeSplit() bool {
+	return p.CanGoOut() && p.EventCount > 1 && (p.State == api.Pending || p.State == api.Failed)
+}
+
 func (r *request) deliveryPage() (deliveryPage, error) {
 	detail, err := r.gateway.Delivery(r.ctx, r.who, r.id())
 	if err != nil {
@@ -67,6 +77,11 @@ func retryDelivery(r *request) error {
 		notice = r.T("The webhook is paused, so the attempt waits until it is resumed.")
 	}
 	return r.done(err, "/deliveries/"+r.id(), notice)
+}
+
+func splitDelivery(r *request) error {
+	_, err := r.gateway.Retry(r.ctx, r.who, r.id(), api.RetryRequest{Split: true})
+	return r.done(err, "/deliveries/"+r.id(), r.T("The two halves are queued."))
 }
 
 func eraseSend(r *request) error {

@@ -10,6 +10,7 @@ type eventPage struct {
 	api.EventDetail
 	Rows  []deliveryRow
 	Waits []waitRow
+	Skips []skipRow
 	// Omitted counts the rows that an event for very many webhooks shows only on request.
 	Omitted int
 	// Unsettled is set while more may happen to the event.
@@ -21,13 +22,20 @@ type waitRow struct {
 	Description string
 }
 
+type skipRow struct {
+	api.Skip
+	Description string
+}
+
 func showEvent(r *request) error {
 	detail, err := r.gateway.Event(r.ctx, r.who, r.id())
 	if err != nil {
 		return err
 	}
 	described, err := r.gateway.Descriptions(r.ctx, r.who)
-
+	if err != nil {
+		return err
+	}
 	// What has not arrived is what people come for.
 	order := []api.DeliveryState{api.Failed, api.Pending, api.Cancelled, api.Delivered}
 	slices.SortStableFunc(detail.Deliveries, func(a, b api.Delivery) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
@@ -35,12 +43,14 @@ func showEvent(r *request) error {
 	for _, wait := range detail.Waiting {
 		page.Waits = append(page.Waits, waitRow{wait, described[wait.WebhookID]})
 	}
+	for _, skip := range detail.Skipped {
+		page.Skips = append(page.Skips, skipRow{skip, described[skip.WebhookID]})
+	}
 	page.Unsettled = len(page.Waits) > 0 || slices.ContainsFunc(page.Rows, func(d deliveryRow) bool { return d.State == api.Pending })
 	if !r.form.Has("All") {
-		page.Rows, page.Waits = page.Rows[:min(len(page.Rows), api.DefaultPageSize)], page.Waits[:min(len(page.Waits), api.DefaultPageSize)]
-		page.Omitted = len(detail.Deliveries) + len(detail.Waiting) - len(page.Rows) - len(page.Waits)
+		page.Omitted = cutShort(&page.Rows, api.DefaultPageSize) + cutShort(&page.Waits, api.DefaultPageSize) + cutShort(&page.Skips, api.DefaultPageSize)
 	}
-	return r.show(err, "event", page)
+	return r.render("event", page)
 }
 
 func eraseEvent(r *request) error {

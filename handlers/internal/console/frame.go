@@ -71,21 +71,9 @@ func attribute(name, value string) template.HTMLAttr {
 }
 
 // question is what the template "confirm" asks before it posts to Action.
-type question struct{ ID, Action, Button, Title, Text, Shown, Tone, TimeLabel string }
+type question struct{ ID, Action, Button, Title, Text, Shown string }
 
 // Ask returns a question. Its title names what the action is about.
 func (f frame) Ask(id, action, button, title, text string) question {
-	return question{ID: id, Action: action, Button: button, Title: title, Text: text, Shown: f.Shown, Tone: "danger"}
-}
-
-// Harmless takes the warning colour from a question.
-func (q question) Harmless() question {
-	q.Tone = ""
-	return q
-}
-
-// WithTime adds the input Until to the question.
-func (q question) WithTime(label string) question {
-	q.TimeLabel = label
-	return q
+	return question{ID: id, Action: action, Button: button, Title: title, Text: text, Shown: f.Shown}
 }

@@ -101,6 +101,13 @@ func pageOf[T any](r *request, path string, filter url.Values, rows []T) ([]T, p
 	return rows[:api.DefaultPageSize], r.pager(path, filter, api.Cursor(strconv.Itoa(after+api.DefaultPageSize)))
 }
 
+// cutShort leaves a list at most so many rows, and returns how many it has taken away.
+func cutShort[T any](rows *[]T, most int) int {
+	cut := max(len(*rows)-most, 0)
+	*rows = (*rows)[:len(*rows)-cut]
+	return cut
+}
+
 // mentions reports whether one of some texts holds what is searched for, in any letter case.
 func mentions(search string, texts ...string) bool {
 	return search == "" || strings.Contains(strings.ToLower(strings.Join(texts, "\n")), strings.ToLower(search))

@@ -4,20 +4,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// What the overview lists before it only points to the full lists.
-const shownWebhooks, shownAlerts = 5, 3
-
 type overviewPage struct {
-	Webhooks, MoreTroubled int
-	Troubled               []gateway.Standing
-	Waiting                int64
-	HasFailed, NoChannel   bool
-	Alerts                 []api.Alert
+	attention
+	// Elsewhere has other accounts, for an admin.
+	Elsewhere []attention
+	// MoreTroubled and MoreElsewhere count the rows that the two lists were cut short by.
+	MoreTroubled, MoreElsewhere int
+	NoChannel                   bool
 
 	Spans                      []tab
 	Total                      gateway.Activity
@@ -53,33 +50,18 @@ func showStart(r *request) error {
 }
 
 func (p *overviewPage) addAttention(r *request) error {
-	standings, err := r.standings()
+	own, err := r.attentionIn(r.who)
 	if err != nil {
 		return err
 	}
-	p.Webhooks = len(standings)
-	for _, s := range standings {
-		p.Waiting += s.Status.Waiting
-		switch {
-		case urgency(s) == calm:
-		case len(p.Troubled) < shownWebhooks:
-			p.Troubled = append(p.Troubled, s)
-		default:
-			p.MoreTroubled++
-		}
+	p.attention = own
+	p.MoreTroubled = cutShort(&p.Troubled, shownRows)
+	p.NoChannel = r.who.Scopes.Allow(auth.WholeAccount) && !r.gateway.HasAlertChannel()
+	if !r.who.Scopes.Allow(auth.Admin) || r.who.Acting {
+		return nil
 	}
-	failed, err := r.gateway.Deliveries(r.ctx, r.who, api.DeliveryFilter{State: api.Failed}, api.Paging{})
-	// A failed test was seen by whoever sent it.
-	p.HasFailed = slices.ContainsFunc(failed.Items, func(d api.Delivery) bool { return d.WebhookID == "" || d.EventCount > 0 })
-	if err != nil || !r.who.Scopes.Allow(auth.WholeAccount) {
-		return err
-	}
-	alerts, err := r.gateway.Alerts(r.ctx, r.who, api.Paging{Limit: shownAlerts})
-	p.Alerts = slices.DeleteFunc(alerts.Items, func(a api.Alert) bool {
-		return a.Kind == api.AlertWebhookRecovered || time.Since(a.CreatedAt) > 24*time.Hour
-	})
-	p.Alerts = slices.CompactFunc(p.Alerts, func(a, b api.Alert) bool { return a.Kind == b.Kind })
-	p.NoChannel = !r.gateway.HasAlertChannel()
+	p.Elsewhere, err = r.attentionElsewhere()
+	p.MoreElsewhere = cutShort(&p.Elsewhere, shownRows)
 	return err
 }
 
@@ -112,6 +94,7 @@ func (p *overviewPage) addCharts(r reader, over span, series []gateway.Activity)
 		if attempted(step) {
 			p.Figures = append(p.Figures, step)
 			p.Total.Delivered += step.Delivered
+			p.Total.Events += step.Events
 			p.Total.Failed += step.Failed
 			p.Total.Took += step.Took * time.Duration(step.Delivered+step.Failed)
 		}
@@ -120,7 +103,7 @@ func (p *overviewPage) addCharts(r reader, over span, series []gateway.Activity)
 
 	count := func(n int64) string { return r.printer.Sprint(n) }
 	p.Delivered = r.chart(measure{
-		class: "delivered", title: r.T("Delivered"), spell: count, of: func(a gateway.Activity) int64 { return a.Delivered },
+		class: "delivered", title: r.T("Events delivered"), spell: count, of: func(a gateway.Activity) int64 { return a.Events },
 	}, over, series)
 	p.Failed = r.chart(measure{
 		class: "failed", title: r.T("Failed attempts"), spell: count, of: func(a gateway.Activity) int64 { return a.Failed },

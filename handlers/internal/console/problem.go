@@ -93,6 +93,8 @@ func (r reader) headline(kind gateway.Kind) string {
 		return r.T("Not found")
 	case gateway.Conflict:
 		return r.T("This cannot be done now")
+	case gateway.Internal:
+		return r.T("Something is wrong with the gateway")
 	case gateway.TooMany:
 		return r.T("Too many tries")
 	default:

@@ -69,7 +69,7 @@ func brief(address string) string {
 }
 
 func webhookName(w api.Webhook) string {
-	return cmp.Or(strings.TrimSpace(w.Description), shorten(brief(w.URI)))
+	return cmp.Or(strings.TrimSpace(w.Description), shorten(brief(w.URI)), w.ID)
 }
 
 func formatName(format string) string {

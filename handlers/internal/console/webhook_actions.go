@@ -30,15 +30,6 @@ func newSecret(r *request) error {
 	return r.show(err, "receiver", newReceiverPage(w))
 }
 
-func skipBacklog(r *request) error {
-	period, err := r.period()
-	if err != nil {
-		return err
-	}
-	skipped, err := r.gateway.Skip(r.ctx, r.who, r.id(), api.SkipRequest{Until: period.Until})
-	return r.done(err, r.webhookPath(), r.N(skipped.Skipped, "%d event was skipped.", "%d events were skipped.")+" "+r.cancelled(skipped.Cancelled))
-}
-
 func deleteWebhook(r *request) error {
 	return r.done(r.gateway.DeleteWebhook(r.ctx, r.who, r.id()), "/webhooks", r.T("The webhook is deleted."))
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
 )
 
@@ -13,7 +14,10 @@ const (
 	calm = iota
 	paused
 	behind
+	// hasFailed is for a webhook that works, but has deliveries that used up their attempts.
+	hasFailed
 	failing
+	damaged
 )
 
 // behindAfter is how long an event may wait, beyond the batch window, before that is worth a look.
@@ -21,9 +25,14 @@ const behindAfter = time.Minute
 
 func urgency(s gateway.Standing) int {
 	patience := behindAfter + time.Duration(s.BatchWindowMs)*time.Millisecond
-	switch oldest := s.Status.OldestWaitingAt; {
-	case s.Status.State == api.WebhookFailing:
+	oldest := s.Status.OldestWaitingAt
+	switch {
+	case s.Status.State == api.WebhookDamaged:
+		return damaged
+	case s.Status.State == api.WebhookFailing, s.Status.PauseReason == api.PausedByReceiver:
 		return failing
+	case s.Status.Failed > 0:
+		return hasFailed
 	case s.Status.State == api.WebhookPaused:
 		return paused
 	case oldest != nil && time.Since(*oldest) > patience:
@@ -34,8 +43,8 @@ func urgency(s gateway.Standing) int {
 }
 
 // standings returns the caller's webhooks, the most urgent first, and then the newest.
-func (r *request) standings() ([]gateway.Standing, error) {
-	standings, err := r.gateway.Standings(r.ctx, r.who)
+func (r *request) standings(who auth.Principal) ([]gateway.Standing, error) {
+	standings, err := r.gateway.Standings(r.ctx, who)
 	slices.Reverse(standings)
 	slices.SortStableFunc(standings, func(a, b gateway.Standing) int { return urgency(b) - urgency(a) })
 	return standings, err
@@ -49,7 +58,7 @@ type webhooksPage struct {
 }
 
 func listWebhooks(r *request) error {
-	standings, err := r.standings()
+	standings, err := r.standings(r.who)
 	if err != nil {
 		return err
 	}
@@ -73,6 +82,9 @@ func listWebhooks(r *request) error {
 	page.States = []tab{
 		stateTab("", r.T("All")), stateTab(api.WebhookActive, r.T("Active")),
 		stateTab(api.WebhookFailing, r.T("Failing")), stateTab(api.WebhookPaused, r.T("Paused")),
+	}
+	if counts[api.WebhookDamaged] > 0 {
+		page.States = append(page.States, stateTab(api.WebhookDamaged, r.T("Damaged")))
 	}
 	page.Rows, page.Pager = pageOf(r, "/webhooks", filter, page.Rows)
 	return r.render("webhooks", page)

@@ -1,0 +1,12 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/waggle/waggle/auth"
+)
+
+// FailedSends counts the account's direct sends that have used up their attempts. A webhook's status counts its own.
+func (g *Gateway) FailedSends(ctx context.Context, p auth.Principal) (int64, error) {
+	return g.store.FailedSends(ctx, p.AccountID)
+}
