@@ -106,7 +106,7 @@ linters:
         leaves:
           list-mode: lax
           allow: [github.com/waggle/waggle/internal/spelling]
-          files: ["${base-path}/{internal/egress,internal/metrics,wire,internal/filter,internal/spelling,api}/**", "!$test"]
+          files: ["${base-path}/{internal/egress,internal/metrics,wire,internal/filter,internal/spelling,internal/quota,api}/**", "!$test"]
           deny: [{pkg: github.com/waggle/waggle, desc: a leaf imports nothing of waggle's but spelling}]
         client:
           list-mode: lax

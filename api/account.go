@@ -28,8 +28,28 @@ type Credentials struct {
 
 // Account is a tenant: it has its own events, webhooks and keys.
 type Account struct {
-	Username  string
-	CreatedAt time.Time
+	Username string
+	// MaxEventsPerSecond is how many events and direct sends each node takes from it. It is 0 for no limit.
+	MaxEventsPerSecond int
+	CreatedAt          time.Time
+}
+
+// AccountSettings create or update an account. What is left out is generated for a new account, and kept for one that exists.
+type AccountSettings struct {
+	Password string `json:",omitzero"`
+	// MaxEventsPerSecond is 0 for no limit.
+	MaxEventsPerSecond *int `json:",omitzero"`
+	// APIKey and Scopes are those of a new account's first key. For an account that exists, its owner must have such a key.
+	APIKey string `json:"ApiKey,omitzero"`
+	Scopes List   `json:",omitzero"`
+}
+
+// ProvisionedAccount answers AccountSettings. It has the credentials only if the account was created.
+type ProvisionedAccount struct {
+	Account
+	Created  bool
+	Password string `json:",omitzero"`
+	APIKey   string `json:"ApiKey,omitzero"`
 }
 
 // KeyRequest creates one more key for an account.

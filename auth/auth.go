@@ -119,7 +119,7 @@ func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash s
 	if err := a.guesses.locked(c); err != nil {
 		return err
 	}
-	if !passwordMatches(c.Password, hash) {
+	if !PasswordMatches(c.Password, hash) {
 		a.guesses.add(c)
 		return ErrDenied
 	}

@@ -31,7 +31,8 @@ func hashWith(password string, salt []byte, memory, passes uint32) string {
 		base64.RawStdEncoding.EncodeToString(salt), base64.RawStdEncoding.EncodeToString(sum))
 }
 
-func passwordMatches(password, hash string) bool {
+// PasswordMatches reports whether a hash was made of this password. It is as slow as HashPassword.
+func PasswordMatches(password, hash string) bool {
 	parts := strings.Split(hash, "$")
 	if len(parts) != 6 {
 		return false

@@ -17,6 +17,16 @@ func (c *Client) CreateAccount(ctx context.Context, req api.AccountRequest) (api
 	return call[api.Credentials](ctx, c, route(http.MethodPost, "accounts").with(req))
 }
 
+// Account returns one account.
+func (c *Client) Account(ctx context.Context, name string) (api.Account, error) {
+	return call[api.Account](ctx, c, route(http.MethodGet, "accounts", name))
+}
+
+// PutAccount creates an account, or changes the settings that are given. It can be repeated.
+func (c *Client) PutAccount(ctx context.Context, name string, settings api.AccountSettings) (api.ProvisionedAccount, error) {
+	return call[api.ProvisionedAccount](ctx, c, route(http.MethodPut, "accounts", name).with(settings))
+}
+
 // DeleteAccount deletes an account and all that it has.
 func (c *Client) DeleteAccount(ctx context.Context, name string) error {
 	return c.do(ctx, route(http.MethodDelete, "accounts", name))

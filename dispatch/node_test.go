@@ -55,7 +55,7 @@ func onFakeClock(t *testing.T, test func(*node)) {
 		n.answerWith(http.StatusOK)
 		n.start()
 		defer func() { n.stop() }()
-		n.check(n.store.CreateAccount(t.Context(), "shop", "", models.Key{Hash: []byte("key"), Scopes: []string{"publish"}}))
+		n.check(n.store.CreateAccount(t.Context(), &models.Account{Name: "shop"}, models.Key{Hash: []byte("key"), Scopes: []string{"publish"}}))
 		test(n)
 	})
 }

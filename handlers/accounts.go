@@ -1,6 +1,11 @@
 package handlers
 
-import "github.com/waggle/waggle/api"
+import (
+	"net/url"
+	"path"
+
+	"github.com/waggle/waggle/api"
+)
 
 func createToken(c *call) error {
 	return withBody(c, func(request api.TokenRequest) error {
@@ -21,6 +26,23 @@ func listAccounts(c *call) error { return c.ok(c.Gateway.Accounts(c.ctx)) }
 
 func createAccount(c *call) error {
 	return withBody(c, func(request api.AccountRequest) error { return c.ok(c.Gateway.CreateAccount(c.ctx, c.who, request)) })
+}
+
+func showAccount(c *call) error { return c.ok(c.Gateway.Account(c.ctx, c.Param("name"))) }
+
+func putAccount(c *call) error {
+	return withBody(c, func(settings api.AccountSettings) error {
+		return c.ok(c.Gateway.PutAccount(c.ctx, c.who, c.nameAsTyped(), settings))
+	})
+}
+
+// nameAsTyped returns the name at the end of the path in the caller's letter case, which routing has dropped.
+func (c *call) nameAsTyped() string {
+	sent, err := url.ParseRequestURI(c.Request.RequestURI)
+	if err != nil {
+		return c.Param("name")
+	}
+	return path.Base(sent.Path)
 }
 
 func deleteAccount(c *call) error {

@@ -90,6 +90,8 @@ func Routes() []Route {
 		v1(post, "/tokens", anyScope, createToken, body[api.TokenRequest]()),
 		v1(get, "/accounts", admin, listAccounts, nothing),
 		v1(post, "/accounts", admin, createAccount, body[api.AccountRequest]()),
+		v1(get, "/accounts/:name", admin, showAccount, nothing),
+		v1(put, "/accounts/:name", admin, putAccount, body[api.AccountSettings]()),
 		v1(del, "/accounts/:name", admin, deleteAccount, nothing),
 		v1(post, "/accounts/:name/tokens", admin, createAccountToken, body[api.TokenRequest]()),
 		v1(get, "/accounts/:name/keys", admin, listKeys, nothing),

@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"database/sql"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -14,7 +15,9 @@ type Account struct {
 	Name         string `gorm:"column:username"`
 	FoldedName   string
 	PasswordHash string
-	CreatedAt    Millis `gorm:"autoCreateTime:false"`
+	// MaxEventsPerSecond is 0 for no limit.
+	MaxEventsPerSecond int
+	CreatedAt          Millis `gorm:"autoCreateTime:false"`
 }
 
 // FoldName returns the spelling under which usernames are compared.
@@ -22,11 +25,14 @@ func FoldName(name string) string {
 	return norm.NFC.String(strings.ToLower(strings.TrimSpace(name)))
 }
 
-// CreateAccount stores an account with its first key, or returns ErrExists.
-func (s *Store) CreateAccount(ctx context.Context, name, passwordHash string, key Key) error {
+// CreateAccount stores an account with its first key, or returns ErrExists. It sets the account's ID and CreatedAt.
+func (s *Store) CreateAccount(ctx context.Context, account *Account, key Key) error {
 	return s.transact(ctx, nil, func(t *txn) error {
-		account := Account{Name: name, FoldedName: FoldName(name), PasswordHash: passwordHash, CreatedAt: t.now}
-		if err := t.db.Create(&account).Error; err != nil {
+		// A transaction that is run again must not keep the id of its first run.
+		account.ID = 0
+		account.FoldedName = FoldName(account.Name)
+		account.CreatedAt = t.now
+		if err := t.db.Create(account).Error; err != nil {
 			return err
 		}
 		change := &Change{Log: Log{AccountID: account.ID}}
@@ -58,11 +64,32 @@ func (s *Store) Account(ctx context.Context, id int64) (Account, error) {
 	return one[Account](ctx, s.reserve, where("id = ?", id))
 }
 
-// SetPassword replaces an account's password hash.
-func (s *Store) SetPassword(ctx context.Context, account int64, hash string) error {
-	return use(ctx, s.write, func(db *gorm.DB) error {
-		return mustAffect(db.Model(&Account{ID: account}).Update("password_hash", hash))
+// AccountChange is a change to an account's settings. One that is nil keeps its value.
+type AccountChange struct {
+	PasswordHash       *string
+	MaxEventsPerSecond *int
+}
+
+// ChangeAccount changes at least one of an account's settings.
+func (s *Store) ChangeAccount(ctx context.Context, account int64, change AccountChange) error {
+	return s.update(ctx, account, func(t *txn, _ *Log) error {
+		return t.db.Table("accounts").Where("id = ?", account).Updates(change).Error
 	})
+}
+
+// EventLimits returns the MaxEventsPerSecond of each account that has one, by the account's id.
+func (s *Store) EventLimits(ctx context.Context) (map[int64]int, error) {
+	limits := map[int64]int{}
+	err := use(ctx, s.reserve, func(db *gorm.DB) error {
+		return scan(db.Raw("SELECT id, max_events_per_second FROM accounts WHERE max_events_per_second > 0"), func(rows *sql.Rows) error {
+			var account int64
+			var limit int
+			err := rows.Scan(&account, &limit)
+			limits[account] = limit
+			return err
+		})
+	})
+	return limits, err
 }
 
 // DeleteAccount removes an account and all that lets it call or be called.

@@ -134,7 +134,7 @@ func TestNoFailedStatementLeavesAChangeHalfDone(t *testing.T) {
 	ctx := t.Context()
 
 	s.each("create an account", func() error {
-		return store.CreateAccount(ctx, "shop", "", models.Key{Hash: make([]byte, 32), Scopes: []string{"publish"}})
+		return store.CreateAccount(ctx, &models.Account{Name: "shop"}, models.Key{Hash: make([]byte, 32), Scopes: []string{"publish"}})
 	})
 	shop, err := store.AccountNamed(ctx, "shop")
 	rig.Check(t, err)

@@ -40,7 +40,7 @@ func TestTheWALStaysShortWhateverReadersDo(t *testing.T) {
 			s, err := Open(t.Context(), Location{File: file})
 			rig.Check(t, err)
 			defer s.Close()
-			rig.Check(t, s.CreateAccount(t.Context(), "shop", "", Key{Hash: make([]byte, 32), Scopes: []string{"publish"}}))
+			rig.Check(t, s.CreateAccount(t.Context(), &Account{Name: "shop"}, Key{Hash: make([]byte, 32), Scopes: []string{"publish"}}))
 
 			ctx, stop := context.WithCancel(t.Context())
 			var readers sync.WaitGroup

@@ -37,7 +37,7 @@ func openCounted(t *testing.T) counted {
 func (c counted) newAccounts(count int) (accounts []int64, lanes []models.LaneID) {
 	for range count {
 		key := models.Key{ID: c.other.NewID(), Hash: make([]byte, 32), Scopes: []string{"publish"}}
-		rig.Check(c.t, c.other.CreateAccount(c.t.Context(), key.ID.String(), "", key))
+		rig.Check(c.t, c.other.CreateAccount(c.t.Context(), &models.Account{Name: key.ID.String()}, key))
 		account, err := c.other.AccountNamed(c.t.Context(), key.ID.String())
 		rig.Check(c.t, err)
 		accounts = append(accounts, account.ID)

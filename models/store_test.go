@@ -21,7 +21,7 @@ func open(t *testing.T) *models.Store {
 // newAccount makes a store's one account, whose key has the zero id.
 func newAccount(t *testing.T, store *models.Store) int64 {
 	name := store.NewID().String()
-	rig.Check(t, store.CreateAccount(t.Context(), name, "", models.Key{Hash: make([]byte, 32), Scopes: []string{"publish"}}))
+	rig.Check(t, store.CreateAccount(t.Context(), &models.Account{Name: name}, models.Key{Hash: make([]byte, 32), Scopes: []string{"publish"}}))
 	account, err := store.AccountNamed(t.Context(), name)
 	rig.Check(t, err)
 	return account.ID

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -13,6 +14,7 @@ type accountCmd struct {
 	storageFlags
 
 	Create accountCreateCmd `cmd:"" help:"Create an account with its first key."`
+	Put    accountPutCmd    `cmd:"" help:"Create an account, or change the settings that are given. It can run twice."`
 	List   accountListCmd   `cmd:"" help:"List the accounts."`
 	Passwd accountPasswdCmd `cmd:"" help:"Give an account a new password, which ends its tokens."`
 	Delete accountDeleteCmd `cmd:"" help:"Delete an account with its webhooks, events and deliveries."`
@@ -36,15 +38,19 @@ type accountCreateCmd struct {
 	jsonFlag
 }
 
-func (cmd *accountCreateCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
-	// In the wrong folder, a new database would take the account, and no gateway would ever know it.
-	open := parent.storage().OpenExisting
-	if parent.Data != "" || parent.Database != "" {
-		open = parent.storage().Open
+// withAnyDirectory is withDirectory for a command that may make a new database, but only where it is told.
+// In the wrong folder, a new database would take the account, and no gateway would ever know it.
+func (parent *accountCmd) withAnyDirectory(ctx context.Context, work func(gateway.Directory) error) error {
+	if parent.Data == "" && parent.Database == "" {
+		return parent.withDirectory(ctx, work)
 	}
-	return withStore(ctx, open, func(store *models.Store) error {
+	return withStore(ctx, parent.storage().Open, func(store *models.Store) error { return work(gateway.NewDirectory(store)) })
+}
+
+func (cmd *accountCreateCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
+	return parent.withAnyDirectory(ctx, func(directory gateway.Directory) error {
 		request := api.AccountRequest{Username: cmd.Name, Password: cmd.Password, APIKey: cmd.APIKey, Scopes: cmd.Scopes}
-		c, err := gateway.NewDirectory(store).CreateAccount(ctx, auth.Operator(), request)
+		c, err := directory.CreateAccount(ctx, auth.Operator(), request)
 		if err != nil {
 			return err
 		}
@@ -54,6 +60,36 @@ func (cmd *accountCreateCmd) Run(ctx context.Context, parent *accountCmd, out *o
 
 const shownOnce = "This is shown only now."
 
+type accountPutCmd struct {
+	Name               string `arg:"" help:"The username."`
+	MaxEventsPerSecond *int   `placeholder:"N" help:"How many events each node takes from the account. 0 is no limit."`
+	newPasswordFlag
+	newKeyFlags
+	jsonFlag
+}
+
+func (cmd *accountPutCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
+	return parent.withAnyDirectory(ctx, func(directory gateway.Directory) error {
+		settings := api.AccountSettings{Password: cmd.Password, MaxEventsPerSecond: cmd.MaxEventsPerSecond, APIKey: cmd.APIKey, Scopes: cmd.Scopes}
+		account, err := directory.PutAccount(ctx, auth.Operator(), cmd.Name, settings)
+		if err != nil {
+			return err
+		}
+		shown := fields("Username", account.Username, "Events a second", limitOf(account.Account), "Password", account.Password, "API key", account.APIKey)
+		if account.Created {
+			return out.show(cmd.JSON, account, shown, line(shownOnce))
+		}
+		return out.show(cmd.JSON, account, shown)
+	})
+}
+
+func limitOf(account api.Account) string {
+	if account.MaxEventsPerSecond == 0 {
+		return "no limit"
+	}
+	return strconv.Itoa(account.MaxEventsPerSecond)
+}
+
 type accountListCmd struct{ jsonFlag }
 
 func (cmd *accountListCmd) Run(ctx context.Context, parent *accountCmd, out *output) error {
@@ -62,8 +98,8 @@ func (cmd *accountListCmd) Run(ctx context.Context, parent *accountCmd, out *out
 		if err != nil {
 			return err
 		}
-		return out.show(cmd.JSON, page.Items, table(page.Items, []string{"USERNAME", "CREATED"}, func(a api.Account) []string {
-			return []string{a.Username, stamp(a.CreatedAt)}
+		return out.show(cmd.JSON, page.Items, table(page.Items, []string{"USERNAME", "CREATED", "EVENTS A SECOND"}, func(a api.Account) []string {
+			return []string{a.Username, stamp(a.CreatedAt), limitOf(a)}
 		}))
 	})
 }

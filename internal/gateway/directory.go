@@ -17,7 +17,7 @@ const maxPasswordBytes = 1024
 // Directory manages accounts and their keys. It needs only the database, so commands use it without a server.
 type Directory struct {
 	store *models.Store
-	// changed is called after a password, key or account was removed, so that cached credentials are dropped.
+	// changed is called after a password, limit, key or account was changed or removed, so that what is cached of them is dropped.
 	changed func()
 }
 
@@ -36,19 +36,12 @@ func generatedKey(given string) string { return cmp.Or(strings.TrimSpace(given),
 
 // CreateAccount creates an account and its owner's key.
 func (d Directory) CreateAccount(ctx context.Context, p auth.Principal, request api.AccountRequest) (api.Credentials, error) {
-	if err := Require(p, auth.Admin); err != nil {
-		return api.Credentials{}, err
-	}
-	c := Generated(request)
-	key, err := d.newKey(api.KeyRequest{Holder: auth.OwnerHolder, APIKey: c.APIKey, Scopes: request.Scopes})
-	if err := cmp.Or(in("Username", checkUsername(c.Username)), checkPassword(c.Password), err); err != nil {
-		return api.Credentials{}, err
-	}
-	err = d.store.CreateAccount(ctx, c.Username, auth.HashPassword(c.Password), key)
+	settings := api.AccountSettings{Password: request.Password, APIKey: request.APIKey, Scopes: request.Scopes}
+	created, err := d.createAccount(ctx, p, request.Username, settings)
 	if errors.Is(err, models.ErrExists) {
-		err = Refuse(Conflict, "Username: there is an account %q already; usernames ignore letter case", c.Username)
+		err = Refuse(Conflict, "Username: there is an account %q already; usernames ignore letter case", created.Username)
 	}
-	return c, err
+	return api.Credentials{Username: created.Username, Password: created.Password, APIKey: created.APIKey}, err
 }
 
 func checkUsername(name string) error {
@@ -72,9 +65,7 @@ func checkPassword(password string) error {
 // Accounts lists all accounts.
 func (d Directory) Accounts(ctx context.Context) (api.Page[api.Account], error) {
 	accounts, err := d.store.Accounts(ctx)
-	return onePage(accounts, err, func(a models.Account) api.Account {
-		return api.Account{Username: a.Name, CreatedAt: a.CreatedAt.Time()}
-	})
+	return onePage(accounts, err, presentAccount)
 }
 
 func (d Directory) account(ctx context.Context, name string) (models.Account, error) {
@@ -98,7 +89,8 @@ func (d Directory) SetPassword(ctx context.Context, p auth.Principal, name, pass
 	}
 	defer d.changed()
 	password = cmp.Or(password, rand.Text())
-	return password, d.store.SetPassword(ctx, account.ID, auth.HashPassword(password))
+	hash := auth.HashPassword(password)
+	return password, d.store.ChangeAccount(ctx, account.ID, models.AccountChange{PasswordHash: &hash})
 }
 
 // DeleteAccount deletes an account with all that it has, unless it has the last admin key.

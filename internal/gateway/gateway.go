@@ -50,18 +50,22 @@ type Gateway struct {
 	secretsSeen *lru.Cache[secretName, time.Time]
 	// callouts has a *rate.Limiter for each account.
 	callouts sync.Map
+	limits   limits
 	health   health
 }
 
 // New returns a Gateway.
 func New(config Config) *Gateway {
 	secretsSeen, _ := lru.New[secretName, time.Time](maxSecretsSeen) // The size is positive.
-	accounts := newAccountCache(config.Store)
-	changed := func() {
-		config.Auth.Changed()
-		accounts.forget()
-	}
-	return &Gateway{Directory: Directory{store: config.Store, changed: changed}, parts: config, accounts: accounts, secretsSeen: secretsSeen}
+	g := &Gateway{parts: config, accounts: newAccountCache(config.Store), secretsSeen: secretsSeen}
+	g.Directory = Directory{store: config.Store, changed: g.accountsChanged}
+	return g
+}
+
+func (g *Gateway) accountsChanged() {
+	g.parts.Auth.Changed()
+	g.accounts.forget()
+	g.limits.generation.Add(1)
 }
 
 // These limit an account's handshakes, tests and other calls that make waggle send a request at once.

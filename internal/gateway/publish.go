@@ -94,7 +94,10 @@ func (g *Gateway) storeShares(ctx context.Context, call Publication, shares []*s
 	failures := make([]error, len(shares))
 	var running sync.WaitGroup
 	for i, s := range shares {
-		running.Go(func() { answers[i], failures[i] = g.append(ctx, s.account.ID, s.events) })
+		failures[i] = g.admit(ctx, s.account.ID, len(s.events))
+		if failures[i] == nil {
+			running.Go(func() { answers[i], failures[i] = g.append(ctx, s.account.ID, s.events) })
+		}
 	}
 	running.Wait()
 
@@ -162,6 +165,7 @@ func keyConflict(key string) error {
 	return Refuse(Conflict, "IdempotencyKey: %q was used for other content: use a new key for new content", key)
 }
 
+// append stores events that were admitted. Those that it does not store do not count against the account's limit.
 func (g *Gateway) append(ctx context.Context, account int64, events []models.NewEvent) (api.Published, error) {
 	if len(events) == 0 {
 		return api.Published{}, nil
@@ -171,8 +175,10 @@ func (g *Gateway) append(ctx context.Context, account int64, events []models.New
 	}
 	appended, err := g.store.Append(ctx, account, events)
 	if err != nil {
+		g.limits.Refund(account, len(events))
 		return api.Published{}, err
 	}
+	g.limits.Refund(account, appended.Repeated)
 	g.parts.Metrics.Published.Add(float64(len(events) - appended.Repeated))
 	published := api.Published{IDs: make([]string, len(events)), Queued: appended.Queued, Repeated: appended.Repeated}
 	for i, id := range appended.IDs {

@@ -76,6 +76,9 @@ func (i Inlet) take(ctx context.Context, header http.Header, readBody func() ([]
 	}
 
 	events, faults := i.eventsOf(id, notifications)
+	if err := i.gateway.admit(ctx, i.source.AccountID, len(events)); err != nil {
+		return api.Published{}, err
+	}
 	var published api.Published
 	// Each event has its own key, so a delivery that is repeated after a failure here stores only the rest.
 	for part := range slices.Chunk(events, api.MaxPublishEvents) {

@@ -29,9 +29,16 @@ func (g *Gateway) Send(ctx context.Context, p auth.Principal, request api.SendRe
 	if err != nil {
 		return api.Sent{}, err
 	}
+	if err := g.admit(ctx, p.AccountID, 1); err != nil {
+		return api.Sent{}, err
+	}
 	lane := models.DirectLane(p.AccountID, egress.Origin(request.URL))
 	call := models.NewIdempotency(sendKeys, request.IdempotencyKey, payload.Data, request.URL, payload.SecretName, request.Label, request.Module)
-	id, err := g.store.AddDelivery(ctx, models.NewDelivery(g.store.NewID(), lane, nil, len(payload.Data)), payload, call)
+	newID := g.store.NewID()
+	id, err := g.store.AddDelivery(ctx, models.NewDelivery(newID, lane, nil, len(payload.Data)), payload, call)
+	if err != nil || id != newID {
+		g.limits.Refund(p.AccountID, 1)
+	}
 	if errors.Is(err, models.ErrExists) {
 		err = keyConflict(request.IdempotencyKey)
 	}

@@ -775,6 +775,33 @@ paths:
         '503': {$ref: '#/components/responses/Unavailable'}
 
   /api/v1/accounts/{name}:
+    get:
+      operationId: getAccount
+      tags: [Accounts]
+      summary: Read an account
+      x-scope: admin
+      parameters: [{$ref: '#/components/parameters/Username'}]
+      responses:
+        '200':
+          description: The account.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Account'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    put:
+      operationId: putAccount
+      tags: [Accounts]
+      summary: Create or update an account
+      x-scope: admin
+      description: The same call again changes nothing. Only another password ends the account's tokens.
+      parameters: [{$ref: '#/components/parameters/Username'}]
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/AccountSettings'}}}
+      responses:
+        '200':
+          description: The account and, if it is new, its credentials.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ProvisionedAccount'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
     delete:
       operationId: deleteAccount
       tags: [Accounts]
@@ -1382,10 +1409,32 @@ components:
         ApiKey: {type: string}
     Account:
       type: object
-      required: [Username, CreatedAt]
+      required: [Username, MaxEventsPerSecond, CreatedAt]
       properties:
         Username: {type: string}
+        MaxEventsPerSecond: {type: integer, minimum: 0, description: 0 is no limit.}
         CreatedAt: {$ref: '#/components/schemas/Time'}
+    AccountSettings:
+      type: object
+      description: What is left out is generated for a new account, and kept for one that exists.
+      properties:
+        Password: {type: string}
+        MaxEventsPerSecond:
+          type: integer
+          minimum: 0
+          description: How many events and direct sends each node takes from the account. Past that, calls get 429. 0 is no limit.
+        ApiKey: {type: string, description: "A new account's first key. If the account exists and its owner has no such key, the call is 409."}
+        Scopes: {$ref: '#/components/schemas/Scopes', description: The scopes of that key; `webhooks` unless given.}
+      examples: [{MaxEventsPerSecond: 200}]
+    ProvisionedAccount:
+      allOf:
+        - $ref: '#/components/schemas/Account'
+        - type: object
+          required: [Created]
+          properties:
+            Created: {type: boolean, description: This call has created the account.}
+            Password: {type: string, description: Only if it was created.}
+            ApiKey: {type: string, description: Only if it was created.}
     KeyRequest:
       type: object
       required: [Holder]

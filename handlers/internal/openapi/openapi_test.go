@@ -50,6 +50,7 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 		new(api.SendRequest), new(api.Sent), new(api.SkipRequest), new(api.Skipped), new(api.Source), new(api.SourceRequest),
 		new(api.TestRequest), new(api.TestResult), new(api.Token), new(api.TokenRequest), new(api.Wait), new(api.Webhook),
 		new(api.WebhookPatch), new(api.WebhookRequest), new(api.WebhookStatus),
+		new(api.AccountSettings), new(api.ProvisionedAccount),
 	} {
 		kind := reflect.TypeOf(value).Elem()
 		schema := schemas[kind.Name()]

@@ -1,0 +1,107 @@
+package e2e_test
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/e2e/rig"
+)
+
+func TestPuttingAnAccountTwiceChangesNothing(t *testing.T) {
+	t.Parallel()
+	admin := adminOf(t, steady.get(t))
+	name := unique("Müller")
+	path := "/accounts/" + name
+	settings := `{"Password":"first password","MaxEventsPerSecond":50,"ApiKey":"the key","Scopes":["webhooks","publish"]}`
+	admin.get(path).is(404, "no account")
+
+	created := read[api.ProvisionedAccount](admin.put(path, settings).is(200))
+	want := api.Account{Username: name, MaxEventsPerSecond: 50, CreatedAt: created.CreatedAt}
+	equal(t, "the new account", created, api.ProvisionedAccount{Account: want, Created: true, Password: "first password", APIKey: "the key"})
+	shop := admin.as(api.Credentials{Username: name, Password: "first password", APIKey: "the key"})
+	bearer := shop.bearing(shop.token(`{}`).Token)
+
+	for _, body := range []string{settings, `{}`} {
+		equal(t, "the answer to "+body, read[api.ProvisionedAccount](admin.put(strings.ToUpper(path), body).is(200)), api.ProvisionedAccount{Account: want})
+	}
+	admin.put(path, `{"Password":"second password","ApiKey":"another key"}`).is(409, "nothing was changed")
+	admin.put(path, `{"Scopes":["admin"]}`).is(409)
+	admin.put(path, `{"MaxEventsPerSecond":-1}`).is(400, "MaxEventsPerSecond")
+	equal(t, "the account", fetch[api.Account](admin, path), want)
+	equal(t, "its keys", len(list[api.Key](admin, path+"/keys")), 1)
+
+	// A change to the limit drops cached credentials, so the token is checked anew.
+	admin.put(path, `{"Password":"first password","MaxEventsPerSecond":0}`).is(200, `"MaxEventsPerSecond":0`)
+	bearer.get("/webhooks").is(200)
+
+	admin.put(path, `{"Password":"second password"}`).is(200)
+	bearer.get("/webhooks").is(401)
+	shop.get("/webhooks").is(401)
+	admin.as(api.Credentials{Username: name, Password: "second password", APIKey: "the key"}).get("/webhooks").is(200)
+}
+
+// allAtOnce makes the same call several times at once, and expects 200 for each.
+func allAtOnce[T any](c *caller, method, path, body string) []T {
+	c.t.Helper()
+	answers := make([]answer, 4)
+	errs := make([]error, len(answers))
+	var calls sync.WaitGroup
+	for i := range answers {
+		calls.Go(func() { answers[i], errs[i] = c.try(method, api.Prefix+path, strings.NewReader(body)) })
+	}
+	calls.Wait()
+	var values []T
+	for i, a := range answers {
+		rig.Check(c.t, errs[i])
+		values = append(values, read[T](a.is(200)))
+	}
+	return values
+}
+
+func TestPutsAtTheSameTimeCreateOneAccount(t *testing.T) {
+	t.Parallel()
+	created := 0
+	for _, account := range allAtOnce[api.ProvisionedAccount](adminOf(t, steady.get(t)), "PUT", "/accounts/"+unique("shop"), `{}`) {
+		if account.Created {
+			created++
+		}
+	}
+	equal(t, "calls that created it", created, 1)
+}
+
+func TestAnAccountIsHeldToItsLimit(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	neighbour := steady.shop(t)
+	limit := func(perSecond int) {
+		shop.admin().put("/accounts/"+shop.Username, fmt.Sprintf(`{"MaxEventsPerSecond":%d}`, perSecond)).is(200)
+	}
+	const one = `{"Event":"order.updated","Data":{}}`
+	many := "[" + strings.Repeat(one+",", 499) + one + "]"
+	keyed := shop.with(api.HeaderIdempotencyKey, "many")
+	keyed.post("/events", many).is(202)
+
+	limit(2)
+	// Repeats store nothing, so they cost nothing.
+	keyed.post("/events", many).is(202, `"Repeated":500`)
+	shop.post("/events", many).is(202)
+
+	refused := shop.post("/events", `{"Event":"order.created","Data":{}}`).is(429, "limit of 2 events a second")
+	if wait, _ := strconv.Atoi(refused.header.Get("Retry-After")); wait < 150 || wait > 250 {
+		t.Errorf("a debt of 498 events at 2 a second gives Retry-After: %d", wait)
+	}
+	shop.admin().with(api.HeaderAccount, shop.Username).post("/events", one).is(429)
+	shop.post("/sends", object(member("Url", rig.NewReceiver(t).URL), `"Payload":{}`)).is(429)
+	shop.relay(shop.newSource("billbee", aSecret), aSecret, fromBillbee("first", `{"Action":"order.created"}`)).is(429)
+	equal(t, "refused events that were stored", ids(shop, "/events?Event=order.created"), []string{})
+	both := array(event("order.created", `{}`, member("Account", neighbour.Username)), event("order.created", `{}`, member("Account", shop.Username)))
+	shop.admin().with(api.HeaderIdempotencyKey, "both").post("/events", both).is(429, "[1]")
+	equal(t, "the neighbour's events", len(ids(neighbour, "/events?Event=order.created")), 1)
+
+	limit(0)
+	shop.post("/events", one).is(202)
+}
