@@ -103,7 +103,7 @@ func (r *run) requirePacing() {
 	}
 	r.awaitIdle()
 	burst := paced.arrivals()[before:]
-	if took := burst[len(burst)-1].at.Sub(began); float64(len(burst)) > perSecond*(took.Seconds()+1) {
+	if took := burst[len(burst)-1].At.Sub(began); float64(len(burst)) > perSecond*(took.Seconds()+1) {
 		r.t.Errorf("a MaxPerSecond of %v allowed %d requests in %v", perSecond, len(burst), took)
 	}
 }
@@ -129,7 +129,7 @@ func (r *run) requireOneEventPerKey() {
 		}
 	}
 	for _, n := range r.nodes() {
-		_, err := n.as(account).Publish(r.ctx, api.NewEvent{Event: "order.created", Data: []byte(`{}`), IdempotencyKey: c.events[0].key})
+		_, err := n.as(account).Publish(r.ctx, api.NewEvent{Event: "order.created", Data: []byte(`{}`), IdempotencyKey: c.events[0].Key})
 		if client.Status(err) != http.StatusConflict {
 			r.t.Errorf("a used key with other content got %v, want 409", err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
+	"github.com/waggle/waggle/e2e/faults/checker"
 	"github.com/waggle/waggle/e2e/rig"
 )
 
@@ -25,7 +26,7 @@ type retrying struct {
 	changed time.Time
 	key     api.Key
 	// private is the event that must stop coming.
-	private event
+	private checker.Event
 }
 
 // Each change is made through every node, to a webhook that any node may be running.
@@ -73,7 +74,7 @@ func TestChangesReachAllNodes(t *testing.T) {
 	r.verify()
 	for _, w := range all {
 		if w.change != "pause" && time.Since(w.lastSeen()) < silence {
-			t.Errorf("%s was sent %s again, long after the %s", w.name, w.private.key, w.change)
+			t.Errorf("%s was sent %s again, long after the %s", w.name, w.private.Key, w.change)
 		}
 	}
 }
@@ -114,21 +115,21 @@ func (w *retrying) apply() {
 	case "revocation":
 		rig.Check(r.t, w.through.Client().RevokeKey(r.ctx, w.account, w.key.ID))
 	case "erasure":
-		r.ledger.publication(w.private.key, func(p *publication) { p.erased = true })
-		rig.Check(r.t, as.EraseEvent(r.ctx, r.ledger.snapshot().publications[w.private.key].ids[0]))
+		r.ledger.publication(w.private.Key, func(p *checker.Publication) { p.Erased = true })
+		rig.Check(r.t, as.EraseEvent(r.ctx, r.ledger.snapshot().Publications[w.private.Key].IDs[0]))
 	}
 	w.changed = time.Now()
-	r.ledger.subscription(w.name, func(s *subscription) { s.ended = w.change == "delete" || w.change == "revocation" })
+	r.ledger.subscription(w.name, func(s *checker.Subscription) { s.Ended = w.change == "delete" || w.change == "revocation" })
 }
 
 // lastSeen is when the private event last came.
 func (w *retrying) lastSeen() time.Time {
 	for _, a := range slices.Backward(w.arrivals()) {
-		if a.carries(w.private.key) {
-			return a.at
+		if a.Carries(w.private.Key) {
+			return a.At
 		}
 	}
-	w.run.t.Fatalf("%s never got %s", w.name, w.private.key)
+	w.run.t.Fatalf("%s never got %s", w.name, w.private.Key)
 	return time.Time{}
 }
 

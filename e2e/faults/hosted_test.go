@@ -132,6 +132,7 @@ func requireOwnSession(t *testing.T, server rig.DatabaseServer, database string)
 
 	n.Admin.Password = newPassword
 	n.start()
+	requireRefusalWithoutRights(n, server)
 	types, err := n.Client().EventTypes(r.ctx)
 	rig.Check(t, err)
 	if !slices.ContainsFunc(types, func(e api.EventType) bool { return e.Description == description }) {
@@ -140,4 +141,23 @@ func requireOwnSession(t *testing.T, server rig.DatabaseServer, database string)
 	if accounts := n.Waggle("account", "list"); !strings.Contains(accounts, "käufer") || !strings.Contains(accounts, "admin") {
 		t.Errorf("the accounts are %s", accounts)
 	}
+}
+
+// requireRefusalWithoutRights checks that a login which the server refuses counts as an outage, and not as a fault of waggle's.
+func requireRefusalWithoutRights(n *node, server rig.DatabaseServer) {
+	r, t := n.run, n.run.t
+	rig.Execute(t, server.URL, "REVOKE ALL ON waggle.* FROM gateway")
+	var connections string
+	const theirs = "SELECT GROUP_CONCAT(id) FROM information_schema.processlist WHERE user = 'gateway'"
+	admin := rig.Connect(t, server.URL)
+	admin.SetMaxOpenConns(1)
+	_, err := admin.ExecContext(r.ctx, "SET sql_big_selects = 1, autocommit = 1")
+	rig.Check(t, err)
+	rig.Check(t, admin.QueryRowContext(r.ctx, theirs).Scan(&connections))
+	for id := range strings.SplitSeq(connections, ",") {
+		_, _ = admin.ExecContext(r.ctx, "KILL "+id) // It may have ended by itself.
+	}
+	r.requireRefusal("with its rights revoked", n)
+	rig.Execute(t, server.URL, "GRANT ALL ON waggle.* TO gateway")
+	r.requireRecovery(n)
 }

@@ -3,117 +3,66 @@ package faults
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/waggle/waggle/e2e/faults/checker"
 )
-
-// event is an event or, with no name, a direct send.
-type event struct {
-	// key is the idempotency key. The data repeats it, so a receiver can tell it too.
-	key        string
-	name, data string
-}
-
-// publication is what a publisher knows about an event.
-type publication struct {
-	event
-	account string
-	// acknowledged is zero until a call has answered 202.
-	began, acknowledged time.Time
-	// ids has the id from each such answer.
-	ids []string
-	// erased lets a delivery go out without it.
-	erased bool
-}
-
-// subscription is what a subscriber knows about its webhook.
-type subscription struct {
-	account string
-	// filter has at most one *. The empty one stands for the target of direct sends.
-	filter  string
-	ordered bool
-	// The call that registered it began at asked and ended at registered.
-	asked, registered time.Time
-	// ended is set once it is owed nothing more, as after a DELETE.
-	ended bool
-}
-
-// matches shares no code with the gateway's filters, so that they cannot be wrong together.
-func (s subscription) matches(p publication) bool {
-	if s.account != p.account {
-		return false
-	}
-	prefix, suffix, wild := strings.Cut(s.filter, "*")
-	if !wild || p.name == "" {
-		return s.filter == p.name
-	}
-	return strings.HasPrefix(p.name, prefix) && strings.HasSuffix(p.name, suffix)
-}
-
-// arrival is one request to a receiver.
-type arrival struct {
-	id     string
-	events []event
-	at     time.Time
-	// processed is whether the receiver acted on it, whatever became of its answer.
-	processed bool
-	// refusal has the status of an answer that was an error, once that is given. It is 0 for any other, and for none.
-	refusal *atomic.Int64
-}
-
-// records are all that the checker knows. None of it comes from the gateway's database.
-type records struct {
-	// publications are by key; the others are by the receiver's name.
-	publications  map[string]publication
-	subscriptions map[string]subscription
-	arrivals      map[string][]arrival
-}
-
-func newRecords() records {
-	return records{map[string]publication{}, map[string]subscription{}, map[string][]arrival{}}
-}
 
 // ledger collects the records of a run from many goroutines.
 type ledger struct {
 	mu      sync.Mutex
-	records records
+	records checker.Records
 }
 
-func (l *ledger) snapshot() records {
+func (l *ledger) snapshot() checker.Records {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return records{maps.Clone(l.records.publications), maps.Clone(l.records.subscriptions), maps.Clone(l.records.arrivals)}
+	return checker.Records{
+		Publications:  maps.Clone(l.records.Publications),
+		Subscriptions: maps.Clone(l.records.Subscriptions),
+		Arrivals:      maps.Clone(l.records.Arrivals),
+	}
 }
 
-func (l *ledger) subscription(receiver string, change func(*subscription)) {
-	amend(&l.mu, l.records.subscriptions, receiver, change)
+func (l *ledger) subscription(receiver string, change func(*checker.Subscription)) {
+	amend(&l.mu, l.records.Subscriptions, receiver, change)
 }
 
-func (l *ledger) publication(key string, change func(*publication)) {
-	amend(&l.mu, l.records.publications, key, change)
+func (l *ledger) publication(key string, change func(*checker.Publication)) {
+	amend(&l.mu, l.records.Publications, key, change)
 }
 
-func (l *ledger) arrive(receiver string, a arrival) {
-	amend(&l.mu, l.records.arrivals, receiver, func(all *[]arrival) {
-		a.at = time.Now()
+// arrive notes a request, and returns a function that notes the status with which it is refused.
+func (l *ledger) arrive(receiver string, a checker.Arrival) (refuse func(status int)) {
+	amend(&l.mu, l.records.Arrivals, receiver, func(all *[]checker.Arrival) {
+		a.At = time.Now()
 		*all = append(*all, a)
 	})
+	return func(status int) {
+		amend(&l.mu, l.records.Arrivals, receiver, func(all *[]checker.Arrival) {
+			i := slices.IndexFunc(*all, func(other checker.Arrival) bool { return other.ID == a.ID && other.At.Equal(a.At) })
+			if i >= 0 {
+				// Snapshots share the list.
+				*all = slices.Clone(*all)
+				(*all)[i].Refusal = status
+			}
+		})
+	}
 }
 
-func (l *ledger) arrivals(receiver string) []arrival {
+func (l *ledger) arrivals(receiver string) []checker.Arrival {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clip(l.records.arrivals[receiver])
+	return slices.Clip(l.records.Arrivals[receiver])
 }
 
 func (l *ledger) acknowledge(key, id string) {
-	l.publication(key, func(p *publication) {
-		if p.acknowledged.IsZero() {
-			p.acknowledged = time.Now()
+	l.publication(key, func(p *checker.Publication) {
+		if p.Acknowledged.IsZero() {
+			p.Acknowledged = time.Now()
 		}
-		p.ids = append(p.ids, id)
+		p.IDs = append(p.IDs, id)
 	})
 }
 
@@ -121,14 +70,14 @@ func (l *ledger) acknowledge(key, id string) {
 func (l *ledger) rewind(to time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for key, p := range l.records.publications {
-		if p.acknowledged.After(to) {
-			p.acknowledged, p.ids = time.Time{}, nil
-			l.records.publications[key] = p
+	for key, p := range l.records.Publications {
+		if p.Acknowledged.After(to) {
+			p.Acknowledged, p.IDs = time.Time{}, nil
+			l.records.Publications[key] = p
 		}
 	}
-	for receiver, all := range l.records.arrivals {
-		l.records.arrivals[receiver] = slices.DeleteFunc(slices.Clone(all), func(a arrival) bool { return a.at.After(to) })
+	for receiver, all := range l.records.Arrivals {
+		l.records.Arrivals[receiver] = slices.DeleteFunc(slices.Clone(all), func(a checker.Arrival) bool { return a.At.After(to) })
 	}
 }
 

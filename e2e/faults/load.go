@@ -13,6 +13,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
+	"github.com/waggle/waggle/e2e/faults/checker"
 	"github.com/waggle/waggle/e2e/rig"
 )
 
@@ -22,7 +23,7 @@ const maxCalls = 32
 // call is a publish call or a direct send. It can be made any number of times.
 type call struct {
 	account string
-	events  []event
+	events  []checker.Event
 }
 
 // newCall makes an event for each name; a lone empty name makes a direct send.
@@ -30,8 +31,8 @@ func (r *run) newCall(account string, names ...string) call {
 	c := call{account: account}
 	for _, name := range names {
 		key := fmt.Sprintf("e%07d", r.keys.Add(1))
-		e := event{key: key, name: name, data: fmt.Sprintf(`{"Key":%q,"Total":23.80,"City":"Köln"}`, key)}
-		r.ledger.publication(key, func(p *publication) { *p = publication{event: e, account: account, began: time.Now()} })
+		e := checker.Event{Key: key, Name: name, Data: fmt.Sprintf(`{"Key":%q,"Total":23.80,"City":"Köln"}`, key)}
+		r.ledger.publication(key, func(p *checker.Publication) { *p = checker.Publication{Event: e, Account: account, Began: time.Now()} })
 		c.events = append(c.events, e)
 	}
 	return c
@@ -40,15 +41,15 @@ func (r *run) newCall(account string, names ...string) call {
 // try makes a call once, and notes an acknowledgement.
 func (r *run) try(ctx context.Context, admin *client.Client, c call) (answer api.Published, err error) {
 	as := admin.For(c.account).Once()
-	if first := c.events[0]; first.name == "" {
+	if first := c.events[0]; first.Name == "" {
 		answer.IDs = make([]string, 1)
 		answer.IDs[0], err = as.Send(ctx, api.SendRequest{
-			URL: r.targets[c.account], Payload: []byte(first.data), SigningSecretName: secretName, IdempotencyKey: first.key,
+			URL: r.targets[c.account], Payload: []byte(first.Data), SigningSecretName: secretName, IdempotencyKey: first.Key,
 		})
 	} else {
 		var events []api.NewEvent
 		for _, e := range c.events {
-			events = append(events, api.NewEvent{Event: e.name, Data: []byte(e.data), IdempotencyKey: e.key})
+			events = append(events, api.NewEvent{Event: e.Name, Data: []byte(e.Data), IdempotencyKey: e.Key})
 		}
 		answer, err = as.Publish(ctx, events...)
 	}
@@ -57,7 +58,7 @@ func (r *run) try(ctx context.Context, admin *client.Client, c call) (answer api
 	}
 	r.acknowledged.spring()
 	for i, e := range c.events {
-		r.ledger.acknowledge(e.key, answer.IDs[i])
+		r.ledger.acknowledge(e.Key, answer.IDs[i])
 	}
 	return answer, nil
 }

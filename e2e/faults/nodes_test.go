@@ -39,7 +39,7 @@ func TestKilledAgainAndAgain(t *testing.T) {
 		n.kill()
 		restart()
 	}
-	if r.verify().repeats() == 0 {
+	if r.verify().Repeats() == 0 {
 		t.Error("no delivery was repeated, though the node died before it heard the answer to one")
 	}
 }
@@ -60,7 +60,7 @@ func TestRestartResumesWithoutNewEvents(t *testing.T) {
 	began := time.Now()
 	n.start()
 	rig.Eventually(t, "the repeat", func() bool { return len(rc.arrivals()) == 2 })
-	r.within(resumeOnSQLite, "from the restart to the repeat", rc.arrivals()[1].at.Sub(began))
+	r.within(resumeOnSQLite, "from the restart to the repeat", rc.arrivals()[1].At.Sub(began))
 	r.verify()
 }
 
@@ -129,7 +129,7 @@ func TestRollingRestartRepeatsNothing(t *testing.T) {
 			n.start()
 		}
 	}
-	if repeats := r.verify().repeats(); repeats > 0 {
+	if repeats := r.verify().Repeats(); repeats > 0 {
 		t.Errorf("%d deliveries were repeated", repeats)
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
+	"github.com/waggle/waggle/e2e/faults/checker"
 	"github.com/waggle/waggle/e2e/rig"
 	"github.com/waggle/waggle/wire"
 )
@@ -65,7 +66,7 @@ func (rc *receiver) become(m mood) {
 	rc.suffered.Store(0)
 }
 
-func (rc *receiver) arrivals() []arrival { return rc.run.ledger.arrivals(rc.name) }
+func (rc *receiver) arrivals() []checker.Arrival { return rc.run.ledger.arrivals(rc.name) }
 
 func (rc *receiver) chooseCertificate(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	forged, certificate := rc.mood.Load().forged, rc.run.trusted
@@ -96,29 +97,28 @@ func (rc *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	m := rc.mood.Load()
 	var answer http.HandlerFunc
-	a.processed, answer = m.react(rc.dice)
-	if m.rejectsBatches && len(a.events) > 1 {
-		a.processed = false
+	a.Processed, answer = m.react(rc.dice)
+	if m.rejectsBatches && len(a.Events) > 1 {
+		a.Processed = false
 		answer = rig.Status(http.StatusUnprocessableEntity)
 	}
-	a.refusal = new(atomic.Int64)
-	rc.run.ledger.arrive(rc.name, a)
+	refuse := rc.run.ledger.arrive(rc.name, a)
 	if !m.forged {
 		rc.suffered.Add(1)
 	}
 	rc.run.arrived.spring()
-	answer(refusalNoter{w, a.refusal}, request)
+	answer(refusalNoter{w, refuse}, request)
 }
 
 // refusalNoter notes an error's status before the sender can hear of it.
 type refusalNoter struct {
 	http.ResponseWriter
-	refusal *atomic.Int64
+	refuse func(status int)
 }
 
 func (w refusalNoter) WriteHeader(status int) {
 	if status >= http.StatusBadRequest {
-		w.refusal.Store(int64(status))
+		w.refuse(status)
 	}
 	w.ResponseWriter.WriteHeader(status)
 }
@@ -126,23 +126,23 @@ func (w refusalNoter) WriteHeader(status int) {
 // Unwrap lets http.ResponseController hijack and flush.
 func (w refusalNoter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (rc *receiver) read(header http.Header, body []byte) (arrival, error) {
+func (rc *receiver) read(header http.Header, body []byte) (checker.Arrival, error) {
 	if _, err := wire.Verify(header, body, secret, time.Now()); err != nil {
-		return arrival{}, err
+		return checker.Arrival{}, err
 	}
 	received, err := wire.Parse(header, body)
 	if err != nil {
-		return arrival{}, err
+		return checker.Arrival{}, err
 	}
-	a := arrival{id: received.ID}
+	a := checker.Arrival{ID: received.ID}
 	for _, e := range received.Events {
 		var data struct{ Key string }
 		if err := json.Unmarshal(e.Data, &data); err != nil {
 			return a, err
 		}
-		a.events = append(a.events, event{key: data.Key, name: e.Name, data: string(e.Data)})
+		a.Events = append(a.Events, checker.Event{Key: data.Key, Name: e.Name, Data: string(e.Data)})
 	}
-	if key := header.Get("Idempotency-Key"); key != a.id {
+	if key := header.Get("Idempotency-Key"); key != a.ID {
 		return a, fmt.Errorf("its Idempotency-Key is %q", key)
 	}
 	return a, nil
@@ -156,7 +156,7 @@ func (rc *receiver) register(as *client.Client, request api.WebhookRequest) {
 	webhook, err := as.CreateWebhook(t.Context(), request)
 	rig.Check(t, err)
 	rc.webhook = webhook
-	rc.run.ledger.subscription(rc.name, func(s *subscription) {
-		*s = subscription{account: rc.account, filter: webhook.Filters[0], ordered: webhook.Ordered, asked: asked, registered: time.Now()}
+	rc.run.ledger.subscription(rc.name, func(s *checker.Subscription) {
+		*s = checker.Subscription{Account: rc.account, Filter: webhook.Filters[0], Ordered: webhook.Ordered, Asked: asked, Registered: time.Now()}
 	})
 }

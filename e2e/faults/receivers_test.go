@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/waggle/waggle/e2e/rig"
@@ -35,4 +36,20 @@ func TestBadReceivers(t *testing.T) {
 		r.awaitFlow(n)
 	}
 	r.verify()
+}
+
+func TestRejectedBatchesAreHalvedAndNothingIsDoubled(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, setup{database: rig.Database(t)})
+	n := r.addNode()
+	r.populate()
+	for _, rc := range r.receivers {
+		rc.become(picky())
+	}
+	for _, account := range r.accounts {
+		r.publishOn(n, account, slices.Repeat([]string{"order.created"}, 20)...)
+	}
+	if r.verify().Repeats() == 0 {
+		t.Error("no batch was rejected twice")
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/e2e/faults/checker"
 	"github.com/waggle/waggle/e2e/rig"
 )
 
@@ -68,7 +69,7 @@ func newRun(t *testing.T, s setup) *run {
 	t.Helper()
 	r := &run{
 		t: t, ctx: t.Context(), settings: readSettings(t), setup: s, trusted: selfSigned(t), untrusted: selfSigned(t),
-		targets: map[string]string{}, ledger: ledger{records: newRecords()}, load: load{stop: func() {}},
+		targets: map[string]string{}, ledger: ledger{records: checker.NewRecords()}, load: load{stop: func() {}},
 	}
 	r.dice = newDice(r.seed)
 	r.loadDice = r.dice.fork()
@@ -127,7 +128,7 @@ func (r *run) populate() {
 
 		target := r.newReceiver(account, r.secure)
 		r.targets[account] = target.server.URL
-		r.ledger.subscription(target.name, func(s *subscription) { s.account = account })
+		r.ledger.subscription(target.name, func(s *checker.Subscription) { s.Account = account })
 		_, err := r.up()[0].as(account).PutSecret(r.ctx, secretName, api.SecretRequest{Value: secret})
 		rig.Check(r.t, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/e2e/faults/checker"
 	"github.com/waggle/waggle/e2e/rig"
 )
 
@@ -23,7 +24,7 @@ func (r *run) buildUpWork(n *node) (finish func(*node)) {
 	}
 	for _, rc := range r.receivers {
 		rig.Eventually(r.t, "a failed attempt", func() bool {
-			return slices.ContainsFunc(rc.arrivals(), func(a arrival) bool { return !a.processed })
+			return slices.ContainsFunc(rc.arrivals(), func(a checker.Arrival) bool { return !a.Processed })
 		})
 	}
 	paused := r.receivers[1]

@@ -98,6 +98,10 @@ func TestWhatTheFirstVersionStoredOpensWholeAfterAKill(t *testing.T) {
 	}
 	upgraded := old
 	upgraded.Config.Binary = ""
+	if r.database != "" {
+		upgraded.Config.Listen = ""
+		interruptEachMigration(upgraded)
+	}
 	upgraded.start()
 	for _, c := range calls {
 		// The ledger notes it if a repeat gets other ids.
@@ -108,7 +112,7 @@ func TestWhatTheFirstVersionStoredOpensWholeAfterAKill(t *testing.T) {
 		check(upgraded)
 	}
 	r.awaitFlow(upgraded)
-	if r.verify().repeats() == 0 {
+	if r.verify().Repeats() == 0 {
 		t.Error("no delivery was repeated under the id that the first version gave it")
 	}
 }
@@ -367,14 +371,28 @@ func TestANodeStopsWhenItSeesANewerSchema(t *testing.T) {
 	}
 }
 
-// MySQL commits each statement of a migration by itself, so a crash can leave any of them done and not noted.
-func TestMigrationsCanRunAgain(t *testing.T) {
-	t.Parallel()
-	n := newRun(t, setup{database: rig.MySQL(t)}).addNode()
-	n.stop()
-	_, err := n.sql().ExecContext(t.Context(), "DELETE FROM goose_db_version WHERE version_id > 2")
-	rig.Check(t, err)
-	n.start()
-	n.run.populate()
-	n.run.awaitFlow(n)
+// interruptEachMigration starts a node until the upgrade is done. MySQL commits each change of a table by
+// itself, so a crash can leave a migration done and not noted. A trigger makes that happen once to each.
+func interruptEachMigration(n *node) {
+	t := n.run.t
+	rig.Execute(t, n.Config.Database,
+		// This table's rows outlast a rollback.
+		"CREATE TABLE interrupted (version BIGINT) ENGINE=MyISAM",
+		`CREATE TRIGGER interrupt BEFORE INSERT ON goose_db_version FOR EACH ROW
+		IF NEW.version_id NOT IN (SELECT version FROM interrupted) THEN
+			INSERT INTO interrupted VALUES (NEW.version_id);
+			SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'interrupted on purpose';
+		END IF`,
+	)
+	db := n.sql()
+	migrations := int64(0)
+	for err := n.Process.Restart(); err != nil; err = n.Process.Restart() {
+		migrations++
+		if !strings.Contains(err.Error(), "interrupted on purpose") || queryNumber(t, db, "SELECT COUNT(*) FROM interrupted") != migrations {
+			t.Fatal(err)
+		}
+	}
+	if noted := queryNumber(t, db, "SELECT COUNT(*) FROM goose_db_version WHERE version_id > 2"); noted != migrations {
+		t.Errorf("%d of %d migrations were interrupted", migrations, noted)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/e2e/faults/checker"
 	"github.com/waggle/waggle/e2e/rig"
 )
 
@@ -33,14 +34,14 @@ func (r *run) awaitFlow(through *node, receivers ...*receiver) {
 			way.name = ""
 		}
 		if keys[way] == "" {
-			keys[way] = r.publishOn(through, way.account, way.name).events[0].key
+			keys[way] = r.publishOn(through, way.account, way.name).events[0].Key
 		}
 		awaited[rc] = keys[way]
 	}
 	published := time.Now()
 	for rc, key := range awaited {
 		rig.Eventually(r.t, "a request to "+rc.name, func() bool {
-			return slices.ContainsFunc(rc.arrivals(), func(a arrival) bool { return a.processed && (a.at.After(published) || a.carries(key)) })
+			return slices.ContainsFunc(rc.arrivals(), func(a checker.Arrival) bool { return a.Processed && (a.At.After(published) || a.Carries(key)) })
 		})
 	}
 }
@@ -65,12 +66,8 @@ func (r *run) publishOn(n *node, account string, names ...string) call {
 	return c
 }
 
-func (a arrival) carries(key string) bool {
-	return slices.ContainsFunc(a.events, func(e event) bool { return e.key == key })
-}
-
 // verify ends the load, lets the gateway finish, and checks the promise. All faults must be healed.
-func (r *run) verify() records {
+func (r *run) verify() checker.Records {
 	r.t.Helper()
 	r.stopLoad()
 	ctx, cancel := context.WithTimeout(r.ctx, rig.Patience)
@@ -78,36 +75,36 @@ func (r *run) verify() records {
 	// Waiting for the gateway too gives a wrongful second delivery the time to arrive.
 	err := rig.Poll(ctx, func() bool {
 		time.Sleep(pollGap)
-		return r.unfinished() == nil && !slices.ContainsFunc(r.ledger.snapshot().check(), func(v violation) bool { return v.rule == lost })
+		return r.unfinished() == nil && !slices.ContainsFunc(r.ledger.snapshot().Check(), func(v checker.Violation) bool { return v.Rule == checker.Lost })
 	})
 	if err != nil {
 		r.t.Errorf("gave up after %v; the gateway's unfinished work: %v", rig.Patience, r.unfinished())
 	}
 
 	seen := r.ledger.snapshot()
-	counts := map[rule]int{}
-	for _, v := range seen.check() {
-		if counts[v.rule]++; counts[v.rule] <= maxReported {
+	counts := map[checker.Rule]int{}
+	for _, v := range seen.Check() {
+		if counts[v.Rule]++; counts[v.Rule] <= maxReported {
 			r.t.Error(v)
 		}
 	}
 	requests := 0
-	for _, all := range seen.arrivals {
+	for _, all := range seen.Arrivals {
 		requests += len(all)
 	}
 	if requests == 0 {
 		r.t.Error("nothing arrived, so nothing was checked")
 	}
-	r.t.Logf("seed %d: %d events, %d requests, %d repeats, violations: %v", r.seed, len(seen.publications), requests, seen.repeats(), counts)
+	r.t.Logf("seed %d: %d events, %d requests, %d repeats, violations: %v", r.seed, len(seen.Publications), requests, seen.Repeats(), counts)
 	return seen
 }
 
 // unfinished returns nil if the gateway says that it has nothing left to send.
 func (r *run) unfinished() error {
-	n, subscriptions := r.up()[0], r.ledger.snapshot().subscriptions
+	n, subscriptions := r.up()[0], r.ledger.snapshot().Subscriptions
 	for _, rc := range r.receivers {
 		switch as := n.as(rc.account); {
-		case subscriptions[rc.name].ended:
+		case subscriptions[rc.name].Ended:
 		case rc.webhook.ID == "":
 			page, err := as.DeliveriesPage(r.ctx, api.DeliveryFilter{State: api.Pending}, api.Paging{Limit: 1})
 			if err != nil || len(page.Items) > 0 {
