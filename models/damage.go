@@ -2,13 +2,13 @@ package models
 
 import (
 	"context"
-	"crypto/tls"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 	"modernc.org/sqlite"
@@ -22,6 +22,13 @@ var ErrDamaged = errors.New("stored data is damaged")
 // Unavailable reports whether an error of the Store's says that the database is down, full or
 // behind, so that the same call may succeed later. Any other is a fault of waggle or of its data.
 func Unavailable(err error) bool {
+	if _, ok := errors.AsType[connectError](err); ok {
+		return true
+	}
+	// database/sql does not export this error, which follows when a newer waggle has migrated the database.
+	if err != nil && strings.HasSuffix(err.Error(), "sql: database is closed") {
+		return true
+	}
 	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		// These classes of SQLSTATE blame the statement or its values. The server also puts its limits into the last.
 		const tooManyConnections, overLimit = 1203, 1226
@@ -36,9 +43,8 @@ func Unavailable(err error) bool {
 	}
 	// A context's deadline and a system call's error are net.Errors too.
 	_, network := errors.AsType[net.Error](err)
-	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
-	return network || certificate || slices.ContainsFunc([]error{
-		ErrBehind, ErrNewerSchema, errClosed, errReadOnly, errServerChanged, context.Canceled, io.EOF, io.ErrUnexpectedEOF,
+	return network || slices.ContainsFunc([]error{
+		ErrBehind, errClosed, context.Canceled, io.EOF, io.ErrUnexpectedEOF,
 		driver.ErrBadConn, sql.ErrConnDone, sql.ErrTxDone, mysql.ErrInvalidConn, mysql.ErrMalformPkt, mysql.ErrPktSync, mysql.ErrPktSyncMul,
 	}, func(known error) bool { return errors.Is(err, known) })
 }

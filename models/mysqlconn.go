@@ -60,6 +60,11 @@ type connector struct {
 	admit func(serverState) error
 }
 
+// connectError is any reason why no connection could be made. The statement that needed it is not to blame.
+type connectError struct{ error }
+
+func (e connectError) Unwrap() error { return e.error }
+
 // mysqlConn is what the driver's connections can do.
 type mysqlConn interface {
 	driver.ExecerContext
@@ -69,12 +74,12 @@ type mysqlConn interface {
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
 	if err != nil {
-		return nil, err
+		return nil, connectError{err}
 	}
 	session, _ := conn.(mysqlConn)
 	if err := c.prepare(ctx, session); err != nil {
 		_ = conn.Close() // The first error says more.
-		return nil, err
+		return nil, connectError{err}
 	}
 	return conn, nil
 }
