@@ -84,7 +84,7 @@ func TestABulkActionNeverHitsMoreThanWasShown(t *testing.T) {
 	rig.Check(t, err)
 	v := s.visitor()
 	retry := func(d api.Delivery) {
-		lacks(t, v.post("/deliveries/"+d.ID+"/retry").is(200, "The webhook is paused, so the attempt waits").body, "attempt is queued", "attempt is due")
+		lacks(t, v.post("/deliveries/"+d.ID+"/retry").is(200, "The webhook is paused, so the attempt waits").body, "attempt is queued", "Waiting for the next attempt")
 	}
 
 	retry(failed[0])

@@ -19,10 +19,11 @@ func (r *request) deliveriesPreview(count int64) (preview, api.Webhook, error) {
 	var w api.Webhook
 	switch id := r.text("WebhookId"); {
 	case id != "":
-		var err error
-		if w, err = r.gateway.Webhook(r.ctx, r.who, id); err != nil {
+		named, err := r.gateway.Webhook(r.ctx, r.who, id)
+		if err != nil {
 			return page, w, err
 		}
+		w = named
 		page.Facts = r.webhookFacts(w)
 	case r.who.Scopes.Allow(auth.Publish):
 		page.Facts = []fact{{r.T("Webhook"), r.T("All webhooks, and direct sends")}}

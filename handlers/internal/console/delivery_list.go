@@ -56,7 +56,8 @@ func listDeliveries(r *request) error {
 	page := deliveriesPage{Filter: r.deliveryQuery()}
 	// A refresh takes only the table from the page.
 	if !r.inBackground() {
-		if page.Choices, err = r.webhookChoices(); err != nil {
+		page.Choices, err = r.webhookChoices()
+		if err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,8 @@ func (s setting) text(form url.Values) string {
 	var values []string
 	for _, input := range s {
 		for _, value := range form[input] {
-			if value = cleanLines(value); value != "" {
+			value = cleanLines(value)
+			if value != "" {
 				values = append(values, value)
 			}
 		}

@@ -95,7 +95,8 @@ func pageOf[T any](r *request, path string, filter url.Values, rows []T) ([]T, p
 	if after < 0 || after >= len(rows) {
 		after = 0
 	}
-	if rows = rows[after:]; len(rows) <= api.DefaultPageSize {
+	rows = rows[after:]
+	if len(rows) <= api.DefaultPageSize {
 		return rows, r.pager(path, filter, "")
 	}
 	return rows[:api.DefaultPageSize], r.pager(path, filter, api.Cursor(strconv.Itoa(after+api.DefaultPageSize)))

@@ -61,7 +61,8 @@ func webhookForm(w api.Webhook, offered []string) url.Values {
 
 // objectText returns a JSON object for a text area, which stays empty for an empty one.
 func objectText(object jsontext.Value) string {
-	if object = object.Clone(); string(object) == "{}" || object.Indent(jsontext.WithIndent("  ")) != nil {
+	object = object.Clone()
+	if string(object) == "{}" || object.Indent(jsontext.WithIndent("  ")) != nil {
 		return ""
 	}
 	return string(object)

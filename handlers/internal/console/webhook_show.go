@@ -13,19 +13,27 @@ type webhookPage struct {
 	Test *api.DeliveryDetail
 }
 
-func showWebhook(r *request) (err error) {
-	var page webhookPage
-	if page.Webhook, err = r.gateway.Webhook(r.ctx, r.who, r.id()); err != nil {
+func showWebhook(r *request) error {
+	w, err := r.gateway.Webhook(r.ctx, r.who, r.id())
+	if err != nil {
 		return err
 	}
-	if page.Status, err = r.gateway.Status(r.ctx, r.who, r.id()); err != nil {
+	status, err := r.gateway.Status(r.ctx, r.who, r.id())
+	if err != nil {
 		return err
 	}
+	page := webhookPage{Webhook: w, Status: status}
 	latest, err := r.gateway.Deliveries(r.ctx, r.who, api.DeliveryFilter{WebhookID: page.ID}, api.Paging{Limit: latestDeliveries})
 	if err != nil {
 		return err
 	}
 	page.Deliveries = deliveryRows(latest.Items, nil)
+	if page.IsPaused {
+		// No attempt is made at the time that a delivery's schedule names.
+		for i := range page.Deliveries {
+			page.Deliveries[i].NextAttemptAt = nil
+		}
+	}
 	if id := r.text("Test"); id != "" {
 		// A test that retention has removed is no reason to withhold the page.
 		if test, err := r.gateway.Delivery(r.ctx, r.who, id); err == nil && test.WebhookID == page.ID {
