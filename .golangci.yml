@@ -92,7 +92,7 @@ linters:
           files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth,echo,dispatch,internal/retention,internal/eventlog,internal/alerts}/**"]
           deny: [{pkg: github.com/waggle/waggle/internal/alerts, desc: imports point down}]
         models:
-          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth,echo,dispatch,internal/retention,internal/eventlog,internal/alerts,models}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers,internal/gateway,auth,echo,dispatch,internal/retention,internal/eventlog,internal/alerts,internal/outbox,models}/**"]
           deny: [{pkg: github.com/waggle/waggle/models, desc: imports point down}]
         gin:
           files: ["$all", "!$test", "!${base-path}/{cmd,server,handlers}/**"]

@@ -66,6 +66,28 @@ services:
       interval: 5s
       timeout: 6s
 
+  # Publishes the rows of an application's table waggle_outbox. See docs/outbox.md.
+  #
+  #   docker compose --profile outbox up --build --wait
+  outbox:
+    <<: *waggle
+    profiles: [outbox]
+    command: [outbox, --metrics-listen, "0.0.0.0:9100"]
+    environment:
+      WAGGLE_URL: http://waggle:8080
+      # Compose reads these with the profile off too, so it is the command that asks for a missing one.
+      WAGGLE_FROM: ${OUTBOX_FROM:-}
+      WAGGLE_USERNAME: ${OUTBOX_USERNAME:-}
+      WAGGLE_PASSWORD: ${OUTBOX_PASSWORD:-}
+      WAGGLE_API_KEY: ${OUTBOX_API_KEY:-}
+    networks: [default, database]
+    depends_on:
+      waggle: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, waggle, health, --url, "http://127.0.0.1:9100"]
+      interval: 5s
+      timeout: 6s
+
 networks:
   database:
     internal: true

@@ -88,6 +88,29 @@ func TestComposeServicesDeliver(t *testing.T) {
 	gateway.stop(t)
 }
 
+func TestComposeHasAnOutboxBehindAProfile(t *testing.T) {
+	t.Parallel()
+	database := rig.OutboxDatabase(t)
+	if _, found := newProject(t)["outbox"]; found {
+		t.Error("the outbox starts without its profile")
+	}
+	node := rig.StartWith(t, rig.Config{SQLite: true})
+	backend := node.NewAccount(api.ScopePublishAny)
+	outbox := newProject(t, "COMPOSE_PROFILES=outbox", "OUTBOX_FROM="+database,
+		"OUTBOX_USERNAME="+backend.Username, "OUTBOX_PASSWORD="+backend.Password, "OUTBOX_API_KEY="+backend.APIKey)["outbox"]
+	running := outbox.launch(t, map[string]string{"0.0.0.0:9100": anyPort, "http://waggle:8080": node.URL})
+
+	rig.Execute(t, database, "INSERT INTO waggle_outbox (account, event, data) VALUES ('admin', 'order.created', '{}')")
+	rig.Eventually(t, "the row to become an event", func() bool {
+		page, err := node.Client().EventsPage(t.Context(), api.EventFilter{}, api.Paging{})
+		return err == nil && len(page.Items) == 1
+	})
+	check := slices.Clone(outbox.Healthcheck.Test[2:])
+	check[slices.Index(check, "http://127.0.0.1:9100")] = running.url
+	rig.Eventually(t, "the health check to pass", func() bool { return rig.Run(t, command(t, check)).ExitCode == 0 })
+	running.stop(t)
+}
+
 func (s service) launch(t *testing.T, replace map[string]string) launched {
 	t.Helper()
 	var env []string
@@ -97,11 +120,12 @@ func (s service) launch(t *testing.T, replace map[string]string) launched {
 	return launch(t, slices.Clone(s.Command), env, replace)
 }
 
-// newProject resolves the Compose file with a new .env.
-func newProject(t *testing.T) map[string]service {
+// newProject resolves the Compose file with a new .env, and any more variables.
+func newProject(t *testing.T, variables ...string) map[string]service {
 	t.Helper()
 	dir := t.TempDir()
 	config := composeConfig(t, dir)
+	config.Env = append(config.Env, variables...)
 	rig.Output(t, newEnv(t, dir))
 	var project struct {
 		Services map[string]service `json:"services"`

@@ -115,13 +115,17 @@ func (s *Store) mysqlPool(config *mysql.Config, size int) (*gorm.DB, error) {
 		return nil, err
 	}
 	s.pools = append(s.pools, pool)
+	sizePool(pool, size)
+	return newGorm(gormmysql.New(gormmysql.Config{Conn: retryingPool{pool}, SkipInitializeWithVersion: true}))
+}
+
+func sizePool(pool *sql.DB, size int) {
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
 	// Idle connections go before the server's wait_timeout ends them.
 	pool.SetConnMaxIdleTime(3 * time.Second)
 	// Busy ones go too, so that they follow a change of address or a proxy that is being drained.
 	pool.SetConnMaxLifetime(connectionLifetime)
-	return newGorm(gormmysql.New(gormmysql.Config{Conn: retryingPool{pool}, SkipInitializeWithVersion: true}))
 }
 
 func connectMySQL(config *mysql.Config, admit func(serverState) error) (*sql.DB, error) {

@@ -85,6 +85,6 @@ func secretValues(args []string) []string {
 }
 
 func holdsSecret(flagOrVariable string) bool {
-	return slices.ContainsFunc([]string{"password", "key", "secret", "token", "header", "database", "url", "to"},
+	return slices.ContainsFunc([]string{"password", "key", "secret", "token", "header", "database", "from", "url", "to"},
 		func(ending string) bool { return strings.HasSuffix(strings.ToLower(flagOrVariable), ending) })
 }

@@ -27,6 +27,7 @@ type commands struct {
 	Copy    copyCmd    `cmd:"" group:"run" help:"Move a stopped SQLite installation to MySQL."`
 
 	Publish    publishCmd    `cmd:"" group:"call" help:"Publish one event, a JSON array or JSON Lines."`
+	Outbox     outboxCmd     `cmd:"" group:"call" help:"Publish the rows that an application commits to a table in its MySQL."`
 	Send       sendCmd       `cmd:"" group:"call" help:"Send a JSON payload straight to a URL, with retries."`
 	Webhooks   webhooksCmd   `cmd:"" group:"call" help:"Register, inspect and repair webhooks."`
 	Deliveries deliveriesCmd `cmd:"" group:"call" help:"See, retry and cancel deliveries."`

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"net/netip"
 	"os"
 	"regexp"
@@ -43,10 +42,9 @@ type serveCmd struct {
 	PublicURL      string    `placeholder:"URL" help:"Where users reach the gateway, for the links that it gives out."`
 	TrustedProxies []network `placeholder:"CIDR" help:"Proxies whose X-Forwarded-For and X-Forwarded-Proto count."`
 
-	MetricsListen string     `placeholder:"HOST:PORT" help:"Also serve /metrics here, without credentials."`
-	Pprof         bool       `help:"Also serve Go's profiles there, at /debug/pprof/."`
-	LogLevel      slog.Level `default:"info" help:"debug (every request), info, warn or error."`
-	LogFormat     string     `enum:"text,json" default:"text" help:"text or json."`
+	MetricsListen string `placeholder:"HOST:PORT" help:"Also serve /metrics here, without credentials."`
+	Pprof         bool   `help:"Also serve Go's profiles there, at /debug/pprof/."`
+	logFlags
 }
 
 func (cmd *serveCmd) Run(ctx context.Context, parsed *kong.Context, out *output) error {
@@ -95,11 +93,7 @@ func (cmd *serveCmd) config(out *output) server.Config {
 	c.DeliveryTimeout = cmp.Or(cmd.DeliveryTimeout, &span{c.DeliveryTimeout}).Duration
 	c.Retention = cmp.Or(cmd.Retention, &span{c.Retention}).Duration
 
-	options := &slog.HandlerOptions{Level: cmd.LogLevel}
-	c.Log = slog.New(slog.NewTextHandler(out.stderr, options))
-	if cmd.LogFormat == "json" {
-		c.Log = slog.New(slog.NewJSONHandler(out.stderr, options))
-	}
+	c.Log = cmd.logger(out)
 	return c
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -118,18 +116,7 @@ type running struct {
 // prepare copies a sample into an empty folder, as a user who pasted it would, and returns what starts it.
 func prepare(t *testing.T, sample receivers.Sample) func(secret string) running {
 	t.Helper()
-	dir := t.TempDir()
-	write := func(name, text string) { rig.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)) }
-	command := func(program string, args ...string) *exec.Cmd {
-		cmd := exec.Command(rig.Program(t, program), args...)
-		cmd.Dir = dir
-		cmd.Env = rig.Environ("PORT=0", "TMPDIR="+dir, "HOME="+dir,
-			"DOTNET_NOLOGO=1", "DOTNET_GENERATE_ASPNET_CERTIFICATE=false", "DOTNET_CLI_TELEMETRY_OPTOUT=1",
-			"DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1")
-		return cmd
-	}
-	write(sample.File, sample.Source)
-
+	pasted := rig.PasteSample(t, sample.File, sample.Source)
 	var serve []string
 	switch filepath.Ext(sample.File) {
 	case ".php":
@@ -137,16 +124,13 @@ func prepare(t *testing.T, sample receivers.Sample) func(secret string) running 
 	case ".mjs":
 		serve = []string{"node", sample.File}
 	case ".cs":
-		// The sample needs no package, so the build gets no place to look for one.
-		write("nuget.config", "<configuration><packageSources><clear/></packageSources></configuration>")
-		// In two steps, since `dotnet run` would leave its child behind when it is killed.
-		rig.Output(t, command("dotnet", "build", sample.File, "--output", "out", "--disable-build-servers"))
-		serve = []string{"dotnet", "out/receiver.dll", "--urls", "http://127.0.0.1:0"}
+		serve = []string{"dotnet", pasted.Assembly(), "--urls", "http://127.0.0.1:0"}
 	default:
 		t.Fatalf("no way to run %s", sample.File)
 	}
 	return func(secret string) running {
-		cmd := command(serve[0], serve[1:]...)
+		cmd := pasted.Command(serve[0], serve[1:]...)
+		cmd.Env = append(cmd.Env, "PORT=0")
 		if secret != "" {
 			cmd.Env = append(cmd.Env, receivers.SecretVariable+"="+secret)
 		}
