@@ -59,8 +59,11 @@ const (
 	mysqlWritingCalls = 3
 	mysqlReaders      = 16
 	mysqlReadingCalls = 8
-	mysqlReserve      = 4
-	mysqlPulse        = 2
+	mysqlLaneReads    = 12
+	// A distant server needs several reads in flight for one account's backlog.
+	mysqlLaneReadsPerAccount = 4
+	mysqlReserve             = 4
+	mysqlPulse               = 2
 )
 
 const connectionLifetime = 3 * time.Minute
@@ -105,7 +108,8 @@ func (s *Store) openMySQL(ctx context.Context, at Location) error {
 	}
 	return errors.Join(
 		s.write.Use(newWriteShares(mysqlWritingCalls)),
-		s.read.Use(newShares(readsPerAccount, mysqlReadingCalls)),
+		s.read.Use(newShares(callShares, readsPerAccount, mysqlReadingCalls)),
+		s.read.Use(newShares(laneShares, mysqlLaneReadsPerAccount, mysqlLaneReads)),
 	)
 }
 

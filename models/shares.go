@@ -18,26 +18,47 @@ const (
 
 // Publishers wait while a call writes, on SQLite all of them. So after a long write an account
 // pauses for twice the excess, and long writes take up about a third of the time.
+// Long reads take the cores instead, which matters only when an account has floodCalls of them queued.
 const (
-	longWrite   = 20 * time.Millisecond
+	floodCalls  = 16
+	longUse     = 20 * time.Millisecond
 	longestRest = 2 * time.Second
 )
 
-type callerKey struct{}
+// The kinds of work that have shares. A pool may have shares for either, or for both.
+const (
+	callShares = "shares of calls"
+	laneShares = "shares of lanes"
+)
+
+// user is who a context works for.
+type user struct {
+	kind    string
+	account int64
+}
+
+type userKey struct{}
 
 // ForAccount marks a context as that of a call by an account. Its queries then
 // wait for that account's share of the connections, so that a flood of calls
 // leaves room for other accounts, for the lanes and for the group commit.
 func ForAccount(ctx context.Context, account int64) context.Context {
-	return context.WithValue(ctx, callerKey{}, account)
+	return context.WithValue(ctx, userKey{}, user{callShares, account})
 }
 
-// shares limits how many of a pool's connections the accounts' calls may hold.
+// ForLanes is ForAccount for the reads of an account's lanes, of which one bulk
+// change can wake thousands. They have a share apart from the account's calls.
+func ForLanes(ctx context.Context, account int64) context.Context {
+	return context.WithValue(ctx, userKey{}, user{laneShares, account})
+}
+
+// shares limits how many of a pool's connections one kind of the accounts' work may hold.
 // It is a GORM plugin only so that it can be found from its pool.
 type shares struct {
+	kind       string
 	perAccount int
-	// rests is set where an account must pause after a long write.
-	rests bool
+	// alwaysRests is set where an account must pause after each long use, and not only in a flood.
+	alwaysRests bool
 	// all has a token for each call that is let in.
 	all chan struct{}
 	// entrance is held to keep calls out.
@@ -55,10 +76,9 @@ type accountShare struct {
 	calls  int
 }
 
-const sharesName = "shares"
-
-func newShares(perAccount, total int) *shares {
+func newShares(kind string, perAccount, total int) *shares {
 	return &shares{
+		kind:       kind,
 		perAccount: perAccount,
 		all:        make(chan struct{}, total),
 		accounts:   map[int64]*accountShare{},
@@ -67,23 +87,24 @@ func newShares(perAccount, total int) *shares {
 }
 
 func newWriteShares(total int) *shares {
-	limits := newShares(writesPerAccount, total)
-	limits.rests = true
+	limits := newShares(callShares, writesPerAccount, total)
+	limits.alwaysRests = true
 	return limits
 }
 
 // Name implements gorm.Plugin.
-func (*shares) Name() string { return sharesName }
+func (s *shares) Name() string { return s.kind }
 
 // Initialize implements gorm.Plugin.
 func (*shares) Initialize(*gorm.DB) error { return nil }
 
 // withinShare runs work once the caller's account may use the pool. Work that is not
-// a call of an account runs at once. Work must not ask for a share of the same pool again.
+// marked as an account's runs at once. Work must not ask for a share of the same pool again.
 func withinShare(ctx context.Context, pool *gorm.DB, work func(context.Context) error) error {
-	account, isCall := ctx.Value(callerKey{}).(int64)
-	limits, isLimited := pool.Plugins[sharesName].(*shares)
-	if !isCall || !isLimited {
+	who, _ := ctx.Value(userKey{}).(user)
+	account := who.account
+	limits, isLimited := pool.Plugins[who.kind].(*shares)
+	if !isLimited {
 		return work(ctx)
 	}
 	waiting, stopWaiting := context.WithTimeout(ctx, patience)
@@ -98,7 +119,7 @@ func withinShare(ctx context.Context, pool *gorm.DB, work func(context.Context) 
 	}
 	var held time.Duration
 	defer func() {
-		limits.afterRest(held, func() {
+		limits.afterRest(own, held, func() {
 			<-own.tokens
 			limits.leave(account)
 		})
@@ -124,12 +145,18 @@ func take(ctx context.Context, tokens chan<- struct{}) error {
 }
 
 // afterRest gives an account's token back, at once or after a pause. The call's answer does not wait for that.
-func (s *shares) afterRest(held time.Duration, giveBack func()) {
-	if !s.rests || held <= longWrite {
+func (s *shares) afterRest(own *accountShare, held time.Duration, giveBack func()) {
+	if held <= longUse || !s.alwaysRests && !s.isFlooding(own) {
 		giveBack()
 		return
 	}
-	time.AfterFunc(min(2*(held-longWrite), longestRest), giveBack)
+	time.AfterFunc(min(2*(held-longUse), longestRest), giveBack)
+}
+
+func (s *shares) isFlooding(own *accountShare) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.kind == callShares && own.calls >= floodCalls
 }
 
 func (s *shares) join(account int64) *accountShare {

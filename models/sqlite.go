@@ -39,6 +39,7 @@ func sqliteDialect() dialect {
 const (
 	sqliteReaders      = 8
 	sqliteReadingCalls = 5
+	sqliteLaneReads    = 5
 	sqliteReserve      = 2
 	// With one call at a time, the group commit has every other turn on the one connection that writes.
 	sqliteWritingCalls = 1
@@ -91,9 +92,13 @@ func (s *Store) openSQLite(ctx context.Context, at Location) error {
 	if err != nil {
 		return err
 	}
-	readers := newShares(readsPerAccount, sqliteReadingCalls)
+	readers := newShares(callShares, readsPerAccount, sqliteReadingCalls)
 	s.checkpointer = newCheckpointer(at.File, checkpointing, writing, readers)
-	return errors.Join(s.read.Use(readers), s.write.Use(newWriteShares(sqliteWritingCalls)))
+	return errors.Join(
+		s.read.Use(readers),
+		s.read.Use(newShares(laneShares, readsPerAccount, sqliteLaneReads)),
+		s.write.Use(newWriteShares(sqliteWritingCalls)),
+	)
 }
 
 // createPrivately makes the file unless it exists. SQLite would make it readable by all, and its WAL takes its mode.
