@@ -105,9 +105,9 @@ linters:
           deny: [{pkg: github.com/valyala/fasthttp, desc: only egress calls users' URLs}]
         leaves:
           list-mode: lax
-          allow: [github.com/waggle/waggle/internal/spelling]
-          files: ["${base-path}/{internal/egress,internal/metrics,wire,internal/filter,internal/spelling,internal/quota,api}/**", "!$test"]
-          deny: [{pkg: github.com/waggle/waggle, desc: a leaf imports nothing of waggle's but spelling}]
+          allow: [github.com/waggle/waggle/internal/spelling, github.com/waggle/waggle/internal/shape]
+          files: ["${base-path}/{internal/egress,internal/metrics,wire,internal/filter,internal/shape,internal/spelling,internal/quota,api}/**", "!$test"]
+          deny: [{pkg: github.com/waggle/waggle, desc: a leaf imports nothing of waggle's but spelling and shape}]
         client:
           list-mode: lax
           files: ["${base-path}/client/**", "!$test"]
@@ -116,5 +116,5 @@ linters:
         storage:
           list-mode: lax
           files: ["${base-path}/models/**", "!$test"]
-          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/internal/filter, github.com/waggle/waggle/internal/metrics, github.com/waggle/waggle/models]
+          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/internal/filter, github.com/waggle/waggle/internal/shape, github.com/waggle/waggle/internal/metrics, github.com/waggle/waggle/models]
           deny: [{pkg: github.com/waggle/waggle, desc: models stores and neither signs nor sends}]

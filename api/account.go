@@ -7,6 +7,8 @@ const (
 	ScopeWebhooks = "webhooks"
 	ScopePublish  = "publish"
 	ScopeAdmin    = "admin"
+	// ScopeRead sees the whole account, and changes nothing.
+	ScopeRead = "read"
 	// ScopePublishAny publishes and sends for every account, and reads nothing.
 	ScopePublishAny = "publish-any"
 )

@@ -43,16 +43,21 @@ const (
 	ClosedBySplit Closure = "split"
 	// ClosedByErasure says that all that it carried is erased.
 	ClosedByErasure Closure = "erased"
+	// ClosedByGrant says that the grant of its webhook's holder withheld all that was left in it.
+	ClosedByGrant Closure = "withheld"
 )
 
 // DeliveryDetail is a delivery with its contents and its attempts.
 type DeliveryDetail struct {
 	Delivery
-	// Body is the text of the latest request, without what has been erased since. It is empty if nothing is left.
+	// Body is the text of the latest request, with the current Only, Omit and grant, and without what has been erased since.
+	// It is empty if nothing is left.
 	Body     string
 	EventIDs []string `json:"EventIds"`
 	// ErasedEventIDs are those of EventIDs that are erased.
 	ErasedEventIDs []string `json:"ErasedEventIds,omitempty"`
+	// WithheldEventIDs are those of EventIDs that the holder's grant withholds by now.
+	WithheldEventIDs []string `json:"WithheldEventIds,omitempty"`
 	// Doubtful is set on an undelivered batch with a send that got no clear answer. The receiver
 	// may have processed it, so waggle does not split it by itself.
 	Doubtful bool `json:",omitzero"`
@@ -76,6 +81,8 @@ type Attempt struct {
 	Error string
 	// Response is the first 4 KiB of the answer's body.
 	Response string
+	// ResponseWithheld is set if Response is empty because it may quote what the caller's grant withholds by now.
+	ResponseWithheld bool `json:",omitzero"`
 }
 
 // DeliveryFilter picks deliveries to list, retry or cancel.

@@ -19,7 +19,7 @@ type NewEvent struct {
 // Published answers a publish call once its events are on disk.
 type Published struct {
 	IDs []string `json:"Ids"`
-	// Queued counts the pairs of a newly stored event and a matching webhook.
+	// Queued counts the pairs of a newly stored event and a webhook whose Filters match its name.
 	Queued int
 	// Repeated counts the events that their IdempotencyKey showed to be stored already.
 	Repeated int `json:",omitzero"`
@@ -53,7 +53,7 @@ type Skip struct {
 	WebhookID string `json:"WebhookId"`
 	URL       string `json:"Url"`
 	Reason    SkipReason
-	// At is unknown for an event that was erased before any delivery was formed for it.
+	// At is unknown for an event that was erased before any delivery was formed for it, and for a condition or a grant.
 	At *time.Time
 }
 
@@ -64,6 +64,9 @@ type SkipReason string
 const (
 	SkippedByHand    SkipReason = "skipped"
 	SkippedByErasure SkipReason = "erased"
+	// SkippedByCondition is for the webhook's own Where, and SkippedByGrant for its holder's grant.
+	SkippedByCondition SkipReason = "condition"
+	SkippedByGrant     SkipReason = "withheld"
 )
 
 // Wait says why a webhook has not been sent an event yet.

@@ -24,6 +24,7 @@ type WebhookRequest struct {
 	Headers     Headers        `json:",omitzero"`
 	Properties  jsontext.Value `json:",omitzero"`
 
+	Shape
 	Format         string `json:",omitzero"`
 	MaxBatchSize   *int   `json:",omitzero"`
 	BatchWindowMs  *int   `json:",omitzero"`
@@ -40,7 +41,7 @@ func (r WebhookRequest) Patch() WebhookPatch {
 		URI: &r.URI, Secret: r.Secret, Description: &r.Description, IsPaused: &r.IsPaused,
 		Filters: r.Filters, Headers: &r.Headers, Properties: &r.Properties,
 		MaxBatchSize: r.MaxBatchSize, BatchWindowMs: r.BatchWindowMs, MaxConcurrency: r.MaxConcurrency,
-		MaxPerSecond: r.MaxPerSecond, Ordered: r.Ordered,
+		MaxPerSecond: r.MaxPerSecond, Ordered: r.Ordered, Shape: r.Shape,
 	}
 }
 
@@ -55,6 +56,7 @@ type WebhookPatch struct {
 	Headers     *Headers        `json:",omitzero"`
 	Properties  *jsontext.Value `json:",omitzero"`
 
+	Shape
 	MaxBatchSize   *int     `json:",omitzero"`
 	BatchWindowMs  *int     `json:",omitzero"`
 	MaxConcurrency *int     `json:",omitzero"`
@@ -73,6 +75,7 @@ type Webhook struct {
 	Headers     Headers
 	Properties  jsontext.Value
 
+	Shape
 	Format         string
 	MaxBatchSize   int
 	BatchWindowMs  int
@@ -127,7 +130,7 @@ type WebhookStatus struct {
 	State WebhookState
 	// PauseReason is empty unless waggle has paused the webhook by itself.
 	PauseReason PauseReason `json:",omitzero"`
-	// Waiting counts the events that no delivery carries yet.
+	// Waiting counts the events that no delivery carries yet. It goes by name alone, so with a Where or a grant fewer may be sent.
 	Waiting         int64
 	OldestWaitingAt *time.Time
 	// Pending counts the deliveries that are under way or will be tried again.

@@ -14,11 +14,12 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/models"
 )
 
 // OwnerHolder holds an account's first key.
-const OwnerHolder = "owner"
+const OwnerHolder = api.OwnerHolder
 
 const (
 	// trustFor is how long credentials hold before the database is asked again.

@@ -17,15 +17,17 @@ const (
 	Admin
 	// PublishAny publishes and sends for every account, and reads nothing.
 	PublishAny
+	// Read sees the whole account, and changes nothing.
+	Read
 
-	// WholeAccount is what it takes to see events, alerts and other holders' webhooks.
+	// WholeAccount is what it takes to change other holders' webhooks and grants. It includes Read.
 	WholeAccount = Webhooks | Publish
 	// All is what the first admin has.
 	All = Webhooks | Publish | Admin
 )
 
 func scopeNames() []string {
-	return []string{api.ScopeWebhooks, api.ScopePublish, api.ScopeAdmin, api.ScopePublishAny}
+	return []string{api.ScopeWebhooks, api.ScopePublish, api.ScopeAdmin, api.ScopePublishAny, api.ScopeRead}
 }
 
 // ParseScopes reads names in any letter case. No names are no scopes.
@@ -45,7 +47,17 @@ next:
 }
 
 // Allow reports whether s has all of needed.
-func (s Scopes) Allow(needed Scopes) bool { return s&Admin != 0 || s&needed == needed }
+func (s Scopes) Allow(needed Scopes) bool {
+	if s&WholeAccount == WholeAccount {
+		s |= Read
+	}
+	return s&Admin != 0 || s&needed == needed
+}
+
+// AllowReading is Allow for a call that changes nothing, where Read stands for the account's other scopes.
+func (s Scopes) AllowReading(needed Scopes) bool {
+	return s.Allow(needed) || s.Allow(Read) && WholeAccount.Allow(needed)
+}
 
 // Names returns the names of the scopes in s.
 func (s Scopes) Names() []string {

@@ -60,6 +60,9 @@ func (r *runner) answer(request *lane.Request, changes int64) lane.Answer {
 	case c.AllErased():
 		return lane.Answer{Held: lane.AllErased}
 	}
+	if held := r.narrow(to, &c); held != lane.NotHeld {
+		return lane.Answer{Held: held}
+	}
 	answer := d.send(d.work, to, &c)
 	if answer.Attempt.Error == "" {
 		r.failing.Store(false)
@@ -67,6 +70,25 @@ func (r *runner) answer(request *lane.Request, changes int64) lane.Answer {
 		d.Log.Warn("attempt failed", "webhook", to.webhookID, "origin", answer.Origin, "delivery", to.format.SpellID(c.ID), "error", answer.Attempt.Error)
 	}
 	return answer
+}
+
+// narrow applies the current grant and fields. Events that the grant has come to withhold are first
+// taken out of the stored delivery, so that it lists what was sent and never gets them back.
+func (r *runner) narrow(to *target, c *contents) lane.Held {
+	if to.webhook == nil {
+		return lane.NotHeld
+	}
+	withheld := to.webhook.Narrow(&c.Loaded, r.account.log.Parse)
+	nothingLeft := c.AllErased()
+	if len(withheld) == 0 && !nothingLeft {
+		return lane.NotHeld
+	}
+	d := r.dispatcher
+	if err := d.Store.Withhold(d.work, c.Delivery, withheld, nothingLeft); err != nil {
+		d.trouble("take withheld events out of a delivery", err)
+		return lane.InTrouble
+	}
+	return lane.Overtaken
 }
 
 func (r *runner) readContents(delivery *models.Delivery) (c contents, err error) {
@@ -209,6 +231,7 @@ func (d *Dispatcher) Test(ctx context.Context, w *models.Webhook, payload models
 		return models.ID{}, models.Attempt{}, err
 	}
 	ctx = context.WithoutCancel(ctx)
+	w.Narrow(&c.Loaded, models.ParseEvent)
 	answer := d.send(ctx, newTarget(w), &c)
 	d.Metrics.Attempt(answer.Outcome(), answer.Took)
 	result := lane.JudgeTest(delivery, &answer, models.Now())

@@ -58,10 +58,17 @@ func (r *runner) readQueue(ctx context.Context, query *models.QueueQuery) lane.L
 func (r *runner) scan(ctx context.Context, scan *lane.Scan, mayRead bool) lane.Loaded {
 	log := r.account.log
 	found := lane.Scanned{Erasures: log.Erasures()}
+	grant := &r.target.Load().webhook.Grant
+	selective := grant.Limits() || scan.Cursor.Spans.Conditional()
+	parse := models.Parser(log.Parse)
 	take := func(e *models.Event) bool {
+		if selective && !grant.Selects(scan.Cursor.Spans.At(e.Seq), e, parse) {
+			return false
+		}
 		if found.Entries == nil {
 			found.Entries = make([]lane.Entry, 0, min(int64(scan.Limit), scan.UpTo-e.Seq+1))
 		}
+		// The size is that with all fields, since a later attempt may have to send them.
 		size := e.Size
 		if scan.Batched {
 			size = wire.NotificationSize(wireEvent(e))

@@ -97,11 +97,16 @@ func wireEvent(e *models.Event) wire.Event {
 }
 
 // Body builds the body of a delivery's latest request again, since bodies are not stored.
-// The webhook is nil for a direct send. There is none if all that the delivery carried is erased.
-func Body(w *models.Webhook, l models.Loaded) []byte {
+// It has the current grant and fields, and withheld lists the positions of the events that the grant takes out.
+// The webhook is nil for a direct send. There is no body if all that the delivery carried is erased or withheld.
+func Body(w *models.Webhook, l models.Loaded) (body []byte, withheld []int64) {
+	if w != nil {
+		l.Events = slices.Clone(l.Events)
+		withheld = w.Narrow(&l, models.ParseEvent)
+	}
 	if l.AllErased() {
-		return nil
+		return nil, withheld
 	}
 	to := newTarget(w)
-	return to.format.AppendBody(nil, to.message(&l, max(l.Attempts, 1)))
+	return to.format.AppendBody(nil, to.message(&l, max(l.Attempts, 1))), withheld
 }

@@ -58,6 +58,7 @@ func newEstate(t *testing.T) estate {
 	h.Answer(rig.Status(500))
 	e := estate{hook: h, send: shop.send(h.URL, `{}`, `"Label":"private"`), values: map[string]string{
 		"webhooks": h.ID, "secrets": unique("secret"), "sources": unique("source"), "accounts": shop.Username, "event-types": unique("type"),
+		"holders": "spare",
 	}}
 	shop.awaitDelivery(e.send, api.Pending, 1)
 	e.values["events"] = shop.publish(1)[0]
@@ -95,7 +96,7 @@ func (e estate) visit(c *caller, route handlers.Route) answer {
 
 // state is all that the owner can see of the estate.
 func (e estate) state() (text string) {
-	for _, path := range []string{"/webhooks", "/secrets", "/sources"} {
+	for _, path := range []string{"/webhooks", "/holders", "/secrets", "/sources"} {
 		text += e.owner.get(path).is(200).body
 	}
 	return text + everythingShown(e.owner) + e.owner.admin().get("/accounts/"+e.owner.Username+"/keys").is(200).body
@@ -122,7 +123,8 @@ func TestNoRouteAnswersWithoutCredentialsOrBeyondItsScope(t *testing.T) {
 		}
 		for scope, limited := range callers {
 			for _, c := range limited {
-				if missing := without(route.Scopes.Names(), []string{scope}); len(missing) > 0 {
+				opensInstead := slices.Contains(route.Instead.Names(), scope)
+				if missing := without(route.Scopes.Names(), []string{scope}); len(missing) > 0 && !opensInstead {
 					e.visit(c, route).is(403, missing...)
 				}
 				e.visit(c.with(api.HeaderAccount, "admin"), route).is(403)

@@ -49,6 +49,8 @@ func (c *call) authorize(route Route) error {
 	switch {
 	case route.Publishes && c.who.Scopes.Allow(auth.PublishAny):
 		return nil
+	case route.Instead != 0 && c.who.Scopes.Allow(route.Instead):
+		return nil
 	case route.Method == http.MethodGet:
 		return gateway.RequireToRead(c.who, route.Scopes)
 	default:

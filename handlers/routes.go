@@ -12,8 +12,10 @@ import (
 // Route is one call of the API.
 type Route struct {
 	Method, Path string
-	// Scopes are all needed. With none, any valid credentials do.
+	// Scopes are all needed. With none, any valid credentials do. For a GET, the scope read does in place of webhooks and publish.
 	Scopes auth.Scopes
+	// Instead, where set, is a scope that does in place of Scopes.
+	Instead auth.Scopes
 	// Publishes is set where the scope publish-any does in place of Scopes, for any account.
 	Publishes bool
 	// Public routes need no credentials.
@@ -41,6 +43,10 @@ func Routes() []Route {
 		route.Publishes = true
 		return route
 	}
+	or := func(instead auth.Scopes, route Route) Route {
+		route.Instead = instead
+		return route
+	}
 	nothing := Input{}
 	deletesAll := Input{advice: "it deletes all webhooks; to delete one, put its id into the path, as in " + api.Prefix + "/webhooks/{id}"}
 	return []Route{
@@ -48,6 +54,7 @@ func Routes() []Route {
 		v1(get, "/webhooks", webhooks, listWebhooks, nothing),
 		v1(del, "/webhooks", webhooks, deleteWebhooks, deletesAll),
 		v1(get, "/webhooks/filters", webhooks, listFilters, nothing),
+		or(auth.Read, v1(post, "/webhooks/preview", webhooks, previewWebhook, body[api.PreviewRequest]())),
 		v1(get, "/webhooks/:id", webhooks, showWebhook, nothing),
 		v1(put, "/webhooks/:id", webhooks, updateWebhook, body[api.WebhookRequest]()),
 		v1(patch, "/webhooks/:id", webhooks, patchWebhook, body[api.WebhookPatch]()),
@@ -58,10 +65,14 @@ func Routes() []Route {
 		v1(post, "/webhooks/:id/replay", webhooks, replay, body[api.ReplayRequest]()),
 		v1(post, "/webhooks/:id/skip", webhooks, skip, body[api.SkipRequest]()),
 
-		v1(get, "/deliveries", webhooks, listDeliveries, query("WebhookId", "State", "Label", "Since", "Until", "After", "Limit")),
+		v1(get, "/holders", webhooks, listHolders, nothing),
+		v1(get, "/holders/:name", webhooks, showHolder, nothing),
+		v1(put, "/holders/:name", account, putHolder, body[api.HolderRequest]()),
+
+		or(publish, v1(get, "/deliveries", webhooks, listDeliveries, query("WebhookId", "State", "Label", "Since", "Until", "After", "Limit"))),
 		v1(post, "/deliveries/retry", webhooks, retryDeliveries, body[api.DeliveryFilter]()),
 		v1(post, "/deliveries/cancel", webhooks, cancelDeliveries, body[api.DeliveryFilter]()),
-		v1(get, "/deliveries/:id", webhooks, showDelivery, nothing),
+		or(publish, v1(get, "/deliveries/:id", webhooks, showDelivery, nothing)),
 		v1(post, "/deliveries/:id/retry", webhooks, retryDelivery, body[api.RetryRequest]()),
 		v1(del, "/deliveries/:id", publish, eraseSend, nothing),
 
@@ -84,7 +95,7 @@ func Routes() []Route {
 		{Method: get, Path: gateway.RelayPath + ":token", Public: true, handle: echoHandshake},
 		{Method: post, Path: gateway.RelayPath + ":token", Public: true, handle: relay},
 
-		v1(get, "/alerts", account, listAlerts, query("After", "Limit")),
+		v1(get, "/alerts", webhooks, listAlerts, query("After", "Limit")),
 		v1(post, "/alerts/test", admin, testAlerts, nothing),
 
 		v1(post, "/tokens", anyScope, createToken, body[api.TokenRequest]()),

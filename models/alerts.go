@@ -124,13 +124,28 @@ func (s *Store) alerts(ctx context.Context, query func(*gorm.DB) *gorm.DB) ([]Al
 }
 
 // Alerts returns the newest alerts of an account, or of all for 0, that come before an id if that is set.
-func (s *Store) Alerts(ctx context.Context, account int64, before ID, limit int) ([]Alert, error) {
+// With a holder, it returns only those about its webhooks.
+func (s *Store) Alerts(ctx context.Context, account int64, holder string, before ID, limit int) ([]Alert, error) {
 	return s.alerts(ctx, func(db *gorm.DB) *gorm.DB {
 		if before != (ID{}) {
 			db = db.Where("alerts.id < ?", before)
 		}
+		if holder != "" {
+			db = db.Where("(SELECT holder FROM webhooks WHERE webhooks.lane_id = alerts.lane_id) = ?", holder)
+		}
 		return db.Where(&Alert{AccountID: account}).Order("alerts.id DESC").Limit(limit)
 	})
+}
+
+// AlertTo returns the addresses that the holder of an alert's webhook has for it.
+func (s *Store) AlertTo(ctx context.Context, alert Alert) ([]string, error) {
+	holders, err := all[Holder](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return db.Select("alert_to").Where("account_id = ? AND name = (SELECT holder FROM webhooks WHERE lane_id = ?)", alert.AccountID, alert.LaneID)
+	})
+	if len(holders) == 0 {
+		return nil, err
+	}
+	return holders[0].AlertTo, err
 }
 
 // ClaimAlert returns the alert that has been due longest, or ErrNotFound. No

@@ -26,9 +26,14 @@ type Cursor struct {
 // TableName implements GORM's Tabler. Only replays are stored as cursors.
 func (Cursor) TableName() string { return "replays" }
 
-// Wants reports whether the event still waits at the cursor.
+// Wants reports whether the event still waits at the cursor, as far as its name can tell.
 func (f Cursor) Wants(e *Event) bool {
 	return e.Seq > f.Position && e.Seq <= f.Last && !e.Erased() && f.Spans.Match(e.Seq, e.Name)
+}
+
+// Selects is Wants with the cursor's condition and a grant, for which it may need the event's Data.
+func (f Cursor) Selects(e *Event, grant *Grant, parse Parser) bool {
+	return f.Wants(e) && grant.Selects(f.Spans.At(e.Seq), e, parse)
 }
 
 // wantsOf reports whether the cursor may want some, and surely wants all, of a tally's events.

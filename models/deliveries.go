@@ -45,6 +45,7 @@ const (
 	NotClosed Closure = iota
 	ClosedBySplit
 	ClosedByErasure
+	ClosedByGrant
 )
 
 // Delivery is one request to a receiver, however often it is sent.
@@ -52,7 +53,7 @@ type Delivery struct {
 	ID     ID
 	LaneID LaneID
 	// Seqs are the positions of its events, rising. A direct send or a test has a Payload instead.
-	// A skip or an erasure can take events away. Nothing adds any.
+	// A skip, an erasure or a grant can take events away. Nothing adds any.
 	Seqs []int64
 	// Size is about that of its body.
 	Size int

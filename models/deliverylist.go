@@ -26,6 +26,8 @@ type DeliveryQuery struct {
 	// NoTests leaves out the tests of webhooks.
 	NoTests bool
 	Label   string
+	// Sender picks the direct sends of one holder.
+	Sender string
 	// Before is the last id of the previous page.
 	Before ID
 	Limit  int
@@ -39,7 +41,7 @@ func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) (found []Delive
 		return nil, nil
 	}
 	err = s.useDeliveries(ctx, allLanes(q.Account), func(db *gorm.DB) error {
-		if q.Label != "" {
+		if q.Label != "" || q.Sender != "" {
 			found, err = s.listLabelled(db, q)
 			return err
 		}

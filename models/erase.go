@@ -96,8 +96,12 @@ func (d *Delivery) Erase(seq int64) bool {
 func (t *txn) eraseResponses(log *Log, deliveries []ID) error {
 	t.touch(log)
 	log.Erasures++
+	return t.blankResponses(log.AccountID, deliveries)
+}
+
+func (t *txn) blankResponses(account int64, deliveries []ID) error {
 	for ids := range slices.Chunk(deliveries, sqlbatch.MaxElements) {
-		for _, rows := range []*gorm.DB{attemptsOf(t.db, log.AccountID, ids...), withIDs(t.db, log.AccountID, ids...)} {
+		for _, rows := range []*gorm.DB{attemptsOf(t.db, account, ids...), withIDs(t.db, account, ids...)} {
 			if err := rows.Update("response", "").Error; err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ const firstLabelStep = 1000
 // send in the wanted state. That passes over a long queue, or a long history, at once.
 func (s *Store) listLabelled(db *gorm.DB, q DeliveryQuery) ([]Delivery, error) {
 	labelled := func() *gorm.DB {
-		return db.Table("payloads").Where("payloads.account_id = ? AND label = ?", q.Account, q.Label)
+		return db.Table("payloads").Where("payloads.account_id = ?", q.Account).Where(&Payload{Label: q.Label, Sender: q.Sender})
 	}
 	read := func(q DeliveryQuery) ([]Delivery, error) {
 		joined := labelled().Joins("CROSS JOIN deliveries").Where("deliveries.account_id = payloads.account_id AND id = delivery_id")

@@ -14,6 +14,8 @@ type Payload struct {
 	// Event is the name under which a test goes out.
 	Event  string
 	Module string
+	// Sender is the holder whose key made a direct send. It is empty for those that the first version stored.
+	Sender string
 	// SecretName and URL are a direct send's.
 	SecretName string
 	URL        string `gorm:"-"`
@@ -22,7 +24,7 @@ type Payload struct {
 	Data []byte
 }
 
-const payloadColumns = "account_id, delivery_id, label, event, module, secret_name, sealed_url, data"
+const payloadColumns = "account_id, delivery_id, label, event, module, sender, secret_name, sealed_url, data"
 
 // AddDelivery stores a delivery with its payload, and returns its id: that of
 // the first call, if this one is a repeat. If it has a DueAt, its lane sends it.
@@ -45,7 +47,7 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 		}
 		id = d.ID
 		t.rows.deliveries.Add(d.pendingValues()...)
-		t.rows.payloads.Add(account, d.ID[:], p.Label, p.Event, p.Module, p.SecretName, p.SealedURL, p.Data)
+		t.rows.payloads.Add(account, d.ID[:], p.Label, p.Event, p.Module, p.Sender, p.SecretName, p.SealedURL, p.Data)
 		t.useKey(account, call, id)
 		if d.DueAt != 0 {
 			t.announce(log, t.lanes[d.LaneID])
@@ -70,7 +72,7 @@ func (s *Store) readPayloads(db *gorm.DB, account int64, deliveries []ID, data s
 		return map[ID]*Payload{}, nil
 	}
 	var rows []Payload
-	err := payloadsOf(db, account, deliveries...).Select("delivery_id, label, event, module, secret_name, sealed_url, " + data + " AS data").Find(&rows).Error
+	err := payloadsOf(db, account, deliveries...).Select("delivery_id, label, event, module, sender, secret_name, sealed_url, " + data + " AS data").Find(&rows).Error
 	if err != nil {
 		return nil, fmt.Errorf("read payloads: %w", err)
 	}

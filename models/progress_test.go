@@ -51,7 +51,7 @@ func TestStoringAResultAgainChangesNothing(t *testing.T) {
 	}
 	attempts, err := store.Attempts(t.Context(), account, d.ID)
 	rig.Check(t, err)
-	alerts, err := store.Alerts(t.Context(), account, models.ID{}, 10)
+	alerts, err := store.Alerts(t.Context(), account, "", models.ID{}, 10)
 	rig.Check(t, err)
 	if !slices.Equal(attempts, []models.Attempt{result.Attempt}) || len(alerts) != 1 || alerts[0].Occurrences != 1 {
 		t.Errorf("attempts %+v, alerts %+v", attempts, alerts)

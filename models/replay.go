@@ -29,7 +29,7 @@ func (s *Store) Replay(ctx context.Context, state LaneState, r Replay, dryRun bo
 	// This may take long, and needs no lock: what is not waiting now never will be.
 	var cursor Cursor
 	err = use(ctx, s.read, func(db *gorm.DB) error {
-		cursor, count, err = r.cursor(db, log, state.Webhook.Cursor(state.Lane))
+		cursor, count, err = r.cursor(db, log, state.Webhook.Cursor(state.Lane), &state.Webhook.Grant)
 		return err
 	})
 	if err != nil || dryRun || count == 0 {
@@ -50,14 +50,15 @@ func (s *Store) Replay(ctx context.Context, state LaneState, r Replay, dryRun bo
 }
 
 // cursor selects what matches the webhook's filters and is not waiting in its own cursor.
-func (r Replay) cursor(db *gorm.DB, log Log, own Cursor) (Cursor, int64, error) {
+// The count of a period goes by name alone.
+func (r Replay) cursor(db *gorm.DB, log Log, own Cursor, grant *Grant) (Cursor, int64, error) {
 	over, err := r.stretchOf(db, log)
 	if err != nil {
 		return Cursor{}, 0, err
 	}
 	cursor := Cursor{LaneID: own.LaneID, Position: over.after, Last: over.upTo, Spans: own.Spans.Except(own.Position, own.Spans.Latest())}
 	if len(r.Events) > 0 {
-		return r.pick(db, cursor)
+		return r.pick(db, cursor, grant)
 	}
 	backlogs, err := countBacklogs(db, log.AccountID, []Cursor{cursor})
 	if err != nil {
@@ -66,22 +67,38 @@ func (r Replay) cursor(db *gorm.DB, log Log, own Cursor) (Cursor, int64, error) 
 	return cursor, backlogs[0].Events, nil
 }
 
-// pick narrows a cursor to the replay's ids.
-func (r Replay) pick(db *gorm.DB, cursor Cursor) (Cursor, int64, error) {
+// pickStep is how many events pick holds in memory at a time.
+const pickStep = 100
+
+// pick narrows a cursor to those of the replay's ids that it selects.
+func (r Replay) pick(db *gorm.DB, cursor Cursor, grant *Grant) (Cursor, int64, error) {
 	account := cursor.LaneID.Account()
-	seqs := make([]int64, len(r.Events))
-	for i, id := range r.Events {
-		seqs[i] = id.seq()
+	data := withoutData
+	if grant.Where != nil || cursor.Spans.Conditional() {
+		data = withData
 	}
-	events, err := eventsAt(db, account, seqs, withoutData)
 	picked := map[int64]bool{}
-	for _, id := range r.Events {
-		if e, found := events[id.seq()]; found && e.ID(account) == id && cursor.Wants(&e) {
-			picked[e.Seq] = true
+	for ids := range slices.Chunk(r.Events, pickStep) {
+		seqs := make([]int64, len(ids))
+		for i, id := range ids {
+			seqs[i] = id.seq()
+		}
+		events, err := eventsAt(db, account, seqs, data)
+		if err != nil {
+			return Cursor{}, 0, err
+		}
+		for _, id := range ids {
+			e, found := events[id.seq()]
+			if found && e.ID(account) == id && cursor.Selects(&e, grant, ParseEvent) {
+				picked[e.Seq] = true
+			}
 		}
 	}
-	if seqs = slices.Sorted(maps.Keys(picked)); len(seqs) > 0 {
-		cursor.Position, cursor.Last, cursor.Spans = seqs[0]-1, seqs[len(seqs)-1], filter.Only(seqs)
+	seqs := slices.Sorted(maps.Keys(picked))
+	if len(seqs) > 0 {
+		cursor.Position = seqs[0] - 1
+		cursor.Last = seqs[len(seqs)-1]
+		cursor.Spans = filter.Only(seqs)
 	}
-	return cursor, int64(len(seqs)), err
+	return cursor, int64(len(seqs)), nil
 }

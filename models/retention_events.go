@@ -30,18 +30,26 @@ func (s *Store) purgeEvents(ctx context.Context, log Log, before Millis) error {
 		return err
 	}
 	var cursors []Cursor
+	var selective []selectiveCursor
 	for _, lane := range lanes {
-		cursors = append(cursors, lane.Cursors()...)
+		for _, cursor := range lane.Cursors() {
+			// What a damaged webhook wants cannot be known, so it keeps all that its names match.
+			if lane.Damage == "" && (lane.Webhook.Grant.Limits() || cursor.Spans.Conditional()) {
+				selective = append(selective, selectiveCursor{cursor, &lane.Webhook.Grant})
+			} else {
+				cursors = append(cursors, cursor)
+			}
+		}
 	}
 	for _, b := range blocks {
-		if err := s.purgeBlock(ctx, log, b, b.within(old), cursors); err != nil {
+		if err := s.purgeBlock(ctx, log, b, b.within(old), cursors, selective); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, cursors []Cursor) error {
+func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, cursors []Cursor, selective []selectiveCursor) error {
 	if b.wantedBy(cursors) {
 		return nil
 	}
@@ -54,11 +62,14 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, c
 		return err
 	}
 	// With many webhooks, each event may be named by as many deliveries.
-	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(10*purgeStep/max(len(cursors), 1), 1))
+	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(10*purgeStep/max(len(cursors)+len(selective), 1), 1))
 	for step := range slices.Chunk(events, rows) {
 		step = slices.DeleteFunc(step, func(e Event) bool {
 			return slices.ContainsFunc(cursors, func(f Cursor) bool { return f.Wants(&e) })
 		})
+		if step, err = s.unselected(ctx, log.AccountID, step, selective); err != nil {
+			return err
+		}
 		if len(step) == 0 {
 			continue
 		}
@@ -70,6 +81,36 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, c
 		}
 	}
 	return nil
+}
+
+// selectiveCursor is a cursor whose condition or grant may refuse events that its names match.
+type selectiveCursor struct {
+	Cursor
+	grant *Grant
+}
+
+// unselected returns those of the events that none of the cursors selects. It reads the Data of those whose names match.
+func (s *Store) unselected(ctx context.Context, account int64, events []Event, cursors []selectiveCursor) ([]Event, error) {
+	var doubtful []int64
+	for i := range events {
+		if slices.ContainsFunc(cursors, func(c selectiveCursor) bool { return c.Wants(&events[i]) }) {
+			doubtful = append(doubtful, events[i].Seq)
+		}
+	}
+	if len(doubtful) == 0 {
+		return events, nil
+	}
+	stored, err := s.EventsAt(ctx, account, doubtful)
+	if err != nil {
+		return nil, err
+	}
+	selected := map[int64]bool{}
+	for i := range stored {
+		e := &stored[i]
+		parse := ParserOf(e)
+		selected[e.Seq] = slices.ContainsFunc(cursors, func(c selectiveCursor) bool { return c.Selects(e, c.grant, parse) })
+	}
+	return slices.DeleteFunc(events, func(e Event) bool { return selected[e.Seq] }), nil
 }
 
 // wantedBy reports whether the tallies alone show that all of the block must stay.

@@ -16,15 +16,19 @@ import (
 const ErrNotRepaired RefusalError = "the webhook is still damaged"
 
 // webhookColumns starts with what tells whose webhook it is, which is then known even if a later column cannot be read.
-const webhookColumns = "lane_id, id, holder, deleted_at, created_at, spans, sealed, format, description, properties, " +
-	"paused, pause_reason, ordered, max_batch_size, batch_window_ms, max_concurrency, max_per_second"
+const webhookColumns = "lane_id, id, holder, deleted_at, created_at, " + grantColumn + ", spans, sealed, format, description, properties, " +
+	"paused, pause_reason, ordered, max_batch_size, batch_window_ms, max_concurrency, max_per_second, kept_fields"
+
+// grantColumn reads a webhook's grant in the same statement, so that no lane ever runs without it.
+const grantColumn = "(SELECT terms FROM holders WHERE holders.account_id = webhooks.lane_id >> 32 AND holders.name = webhooks.holder)"
 
 // readWebhooks returns a row that cannot be read with its Damage set, so that it stops no other webhook.
 func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
 	var webhooks []Webhook
+	grants := parsedGrants{}
 	err := scan(query.Table("webhooks").Select(webhookColumns).Order("lane_id"), func(rows *sql.Rows) error {
 		var w Webhook
-		if err := s.scanWebhook(rows, &w); err != nil && w.DeletedAt == 0 {
+		if err := s.scanWebhook(rows, &w, grants); err != nil && w.DeletedAt == 0 {
 			w.Damage = err.Error()
 		}
 		if w.Spans == nil {
@@ -41,12 +45,28 @@ func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
 	return webhooks, nil
 }
 
+// parsedGrants spares the webhooks of one holder from each parsing its grant. The key is the stored text.
+type parsedGrants map[string]Grant
+
+func (p parsedGrants) of(stored []byte) Grant {
+	grant, known := p[string(stored)]
+	if !known {
+		_ = grant.Scan(stored) // It marks the grant as damaged instead.
+		p[string(stored)] = grant
+	}
+	return grant
+}
+
 // scanWebhook reads as much as it can. Its errors are shown to users, and quote nothing.
-func (s *Store) scanWebhook(rows *sql.Rows, w *Webhook) error {
-	var sealed sql.RawBytes
-	scanErr := rows.Scan((*int64)(&w.LaneID), &w.ID, &w.Holder, (*int64)(&w.DeletedAt), (*int64)(&w.CreatedAt), &w.Spans, &sealed, &w.Format, &w.Description, &w.Properties,
-		&w.Paused, (*string)(&w.PauseReason), &w.Ordered, &w.MaxBatchSize, &w.BatchWindowMs, &w.MaxConcurrency, &w.MaxPerSecond)
+func (s *Store) scanWebhook(rows *sql.Rows, w *Webhook, grants parsedGrants) error {
+	var sealed, grant sql.RawBytes
+	scanErr := rows.Scan((*int64)(&w.LaneID), &w.ID, &w.Holder, (*int64)(&w.DeletedAt), (*int64)(&w.CreatedAt), &grant, &w.Spans, &sealed, &w.Format, &w.Description, &w.Properties,
+		&w.Paused, (*string)(&w.PauseReason), &w.Ordered, &w.MaxBatchSize, &w.BatchWindowMs, &w.MaxConcurrency, &w.MaxPerSecond, &w.Fields)
 	w.Filters = w.Spans.Latest()
+	w.Where = w.Spans.LatestWhere()
+	w.Grant = grants.of(grant)
+	// A grant that was not reached must not pass for none.
+	w.Grant.Damaged = w.Grant.Damaged || scanErr != nil
 	plain, err := s.sealer.open(w.LaneID.Account(), sealed)
 	if err == nil {
 		err = json.Unmarshal(plain, &w.Target)
@@ -56,6 +76,8 @@ func (s *Store) scanWebhook(rows *sql.Rows, w *Webhook) error {
 		return errors.New("its row has a value of the wrong type")
 	case err != nil:
 		return errors.New("its URL, headers and secret cannot be decrypted")
+	case w.Grant.Damaged:
+		return errors.New("its holder's grant cannot be read")
 	default:
 		return w.checkSettings()
 	}
@@ -67,6 +89,8 @@ func (w *Webhook) checkSettings() error {
 	switch {
 	case len(w.Filters) == 0:
 		return errors.New("its filters cannot be read")
+	case w.Fields.Damaged:
+		return errors.New("its Only and Omit cannot be read")
 	case !knownFormat:
 		return errors.New("its format is unknown")
 	case w.URI == "" || w.Secret == "":

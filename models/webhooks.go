@@ -9,6 +9,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/internal/shape"
 )
 
 // Webhook is a registration.
@@ -30,9 +31,14 @@ type Webhook struct {
 	CreatedAt Millis `gorm:"autoCreateTime:false"`
 	// DeletedAt is set on what is left of a webhook while its deliveries are retained.
 	DeletedAt Millis
-	// Filters hold for new events. Spans adds those that the backlog was published under.
-	Filters     filter.Set `gorm:"-"`
-	Spans       filter.Spans
+	// Filters and Where hold for new events. Spans adds those that the backlog was published under.
+	Filters filter.Set   `gorm:"-"`
+	Where   *shape.Where `gorm:"-"`
+	Spans   filter.Spans
+	Fields  Fields `gorm:"column:kept_fields;type:text"`
+	// Grant is that of its holder.
+	Grant Grant `gorm:"-"`
+
 	Description string
 	Properties  string
 
@@ -101,12 +107,6 @@ func (s *Store) WebhookDescriptions(ctx context.Context, q WebhookQuery) ([]Webh
 	return all[Webhook](ctx, s.read, func(db *gorm.DB) *gorm.DB { return q.on(db).Select("id", "description") })
 }
 
-// CountWebhooks returns how many webhooks an account has.
-func (s *Store) CountWebhooks(ctx context.Context, account int64) (count int64, err error) {
-	err = use(ctx, s.read, func(db *gorm.DB) error { return liveWebhooks(db, account).Count(&count).Error })
-	return count, err
-}
-
 // CreateWebhook stores a webhook that gets all events published from now on.
 // by is the caller's key.
 func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webhook) error {
@@ -114,16 +114,12 @@ func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webh
 		if err := t.checkKey(by); err != nil {
 			return err
 		}
-		var count int64
-		if err := liveWebhooks(t.db, account).Count(&count).Error; err != nil {
+		if err := checkRoom(t.db, account, w.Holder); err != nil {
 			return err
-		}
-		if count >= api.MaxWebhooks {
-			return ErrFull
 		}
 		log.Routing++
 		w.LaneID, w.CreatedAt = FirstLane(account)+LaneID(log.Routing), t.now
-		w.Spans = filter.Spans{}.Then(log.Head, w.Filters)
+		w.Spans = filter.Spans{}.ThenWhere(log.Head, w.Filters, w.Where)
 		t.lanes[w.LaneID] = &Lane{ID: w.LaneID, Cursor: log.Head}
 		t.announce(log, t.lanes[w.LaneID])
 		if err := s.sealWebhook(w); err != nil {
@@ -133,7 +129,7 @@ func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webh
 	})
 }
 
-// UpdateWebhook changes a webhook as it stands under the lock. New filters hold
+// UpdateWebhook changes a webhook as it stands under the lock. New filters and a new Where hold
 // for the events published from now on. by is the caller's key.
 func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func(*Webhook)) error {
 	return s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
@@ -154,12 +150,31 @@ func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func
 		if !w.Paused {
 			w.PauseReason = ""
 		}
-		if !slices.Equal(w.Filters, w.Spans.Latest()) {
-			w.Spans = w.Spans.From(lane.Cursor).Then(log.Head, w.Filters)
+		if !slices.Equal(w.Filters, w.Spans.Latest()) || !w.Where.Equal(w.Spans.LatestWhere()) {
+			w.Spans = w.Spans.From(lane.Cursor).ThenWhere(log.Head, w.Filters, w.Where)
 			log.Routing++
+			if conditionBytes(w.Spans) > maxConditionBytes {
+				return ErrTooManyConditions
+			}
 		}
 		return t.saveWebhook(w)
 	})
+}
+
+// maxConditionBytes bounds the conditions that one backlog was published under. A replay stores twice as much.
+const maxConditionBytes = 2 << 20
+
+// ErrTooManyConditions refuses another change of a Where while the backlog still needs the earlier ones.
+const ErrTooManyConditions RefusalError = "the backlog has too many conditions"
+
+func conditionBytes(spans filter.Spans) int {
+	// A replay repeats the latest condition in each span.
+	latest := len(spans.LatestWhere().String())
+	bytes := 0
+	for _, span := range spans {
+		bytes += max(len(span.Where.String()), latest)
+	}
+	return bytes
 }
 
 // updateLane runs a change to a live webhook, whose lane then starts over.

@@ -31,11 +31,11 @@ type Channel interface {
 type queue struct {
 	Channel
 	turn    chan struct{}
-	waiting atomic.Int64
+	waiting *atomic.Int64
 }
 
 func newQueue(channel Channel) *queue {
-	return &queue{Channel: channel, turn: make(chan struct{}, 1)}
+	return &queue{Channel: channel, turn: make(chan struct{}, 1), waiting: new(atomic.Int64)}
 }
 
 // Send waits for the alert's turn, and returns errBusy if that does not come in time.

@@ -38,10 +38,11 @@ type Notifier struct {
 // Run sends alerts until ctx ends. Each alert and each channel goes its own
 // way, so that a channel that hangs delays nothing on the other.
 func (n *Notifier) Run(ctx context.Context) {
-	queues := make([]*queue, len(n.Channels))
-	for i, channel := range n.Channels {
-		queues[i] = newQueue(channel)
+	var queues []*queue
+	for _, channel := range n.Channels {
+		queues = append(queues, newQueue(channel))
 	}
+	holderQueue := n.newHolderQueue()
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	ticker := time.NewTicker(n.Poll)
@@ -56,7 +57,7 @@ func (n *Notifier) Run(ctx context.Context) {
 		}
 		wasFailing = failing
 		if err == nil {
-			sending.Go(func() { n.send(ctx, alert, queues) })
+			sending.Go(func() { n.send(ctx, alert, queues, holderQueue) })
 			continue
 		}
 		select {
@@ -67,12 +68,26 @@ func (n *Notifier) Run(ctx context.Context) {
 }
 
 // send tries the channels that do not have a claimed alert yet, and stores the outcome.
-func (n *Notifier) send(ctx context.Context, stored models.Alert, queues []*queue) {
+func (n *Notifier) send(ctx context.Context, stored models.Alert, queues []*queue, holderQueue *queue) {
 	if stored.Tries == 1 {
 		alert := Describe(stored)
 		n.Log.Warn("alert", "kind", alert.Kind, "account", alert.Account, "webhook", alert.WebhookID, "count", alert.Count, "message", alert.Message)
 	}
-	missing := slices.DeleteFunc(slices.Clone(queues), func(q *queue) bool { return slices.Contains(stored.TakenBy, q.Name()) })
+	var channels []Channel
+	for _, q := range queues {
+		channels = append(channels, q)
+	}
+	if holderQueue != nil {
+		to, err := n.Store.AlertTo(ctx, stored)
+		if err != nil {
+			n.Log.Error("the database failed; the alert will be tried again", "alert", stored.ID.String(), "error", err)
+			return
+		}
+		if len(to) > 0 {
+			channels = append(channels, holderQueue.mailing(to))
+		}
+	}
+	missing := slices.DeleteFunc(channels, func(q Channel) bool { return slices.Contains(stored.TakenBy, q.Name()) })
 	outcomes := make([]*models.AlertFailure, len(missing))
 	var tries sync.WaitGroup
 	for i, channel := range missing {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/waggle/waggle/internal/shape"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
@@ -40,6 +41,8 @@ type page struct {
 	models.Page
 	log   *Log
 	bytes int
+	// documents has a place for each event, from when the first is parsed.
+	documents []atomic.Pointer[shape.Document]
 }
 
 // NewCache returns an empty Cache.

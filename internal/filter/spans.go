@@ -4,22 +4,37 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/waggle/waggle/internal/shape"
 )
 
 // Span is the filters that hold for the events of a log after one position.
 type Span struct {
 	After   int64
 	Filters Set `json:",omitempty"`
-	// Unless takes names out of Filters again.
-	Unless Set `json:",omitempty"`
+	// Where is a condition on the events that Filters match.
+	Where *shape.Where `json:",omitzero"`
+	// Unless takes names out of Filters again: all their events, or those for which UnlessWhere holds.
+	Unless      Set          `json:",omitempty"`
+	UnlessWhere *shape.Where `json:",omitzero"`
 }
 
-// Match reports whether the span takes events of this name.
+// Match reports whether the span takes events of this name, as far as the name can tell.
 func (s Span) Match(name string) bool {
-	return s.Filters.Match(name) && !s.Unless.Match(name)
+	return s.Filters.Match(name) && (s.UnlessWhere != nil || !s.Unless.Match(name))
+}
+
+// Conditional reports whether an event that matches must pass Holds as well.
+func (s Span) Conditional() bool { return s.Where != nil || s.UnlessWhere != nil }
+
+// Holds reports whether the span takes an event whose name matches.
+func (s Span) Holds(name string, data *shape.Document) bool {
+	takenOut := s.Unless.Match(name) && s.UnlessWhere.Holds(data)
+	return !takenOut && s.Where.Holds(data)
 }
 
 // Spans selects events by position and name. They are sorted by After, and each
@@ -29,7 +44,7 @@ type Spans []Span
 
 // Value implements driver.Valuer: spans are stored as JSON.
 func (s Spans) Value() (driver.Value, error) {
-	text, err := json.Marshal([]Span(s))
+	text, err := json.Marshal([]Span(s), shape.AsPublished())
 	return string(text), err
 }
 
@@ -37,7 +52,7 @@ func (s Spans) Value() (driver.Value, error) {
 // is no error, so that one damaged row does not fail a query for many.
 func (s *Spans) Scan(stored any) error {
 	var text sql.Null[[]byte]
-	if text.Scan(stored) != nil || json.Unmarshal(text.V, (*[]Span)(s)) != nil {
+	if text.Scan(stored) != nil || json.Unmarshal(text.V, (*[]Span)(s), shape.AsPublished()) != nil {
 		*s = nil
 	}
 	return nil
@@ -48,7 +63,18 @@ func (s Spans) at(seq int64) int {
 	return sort.Search(len(s), func(i int) bool { return s[i].After >= seq }) - 1
 }
 
-// Match reports whether the event at seq is selected.
+// At returns the span that holds at seq. Before the first, that is one which takes nothing.
+func (s Spans) At(seq int64) Span {
+	if i := s.at(seq); i >= 0 {
+		return s[i]
+	}
+	return Span{}
+}
+
+// Conditional reports whether any span has a condition.
+func (s Spans) Conditional() bool { return slices.ContainsFunc(s, Span.Conditional) }
+
+// Match reports whether the event at seq is selected by its name.
 func (s Spans) Match(seq int64, name string) bool {
 	i := s.at(seq)
 	return i >= 0 && s[i].Match(name)
@@ -72,26 +98,32 @@ func (s Spans) From(after int64) Spans {
 }
 
 // Then returns s with other filters from a position on.
-func (s Spans) Then(after int64, filters Set) Spans {
+func (s Spans) Then(after int64, filters Set) Spans { return s.ThenWhere(after, filters, nil) }
+
+// ThenWhere is Then with a condition.
+func (s Spans) ThenWhere(after int64, filters Set, where *shape.Where) Spans {
 	keep := s.at(after) + 1
-	return append(s[:keep:keep], Span{After: after, Filters: filters})
+	return append(s[:keep:keep], Span{After: after, Filters: filters, Where: where})
 }
 
 // Latest returns the filters that hold for new events.
-func (s Spans) Latest() Set {
-	if i := s.at(math.MaxInt64); i >= 0 {
-		return s[i].Filters
-	}
-	return nil
-}
+func (s Spans) Latest() Set { return s.At(math.MaxInt64).Filters }
 
-// Except returns the spans that select what filters match, but for what s
-// selects after a position.
+// LatestWhere returns the condition that holds for new events.
+func (s Spans) LatestWhere() *shape.Where { return s.At(math.MaxInt64).Where }
+
+// Except returns the spans that select what filters and the latest condition
+// match, but for what s selects after a position.
 func (s Spans) Except(after int64, filters Set) Spans {
-	rest := Spans{}.Then(0, filters)
+	where := s.LatestWhere()
+	rest := Spans{}.ThenWhere(0, filters, where)
 	for _, span := range s.From(after) {
-		rest = rest.Then(max(span.After, after), filters)
-		rest[len(rest)-1].Unless = span.Filters
+		rest = rest.ThenWhere(max(span.After, after), filters, where)
+		added := &rest[len(rest)-1]
+		added.Unless = span.Filters
+		if !span.Where.Equal(where) {
+			added.UnlessWhere = span.Where
+		}
 	}
 	return rest
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// Alerts returns a page of the account's alerts. An admin who names no account gets those of all.
+// Alerts returns a page of the account's alerts, or of those about a partner's own webhooks.
+// An admin who names no account gets those of all.
 func (g *Gateway) Alerts(ctx context.Context, p auth.Principal, paging api.Paging) (api.Page[api.Alert], error) {
 	before, limit, err := pageAfterID(paging)
 	if err != nil {
@@ -19,7 +20,7 @@ func (g *Gateway) Alerts(ctx context.Context, p auth.Principal, paging api.Pagin
 	if p.Scopes.Allow(auth.Admin) && !p.Acting {
 		account = 0
 	}
-	stored, err := g.store.Alerts(ctx, account, before, limit+1)
+	stored, err := g.store.Alerts(ctx, account, visible(asReader(p)).Holder, before, limit+1)
 	stored, next := cutPage(stored, limit, func(a models.Alert) models.ID { return a.ID })
 	page, err := onePage(stored, err, alerts.Describe)
 	page.Next = next

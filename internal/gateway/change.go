@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/waggle/waggle/api"
@@ -57,6 +58,9 @@ func (g *Gateway) patchWebhook(ctx context.Context, p auth.Principal, current mo
 		refusal = applyPatch(w, patch, p)
 		changed = *w
 	})
+	if errors.Is(err, models.ErrTooManyConditions) {
+		err = Refuse(Conflict, "Where: the waiting events were published under too many different conditions: let them go out, or skip them, first")
+	}
 	return presentWebhook(p, changed), cmp.Or(err, refusal)
 }
 
@@ -65,6 +69,12 @@ func applyPatch(w *models.Webhook, patch api.WebhookPatch, p auth.Principal) err
 	target, err := changedTarget(w.Target, patch, w.Holder == p.Holder)
 	if err != nil {
 		return err
+	}
+	if err := applyShape(&w.Where, &w.Fields.Fields, patch.Shape); err != nil {
+		return err
+	}
+	if patch.Only != nil || patch.Omit != nil {
+		w.Fields.Damaged = false
 	}
 	w.Target = target
 	if patch.Secret != "" && patch.Secret != w.Secret {

@@ -18,7 +18,7 @@ func stateNames() []api.DeliveryState {
 }
 
 func closureNames() map[models.Closure]api.Closure {
-	return map[models.Closure]api.Closure{models.ClosedBySplit: api.ClosedBySplit, models.ClosedByErasure: api.ClosedByErasure}
+	return map[models.Closure]api.Closure{models.ClosedBySplit: api.ClosedBySplit, models.ClosedByErasure: api.ClosedByErasure, models.ClosedByGrant: api.ClosedByGrant}
 }
 
 // logged picks the webhooks whose deliveries a caller sees, which deleted ones are among.
@@ -41,10 +41,14 @@ func (g *Gateway) deliveryQuery(ctx context.Context, p auth.Principal, f api.Del
 		query.State = new(models.State(state))
 	}
 	switch webhooks := logged(p); {
+	case f.WebhookID != "" && !p.Scopes.Allow(auth.Webhooks):
+		err = in("WebhookId", Require(p, auth.Webhooks))
 	case f.WebhookID != "":
 		var w models.Webhook
 		w, err = g.findWebhook(ctx, webhooks, f.WebhookID)
 		query.Lanes = []models.LaneID{w.LaneID}
+	case !p.Scopes.Allow(auth.Webhooks):
+		query.Sender = p.Holder
 	case webhooks.Holder != "":
 		var lanes []models.LaneID
 		lanes, err = g.store.WebhookLanes(ctx, webhooks)
@@ -55,6 +59,7 @@ func (g *Gateway) deliveryQuery(ctx context.Context, p auth.Principal, f api.Del
 
 // Deliveries returns a page of the deliveries that the caller sees.
 func (g *Gateway) Deliveries(ctx context.Context, p auth.Principal, f api.DeliveryFilter, paging api.Paging) (page api.Page[api.Delivery], err error) {
+	p = asReader(p)
 	before, limit, err := pageAfterID(paging)
 	if err != nil {
 		return page, err
@@ -89,6 +94,7 @@ func (g *Gateway) delivery(ctx context.Context, p auth.Principal, id string) (mo
 
 // Delivery returns a delivery with its contents and its attempts.
 func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (detail api.DeliveryDetail, err error) {
+	p = asReader(p)
 	d, w, err := g.delivery(ctx, p, id)
 	if err != nil {
 		return detail, err
@@ -97,8 +103,13 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 	if err != nil {
 		return detail, err
 	}
+	// A key that only publishes sees its own direct sends, and nothing else.
+	if !p.Scopes.Allow(auth.Webhooks) && (loaded.Payload == nil || loaded.Payload.Sender != p.Holder) {
+		return detail, notFound(models.ErrNotFound, "delivery", id)
+	}
 	detail.Delivery = presentDelivery(d, w, loaded.Payload)
-	detail.Body = string(dispatch.Body(w, loaded))
+	body, withheld := dispatch.Body(w, loaded)
+	detail.Body = string(body)
 	// A batch is stored as doubtful while a request is in flight, too. Splitting it then is no safer.
 	detail.Doubtful = d.Doubtful && d.Splittable() && d.State != models.Delivered
 	for _, event := range loaded.Events {
@@ -107,13 +118,23 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 		if event.Erased() {
 			detail.ErasedEventIDs = append(detail.ErasedEventIDs, eventID)
 		}
+		if slices.Contains(withheld, event.Seq) {
+			detail.WithheldEventIDs = append(detail.WithheldEventIDs, eventID)
+		}
 	}
 	attempts, err := g.store.Attempts(ctx, p.AccountID, d.ID)
 	if d.State == models.Pending {
 		// One that was stored since the delivery was read would contradict its state and its next attempt.
 		attempts = slices.DeleteFunc(attempts, func(a models.Attempt) bool { return a.Number > d.Attempts })
 	}
-	page, err := onePage(attempts, err, presentAttempt)
+	page, err := onePage(attempts, err, func(a models.Attempt) api.Attempt {
+		presented := presentAttempt(a)
+		if w != nil && a.Response != "" && !p.Scopes.Allow(auth.Read) && w.MayQuoteWithheld(a) {
+			presented.Response = ""
+			presented.ResponseWithheld = true
+		}
+		return presented
+	})
 	detail.Attempts = page.Items
 	return detail, err
 }

@@ -48,6 +48,7 @@ func eventQuery(f api.EventFilter, paging api.Paging) (query models.EventQuery, 
 
 // Event returns an event, the deliveries that name it, and the webhooks that still wait for it.
 func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detail api.EventDetail, err error) {
+	p = asReader(p)
 	parsed, _ := models.ParseID(id)
 	event, err := g.store.Event(ctx, p.AccountID, parsed)
 	if err != nil {
@@ -67,9 +68,10 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 	for _, d := range deliveries {
 		carried[d.LaneID] = true
 	}
+	parse := models.ParserOf(&event)
 	for _, state := range states {
-		replayed := slices.ContainsFunc(state.Replays, func(replay models.Cursor) bool { return replay.Wants(&event) })
-		if replayed || !carried[state.ID] && state.Webhook.Cursor(state.Lane).Wants(&event) {
+		selects := func(cursor models.Cursor) bool { return cursor.Selects(&event, &state.Webhook.Grant, parse) }
+		if slices.ContainsFunc(state.Replays, selects) || !carried[state.ID] && selects(state.Webhook.Cursor(state.Lane)) {
 			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: maskURL(state.Webhook.URI), Reason: waitReason(state)})
 		}
 	}
@@ -77,8 +79,31 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 	if err != nil {
 		return detail, err
 	}
+	for _, state := range states {
+		w := state.Webhook
+		listed := slices.ContainsFunc(detail.Skipped, func(skip api.Skip) bool { return skip.WebhookID == w.ID }) ||
+			slices.ContainsFunc(detail.Waiting, func(wait api.Wait) bool { return wait.WebhookID == w.ID })
+		if reason := keptFrom(w, &event, parse); reason != "" && !listed && !carried[state.ID] {
+			detail.Skipped = append(detail.Skipped, api.Skip{WebhookID: w.ID, URL: maskURL(w.URI), Reason: reason})
+		}
+	}
 	detail.Deliveries, err = g.presentDeliveries(ctx, p, deliveries)
 	return detail, err
+}
+
+// keptFrom returns what keeps an event from a webhook whose filters match its name, if anything does.
+func keptFrom(w *models.Webhook, event *models.Event, parse models.Parser) api.SkipReason {
+	span := w.Spans.At(event.Seq)
+	switch {
+	case event.Erased() || w.Damage != "" || !span.Match(event.Name):
+		return ""
+	case !w.Grant.Admits(event, parse):
+		return api.SkippedByGrant
+	case !w.Grant.Selects(span, event, parse):
+		return api.SkippedByCondition
+	default:
+		return ""
+	}
 }
 
 // skipsOf returns the webhooks that do not get an event. carried has those with a delivery that names it.

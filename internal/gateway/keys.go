@@ -23,8 +23,14 @@ func (d Directory) CreateKey(ctx context.Context, p auth.Principal, name string,
 		return api.Key{}, err
 	}
 	key.AccountID = account.ID
+	if err := d.checkNoOtherSpelling(ctx, key); err != nil {
+		return api.Key{}, err
+	}
 	if err = d.store.CreateKey(ctx, key); errors.Is(err, models.ErrExists) {
 		err = Refuse(Conflict, "ApiKey: the account has this key already")
+	}
+	if errors.Is(err, models.ErrScopeBeyondGrant) {
+		err = Refuse(Conflict, "Scopes: the grant of the holder %q withholds something, so its keys can have only the scope webhooks", key.Holder)
 	}
 	created := presentKey(key)
 	created.APIKey = request.APIKey

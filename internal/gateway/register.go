@@ -55,24 +55,28 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 		return api.Webhook{}, err
 	}
 
-	// The store checks the limit too. Checking it here spares the receiver a handshake for nothing.
-	full := Refuse(Conflict, "an account can have %d webhooks: delete one first", api.MaxWebhooks)
-	count, err := g.store.CountWebhooks(ctx, p.AccountID)
-	if err != nil {
-		return api.Webhook{}, err
-	}
-	if count >= api.MaxWebhooks {
-		return api.Webhook{}, full
+	// The store checks the limits too. Checking them here spares the receiver a handshake for nothing.
+	if err := g.store.CheckRoom(ctx, p.AccountID, p.Holder); err != nil {
+		return api.Webhook{}, explainFull(err)
 	}
 	if err := g.checkTarget(ctx, p, format, w.Target); err != nil {
 		return api.Webhook{}, err
 	}
-	if err = g.store.CreateWebhook(ctx, p.AccountID, p.Key, &w); errors.Is(err, models.ErrFull) {
-		err = full
-	}
+	err = g.store.CreateWebhook(ctx, p.AccountID, p.Key, &w)
 	created := presentWebhook(p, w)
 	created.URI, created.Headers, created.Secret = w.URI, w.Headers, w.Secret
-	return created, err
+	return created, explainFull(err)
+}
+
+func explainFull(err error) error {
+	switch {
+	case errors.Is(err, models.ErrFull):
+		return Refuse(Conflict, "an account can have %d webhooks: delete one first", api.MaxWebhooks)
+	case errors.Is(err, models.ErrHolderFull):
+		return Refuse(Conflict, "this key's holder has as many webhooks as its MaxWebhooks allows: delete one first, or ask the account's owner for more")
+	default:
+		return err
+	}
 }
 
 // checkPatch checks the fields of a patch, and returns it with its Filters and Properties as they are stored.

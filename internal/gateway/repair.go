@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	testEvent = "webhook.test"
+	testEvent = models.TestEvent
 	testLabel = "test"
 	testData  = `{"Message":"This is a test from waggle."}`
 )
@@ -36,6 +36,9 @@ func (g *Gateway) Test(ctx context.Context, p auth.Principal, id string, request
 		if err != nil {
 			return api.TestResult{}, err
 		}
+		if !w.Grant.AdmitsName(event.Name) {
+			return api.TestResult{}, Refuse(Forbidden, "Event: the grant of this webhook's holder withholds %q", event.Name)
+		}
 		declared, _ := types.find(name)
 		payload.Event, payload.Module, payload.Data = event.Name, event.Module, []byte(declared.Example)
 	}
@@ -56,11 +59,11 @@ func (g *Gateway) Replay(ctx context.Context, p auth.Principal, id string, reque
 	if err != nil {
 		return api.Count{}, err
 	}
-	earliest, err := g.earliestFor(ctx, p, state.Webhook.Holder)
+	grant, err := g.grantFor(ctx, p, state.Webhook.Holder)
 	if err != nil {
 		return api.Count{}, err
 	}
-	replay.Since = max(replay.Since, earliest)
+	replay.Since = max(replay.Since, grant.Since)
 	if replay.Until != 0 && replay.Until < replay.Since {
 		return api.Count{}, nil
 	}
@@ -120,6 +123,8 @@ func (g *Gateway) Retry(ctx context.Context, p auth.Principal, id string, reques
 		return api.Count{}, Refuse(Conflict, "this delivery was split, and cannot go out again: retry its halves")
 	case d.Closed == models.ClosedByErasure:
 		return api.Count{}, Refuse(Conflict, "all that this delivery carried is erased, so it cannot go out again")
+	case d.Closed == models.ClosedByGrant:
+		return api.Count{}, Refuse(Conflict, "a grant withheld all that this delivery carried, so it cannot go out again: once the grant allows them, replay its events")
 	case w != nil && w.DeletedAt != 0:
 		return api.Count{}, Refuse(Conflict, "this delivery's webhook was deleted, so it cannot go out again")
 	case request.Split:

@@ -48,6 +48,7 @@ func (g *Gateway) Send(ctx context.Context, p auth.Principal, request api.SendRe
 func (g *Gateway) checkSend(ctx context.Context, p auth.Principal, request api.SendRequest) (models.Payload, error) {
 	payload := models.Payload{
 		URL: request.URL, Label: request.Label, Module: cmp.Or(request.Module, defaultModule), SecretName: filter.Normal(request.SigningSecretName),
+		Sender: p.Holder,
 	}
 	if len(request.Payload) == 0 || request.Payload.Kind() == 'n' {
 		return payload, invalid("Payload: it is required: it is the JSON that the URL gets")

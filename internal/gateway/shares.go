@@ -145,5 +145,8 @@ func RequireToRead(p auth.Principal, needed auth.Scopes) error {
 	if needed == 0 && p.Scopes == auth.PublishAny {
 		return Refuse(Forbidden, "a key or token with only the scope publish-any can read nothing")
 	}
+	if p.Scopes.AllowReading(needed) {
+		return nil
+	}
 	return Require(p, needed)
 }

@@ -27,7 +27,7 @@ func (g *Gateway) laneState(ctx context.Context, p auth.Principal, id string) (m
 
 // Status tells whether a webhook keeps up.
 func (g *Gateway) Status(ctx context.Context, p auth.Principal, id string) (api.WebhookStatus, error) {
-	state, err := g.laneState(ctx, p, id)
+	state, err := g.laneState(ctx, asReader(p), id)
 	if err != nil {
 		return api.WebhookStatus{}, err
 	}
@@ -50,7 +50,7 @@ func (g *Gateway) Standings(ctx context.Context, p auth.Principal) ([]Standing, 
 	if err != nil {
 		return nil, err
 	}
-	holder := visible(p).Holder
+	holder := visible(asReader(p)).Holder
 	return g.standings(ctx, p, slices.DeleteFunc(states, func(s models.LaneState) bool { return holder != "" && s.Webhook.Holder != holder }))
 }
 
@@ -99,7 +99,7 @@ type Activity struct {
 func (g *Gateway) Activity(ctx context.Context, p auth.Principal, steps int, step time.Duration) ([]Activity, error) {
 	width := models.Millis(step.Milliseconds())
 	since := (models.Now()/width - models.Millis(steps-1)) * width
-	buckets, err := g.store.Stats(ctx, p.AccountID, visible(p).Holder, since, step)
+	buckets, err := g.store.Stats(ctx, p.AccountID, visible(asReader(p)).Holder, since, step)
 	series := make([]Activity, steps)
 	for i := range series {
 		series[i].Start = (since + models.Millis(i)*width).Time()

@@ -44,20 +44,20 @@ func (g *Gateway) findWebhook(ctx context.Context, query models.WebhookQuery, id
 
 // Webhook returns one webhook.
 func (g *Gateway) Webhook(ctx context.Context, p auth.Principal, id string) (api.Webhook, error) {
-	w, err := g.webhook(ctx, p, id)
+	w, err := g.webhook(ctx, asReader(p), id)
 	return presentWebhook(p, w), err
 }
 
 // Webhooks returns the webhooks that the caller sees, oldest first.
 func (g *Gateway) Webhooks(ctx context.Context, p auth.Principal) ([]api.Webhook, error) {
-	webhooks, err := g.store.Webhooks(ctx, visible(p))
+	webhooks, err := g.store.Webhooks(ctx, visible(asReader(p)))
 	page, err := onePage(webhooks, err, func(w models.Webhook) api.Webhook { return presentWebhook(p, w) })
 	return page.Items, err
 }
 
 // Descriptions returns the description of each webhook that the caller sees, by its id. It costs a fraction of Webhooks.
 func (g *Gateway) Descriptions(ctx context.Context, p auth.Principal) (map[string]string, error) {
-	webhooks, err := g.store.WebhookDescriptions(ctx, visible(p))
+	webhooks, err := g.store.WebhookDescriptions(ctx, visible(asReader(p)))
 	byID := make(map[string]string, len(webhooks))
 	for _, w := range webhooks {
 		byID[w.ID] = strings.TrimSpace(w.Description)
@@ -107,6 +107,7 @@ func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 		Filters: api.List(w.Filters), Headers: maskHeaders(w.Headers, w.Holder == p.Holder), Properties: jsontext.Value(w.Properties),
 		Format: w.Format, MaxBatchSize: w.MaxBatchSize, BatchWindowMs: w.BatchWindowMs, MaxConcurrency: w.MaxConcurrency,
 		MaxPerSecond: w.MaxPerSecond, Ordered: w.Ordered, Holder: w.Holder, CreatedAt: w.CreatedAt.Time(),
+		Shape: presentShape(w.Where, w.Fields.Fields),
 	}
 	_, kept := dispatch.SplitHeaders(w.Headers)
 	for _, name := range kept {

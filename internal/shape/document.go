@@ -15,7 +15,10 @@ import (
 )
 
 // asPublished reads all that a publish call accepts, which includes repeated names and lone surrogates.
-var asPublished = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+var asPublished = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// AsPublished returns the options under which JSON that holds a condition is read and written.
+func AsPublished() json.Options { return asPublished }
 
 // Document is JSON text with an index of its values. Parsing costs far more than
 // any question put to the result, so callers share it. It never changes.

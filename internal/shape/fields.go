@@ -1,5 +1,7 @@
 package shape
 
+import "github.com/go-json-experiment/json"
+
 // Selection is the paths of an Only or of an Omit. A nil Selection has none.
 type Selection struct {
 	paths []Path
@@ -49,6 +51,22 @@ func (s *Selection) Strings() []string {
 		texts = append(texts, path.text)
 	}
 	return texts
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s *Selection) MarshalJSON() ([]byte, error) { return json.Marshal(s.Strings(), asPublished) }
+
+// UnmarshalJSON implements json.Unmarshaler, for paths that were stored.
+func (s *Selection) UnmarshalJSON(text []byte) error {
+	var texts []string
+	if err := json.Unmarshal(text, &texts, asPublished); err != nil {
+		return err
+	}
+	parsed, err := ParseSelection(texts)
+	if parsed != nil {
+		*s = *parsed
+	}
+	return err
 }
 
 func (s *Selection) tree() *branch {
@@ -101,7 +119,8 @@ func (b *branch) enter(d *Document, member *node) *branch {
 // Fields says which members of an event's Data stay: those that Only names, or
 // without it all, except those that Omit names. The zero value keeps everything.
 type Fields struct {
-	Only, Omit *Selection
+	Only *Selection `json:",omitzero"`
+	Omit *Selection `json:",omitzero"`
 }
 
 // KeepsAll reports whether there is nothing to leave out.
@@ -113,6 +132,14 @@ func (f Fields) Apply(d *Document) []byte {
 		return d.text
 	}
 	return f.Append(make([]byte, 0, len(d.text)), d)
+}
+
+// Narrow is Apply for a caller that goes on to look into the result.
+func (f Fields) Narrow(d *Document) *Document {
+	if f.KeepsAll() {
+		return d
+	}
+	return Parse(f.Apply(d))
 }
 
 // Append is Apply into a buffer. It adds no more than the Document's length, or {}.

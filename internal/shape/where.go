@@ -122,6 +122,9 @@ func (w *Where) String() string {
 	return string(w.text)
 }
 
+// Equal reports whether two conditions are written alike.
+func (w *Where) Equal(other *Where) bool { return w == other || w.String() == other.String() }
+
 // MarshalJSON implements json.Marshaler.
 func (w *Where) MarshalJSON() ([]byte, error) { return []byte(w.String()), nil }
 

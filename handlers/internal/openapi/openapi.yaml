@@ -10,7 +10,8 @@ info:
     **Credentials.** A call carries Basic Auth *and* `X-Billbee-Api-Key`, or a bearer token. Each call's `x-scope` names
     the scopes that it needs, and `admin` has them all. A key with only `webhooks` sees its own holder's webhooks and
     their deliveries; one that also has `publish` sees the whole account. One with `publish-any` publishes and sends
-    for every account, and reads nothing.
+    for every account, and reads nothing. One with `read` sees the whole account and changes nothing: it may make every
+    GET that does not need `admin`.
 
     **Spelling.** Paths, query names and JSON member names ignore letter case, and a trailing slash changes nothing. An
     optional member may be `null`. Times are RFC 3339 in UTC. Every error is `{"Message":"…"}`. An unknown query
@@ -23,6 +24,7 @@ security:
   - {token: []}
 tags:
   - {name: Webhooks, description: 'Register receivers, as at Billbee.'}
+  - {name: Partners, description: What each holder of a key may have.}
   - {name: Events, description: 'Publish, search and erase.'}
   - {name: Deliveries, description: The log of what was sent.}
   - {name: Repair, description: 'Check one webhook, and put it right.'}
@@ -57,7 +59,7 @@ paths:
             A field is wrong, the target is not allowed, or the handshake failed. The message names the cause.
         '409':
           $ref: '#/components/responses/Refused'
-          description: The account has 1,000 webhooks.
+          description: The account has 1,000 webhooks, or the holder its `MaxWebhooks`.
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
     get:
@@ -98,6 +100,25 @@ paths:
           description: >-
             `*` and every event type.
           content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Filter'}}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/webhooks/preview:
+    post:
+      operationId: previewWebhook
+      tags: [Webhooks]
+      summary: See what a condition and fields would give
+      x-scope: webhooks
+      description: >-
+        Shows the latest matching events as a webhook would get them, within the holder's grant, and stores nothing. It
+        looks at up to 5,000 events, for up to a second. The scope `read` is enough too.
+      parameters: [{$ref: '#/components/parameters/Account'}]
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/PreviewRequest'}}}
+      responses:
+        '200':
+          description: The events, and the paths that led to nothing.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Preview'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
@@ -400,6 +421,7 @@ paths:
       tags: [Deliveries]
       summary: List deliveries
       x-scope: webhooks
+      description: A key with only `publish` may call this too, and sees the direct sends of its own holder.
       parameters:
         - {name: WebhookId, in: query, schema: {type: string}}
         - {name: State, in: query, schema: {$ref: '#/components/schemas/DeliveryState'}}
@@ -454,6 +476,7 @@ paths:
       tags: [Deliveries]
       summary: Read a delivery
       x-scope: webhooks
+      description: A key with only `publish` may call this too, and sees the direct sends of its own holder.
       parameters:
         - $ref: '#/components/parameters/DeliveryId'
         - $ref: '#/components/parameters/Account'
@@ -657,13 +680,68 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
+  /api/v1/holders:
+    get:
+      operationId: listHolders
+      tags: [Partners]
+      summary: List the holders with their grants
+      x-scope: webhooks
+      description: A key that does not see the whole account gets only its own holder.
+      parameters: [{$ref: '#/components/parameters/Account'}]
+      responses:
+        '200':
+          description: By name.
+          content: {application/json: {schema: {$ref: '#/components/schemas/HolderPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/holders/{name}:
+    get:
+      operationId: getHolder
+      tags: [Partners]
+      summary: Read a holder's grant
+      x-scope: webhooks
+      parameters:
+        - $ref: '#/components/parameters/Name'
+        - $ref: '#/components/parameters/Account'
+      responses:
+        '200':
+          description: The holder.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Holder'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    put:
+      operationId: putHolder
+      tags: [Partners]
+      summary: Set what a holder may have
+      x-scope: webhooks and publish
+      description: >-
+        The grant narrows all that reaches the holder within 5 s, waiting events included. A member that is left out
+        keeps its value. A holder can get its grant before its first key. Ids and counts may show how much is withheld,
+        never what.
+      parameters:
+        - $ref: '#/components/parameters/Name'
+        - $ref: '#/components/parameters/Account'
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/HolderRequest'}}}
+      responses:
+        '200':
+          description: The holder as it is now.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Holder'}}}
+        '409':
+          $ref: '#/components/responses/Refused'
+          description: The grant withholds something, and the holder is `owner` or has a key with another scope than `webhooks`.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
   /api/v1/alerts:
     get:
       operationId: listAlerts
       tags: [Monitoring]
       summary: List what the administrators were told
-      x-scope: webhooks and publish
-      description: An admin who names no account gets those of all accounts.
+      x-scope: webhooks
+      description: A partner gets those about its own webhooks. An admin who names no account gets those of all accounts.
       parameters:
         - $ref: '#/components/parameters/After'
         - $ref: '#/components/parameters/Limit'
@@ -1020,7 +1098,7 @@ components:
     Time: {type: string, format: date-time, pattern: Z$, examples: ['2027-01-31T09:30:00.250Z']}
     TimeOrNull: {type: [string, 'null'], format: date-time, pattern: Z$, examples: ['2027-01-31T09:30:00.250Z']}
     Next: {type: [string, 'null'], description: Pass it as `After` for the next page. It is null on the last.}
-    Scopes: {type: array, items: {type: string, enum: [webhooks, publish, publish-any, admin]}}
+    Scopes: {type: array, items: {type: string, enum: [webhooks, publish, read, publish-any, admin]}}
     Format: {type: string, enum: [billbee, bpnext, standard]}
     Data:
       type: object
@@ -1050,6 +1128,63 @@ components:
       properties:
         Count: {type: integer, minimum: 0}
 
+    Where:
+      type: object
+      maxProperties: 50
+      description: >-
+        Selects whole events. Each member's name is a path, and each must hold; through an array, for one element. A
+        value, or a list of up to 1,000, means equal. An object has `Not`, `Min`, `Max`, `Prefix` or `Exists`. `{}` selects all.
+      examples: [{State: [3, 4], Seller.ShopId: 7, TotalCost: {Min: 100}}]
+    Paths:
+      type: array
+      maxItems: 50
+      items: {type: string}
+      description: A path is member names joined by dots, in any letter case. It goes through arrays.
+      examples: [[InvoiceAddress, Customer.Email]]
+    PreviewRequest:
+      type: object
+      properties:
+        Filters: {type: array, items: {type: string}}
+        Where: {$ref: '#/components/schemas/Where'}
+        Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
+        Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
+        Holder: {type: string, description: "The holder whose grant applies. Unless given, the caller's."}
+        Limit: {type: integer, minimum: 1, maximum: 20, default: 5}
+      examples: [{Filters: [order.*], Where: {State: 3}, Omit: [InvoiceAddress]}]
+    Preview:
+      type: object
+      required: [Items, Examined, UnknownPaths]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Event'}, description: Newest first.}
+        Examined: {type: integer, minimum: 0, description: How many of the latest events `Where` was tried on.}
+        UnknownPaths: {type: array, items: {type: string}, description: The paths that lead to nothing in any of those.}
+    HolderRequest:
+      type: object
+      properties:
+        Filters: {type: array, items: {type: string}, description: The event names that it may have. An empty list means `*`.}
+        Where: {$ref: '#/components/schemas/Where'}
+        Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
+        Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
+        Since: {type: string, format: date-time, description: 'The oldest events that it may have. Unless given, the time of its first key.'}
+        MaxWebhooks: {type: integer, minimum: 0, maximum: 1000, description: 100 for a new holder other than `owner`.}
+        AlertTo: {type: array, maxItems: 10, items: {type: string}, description: Gets the mails about the holder's webhooks.}
+      examples: [{Filters: [order.*], Where: {Seller.ShopId: 7}, Omit: [InvoiceAddress], AlertTo: [ops@partner.example]}]
+    Holder:
+      type: object
+      required: [Name, Filters, Where, Only, Omit, Since, MaxWebhooks, AlertTo, Withholds, Keys, Webhooks]
+      properties:
+        Name: {type: string}
+        Filters: {type: array, items: {type: string}}
+        Where: {$ref: '#/components/schemas/Where'}
+        Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
+        Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
+        Since: {$ref: '#/components/schemas/TimeOrNull', description: Null until it is given or the holder has had a key.}
+        MaxWebhooks: {type: integer, minimum: 0}
+        AlertTo: {type: array, items: {type: string}}
+        Withholds: {type: boolean, description: 'If so, the holder can have only `webhooks` keys and tokens.'}
+        Keys: {type: integer, minimum: 0}
+        Webhooks: {type: integer, minimum: 0}
+        Warnings: {type: array, items: {type: string}, description: What of the grant has no effect yet.}
     WebhookRequest:
       type: object
       description: A near miss of a known member is refused. Other unknown members are ignored, and named in `Warnings`.
@@ -1070,6 +1205,9 @@ components:
           description: Event names in any letter case, `*`, `order.*` or `*.created`. An empty list means `*`.
         Headers: {type: object, additionalProperties: {type: string}, description: Sent with every request.}
         Properties: {type: object, description: Handed back unchanged in every `billbee` delivery.}
+        Where: {$ref: '#/components/schemas/Where'}
+        Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
+        Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
         Format: {$ref: '#/components/schemas/Format', description: '`billbee` unless given. Fixed at creation.'}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000, description: Events in one `billbee` delivery; 100 unless given.}
         BatchWindowMs:
@@ -1097,6 +1235,9 @@ components:
         Filters: {type: array, items: {type: string}}
         Headers: {type: object, additionalProperties: {type: string}}
         Properties: {type: object}
+        Where: {$ref: '#/components/schemas/Where'}
+        Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
+        Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000}
         BatchWindowMs: {type: integer, minimum: 0, maximum: 3600000}
         MaxConcurrency: {type: integer, minimum: 1, maximum: 256}
@@ -1106,7 +1247,7 @@ components:
     Webhook:
       type: object
       required: [Id, WebHookUri, Secret, Description, IsPaused, Filters, Headers, Properties, Format, MaxBatchSize,
-        BatchWindowMs, MaxConcurrency, MaxPerSecond, Ordered, Holder, CreatedAt]
+        BatchWindowMs, MaxConcurrency, MaxPerSecond, Ordered, Where, Only, Omit, Holder, CreatedAt]
       properties:
         Id: {$ref: '#/components/schemas/Id'}
         WebHookUri: {type: string, description: 'As it was given, but with asterisks for a password.'}
@@ -1119,6 +1260,9 @@ components:
           additionalProperties: {type: string}
           description: Credentials read as asterisks, and so do all values of another holder's webhook.
         Properties: {type: object}
+        Where: {$ref: '#/components/schemas/Where'}
+        Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
+        Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
         Format: {$ref: '#/components/schemas/Format'}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000}
         BatchWindowMs: {type: integer, minimum: 0}
@@ -1140,7 +1284,7 @@ components:
       properties:
         State: {type: string, enum: [active, paused, failing, damaged], description: '`failing` while its latest attempt failed; `damaged` if its stored settings cannot be read.'}
         PauseReason: {type: string, enum: [gone, revoked], description: "Set if waggle paused it, after a 410 or the revocation of its holder's last key."}
-        Waiting: {type: integer, minimum: 0, description: 'Events that no delivery carries yet, those of replays included.'}
+        Waiting: {type: integer, minimum: 0, description: 'Events that no delivery carries yet, those of replays included. It goes by name alone, so with a `Where` or a grant it is an upper bound.'}
         OldestWaitingAt: {$ref: '#/components/schemas/TimeOrNull'}
         Pending: {type: integer, minimum: 0, description: Deliveries that are under way or will be tried again.}
         Failed: {type: integer, minimum: 0, description: 'Deliveries that were given up, and not retried or cancelled since. Tests are left out.'}
@@ -1208,7 +1352,7 @@ components:
       required: [Ids, Queued]
       properties:
         Ids: {type: array, items: {$ref: '#/components/schemas/Id'}, description: In the order of the request.}
-        Queued: {type: integer, minimum: 0, description: 'Pairs of a new event and a matching webhook, paused ones included.'}
+        Queued: {type: integer, minimum: 0, description: 'Pairs of a new event and a webhook whose `Filters` match its name, paused ones included. A `Where` or a grant may let fewer through.'}
         Warnings: {type: array, items: {type: string}, description: Only from the relay. The first ten Notifications that it dropped.}
         Repeated: {type: integer, minimum: 1, description: Events whose key showed them to be stored already.}
     Event:
@@ -1237,7 +1381,7 @@ components:
       properties:
         WebhookId: {$ref: '#/components/schemas/Id'}
         Url: {type: string}
-        Reason: {type: string, enum: [skipped, erased]}
+        Reason: {type: string, enum: [skipped, erased, condition, withheld], description: "`condition` is the webhook's `Where`, and `withheld` its holder's grant."}
         At: {$ref: '#/components/schemas/TimeOrNull'}
     Wait:
       type: object
@@ -1276,7 +1420,7 @@ components:
         AttemptCount: {type: integer, minimum: 0}
         CreatedAt: {$ref: '#/components/schemas/Time'}
         NextAttemptAt: {$ref: '#/components/schemas/TimeOrNull'}
-        Closed: {type: string, enum: [split, erased], description: Set if it can never go out again.}
+        Closed: {type: string, enum: [split, erased, withheld], description: Set if it can never go out again.}
     RetryRequest:
       type: object
       properties:
@@ -1287,9 +1431,10 @@ components:
         - type: object
           required: [Body, EventIds, Attempts]
           properties:
-            Body: {type: string, description: 'The text of the latest request, without what has been erased since.'}
+            Body: {type: string, description: 'The text of the latest request, with the current `Only`, `Omit` and grant, and without what has been erased since.'}
             EventIds: {type: array, items: {$ref: '#/components/schemas/Id'}}
             ErasedEventIds: {type: array, items: {$ref: '#/components/schemas/Id'}}
+            WithheldEventIds: {type: array, items: {$ref: '#/components/schemas/Id'}, description: Those that the holder's grant withholds by now.}
             Doubtful: {type: boolean, description: 'Set on an undelivered batch that the receiver may have processed, which waggle does not split by itself.'}
             Attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
     Attempt:
@@ -1302,6 +1447,7 @@ components:
         DurationMs: {type: integer, minimum: 0}
         Error: {type: string, description: Empty for a success.}
         Response: {type: string, maxLength: 4096, description: The first 4 KiB of the answer.}
+        ResponseWithheld: {type: boolean, description: "`Response` is empty, since it may quote what the caller's grant withholds by now."}
     DeliveryFilter:
       type: object
       minProperties: 1
@@ -1388,7 +1534,7 @@ components:
       type: object
       required: [Channel, Error]
       properties:
-        Channel: {type: string, enum: [mail, url]}
+        Channel: {type: string, enum: [mail, url, holder], description: "`holder` is the mail to the `AlertTo` of the webhook's holder."}
         Error: {type: string, description: Empty for a success.}
 
     AccountRequest:
@@ -1501,6 +1647,12 @@ components:
       required: [Items, Next]
       properties:
         Items: {type: array, items: {$ref: '#/components/schemas/EventType'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    HolderPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Holder'}}
         Next: {$ref: '#/components/schemas/Next'}
     KeyPage:
       type: object

@@ -51,6 +51,7 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 		new(api.TestRequest), new(api.TestResult), new(api.Token), new(api.TokenRequest), new(api.Wait), new(api.Webhook),
 		new(api.WebhookPatch), new(api.WebhookRequest), new(api.WebhookStatus),
 		new(api.AccountSettings), new(api.ProvisionedAccount),
+		new(api.Holder), new(api.HolderRequest), new(api.Preview), new(api.PreviewRequest),
 	} {
 		kind := reflect.TypeOf(value).Elem()
 		schema := schemas[kind.Name()]
