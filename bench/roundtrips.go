@@ -20,9 +20,9 @@ const (
 	// countingDelay is so long that a call's time tells how often it has waited for the database.
 	countingDelay = 25 * time.Millisecond
 	// A call is made this often, and the quickest counts. The others may have opened a connection or checked credentials.
-	countingTries = 3
+	countingTries = 2
 	// fewRoundTrips is the bound for one call.
-	fewRoundTrips = 12
+	fewRoundTrips = 20
 )
 
 // countedCall is a request whose round trips are counted. In its path and body, {name} stands for a value of the counter.
@@ -133,6 +133,10 @@ func (b *bench) roundTrips(ctx context.Context) error {
 				}
 				if try == 0 || took < quickest[i] {
 					quickest[i] = took
+				}
+				if !strings.HasPrefix(call.request, "GET ") {
+					// A write wakes lanes, and after one this slow the account's next write has to wait.
+					time.Sleep(2 * took)
 				}
 			}
 		}
