@@ -49,6 +49,8 @@ type Config struct {
 	// Poll is how often all accounts are checked for changes that others made.
 	// A node that has not managed that for four times as long sends nothing.
 	Poll time.Duration
+	// CrowdedWindow takes the place of the Store's, where it is set.
+	CrowdedWindow func() time.Duration
 }
 
 // Dispatcher runs the lanes of the shards that its node holds.
@@ -81,6 +83,9 @@ type Dispatcher struct {
 
 // New returns a Dispatcher that hears of the Store's commits from now on.
 func New(config Config) *Dispatcher {
+	if config.CrowdedWindow == nil {
+		config.CrowdedWindow = config.Store.CrowdedWindow
+	}
 	d := &Dispatcher{
 		Config:       config,
 		startedAt:    time.Now(),

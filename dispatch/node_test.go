@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,8 +33,10 @@ type node struct {
 	*testing.T
 	file     string
 	schedule []time.Duration
-	store    *models.Store
-	stop     func()
+	// crowded is the window that a crowded database would ask for.
+	crowded atomic.Int64
+	store   *models.Store
+	stop    func()
 
 	mu       sync.Mutex
 	answer   func(request) egress.Response
@@ -69,6 +72,7 @@ func (n *node) start() {
 	dispatcher := dispatch.New(dispatch.Config{
 		Store: n.store, Sender: n, Metrics: metrics.New(), Log: log,
 		Schedule: n.schedule, Timeout: 30 * time.Second, Retention: 30 * 24 * time.Hour, Poll: time.Hour,
+		CrowdedWindow: func() time.Duration { return time.Duration(n.crowded.Load()) },
 	})
 	notifier := &alerts.Notifier{Store: n.store, Channels: []alerts.Channel{n}, Log: log, Poll: 5 * time.Minute}
 

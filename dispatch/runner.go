@@ -43,6 +43,8 @@ type runner struct {
 	timer       *time.Timer
 	// timerAt is the steady time at which the timer fires or has fired.
 	timerAt time.Duration
+	// heldUntil, unless it is 0, is the steady time at which the lane hears of the events after seenHead.
+	heldUntil time.Duration
 }
 
 // stopping has what is called once: when another node may take the lane, and when nothing of it is left.
@@ -123,7 +125,7 @@ func (r *runner) collect() bool {
 		r.seenChanges = changes
 		r.inputs = append(r.inputs, lane.Changed{})
 	}
-	if head := r.account.log.Head(); head != r.seenHead {
+	if head := r.account.log.Head(); head != r.seenHead && !r.holdsBack(head) {
 		r.seenHead = head
 		r.inputs = append(r.inputs, lane.Appended{Head: head})
 	}
@@ -183,7 +185,7 @@ func (r *runner) listen(listening bool, to *target) {
 	}
 	r.interest.Store(&to.filters)
 	// Events that came during the step found nobody listening.
-	if r.account.log.Head() != r.seenHead {
+	if r.account.log.Head() != r.seenHead && r.heldUntil == 0 {
 		r.enqueue(nil)
 	}
 }

@@ -60,7 +60,9 @@ func (w *writer) commit(jobs []*job) {
 		err = asRefusal(err)
 		w.noteFailure(err)
 	}
-	wait := w.gather(g, time.Since(began))
+	took := time.Since(began)
+	w.crowding.note(time.Now(), len(g.accounts), took)
+	wait := w.gather(g, took)
 	for i, j := range jobs {
 		if err != nil {
 			g.answers[i] = err

@@ -47,11 +47,12 @@ func (j *job) hasCaller() bool { return !j.expires.IsZero() }
 // It may have several under way, but an account is in only one of them at a time. So an
 // account's jobs commit in their order, and the node's commits do not wait for each other's locks.
 type writer struct {
-	store   *Store
-	memory  memory
-	routes  routes
-	bundles openBundles
-	workers sync.WaitGroup
+	store    *Store
+	memory   memory
+	routes   routes
+	bundles  openBundles
+	crowding crowding
+	workers  sync.WaitGroup
 
 	mu   sync.Mutex
 	wake *sync.Cond

@@ -1,0 +1,55 @@
+package models
+
+import (
+	"sync"
+	"time"
+)
+
+// With events spread over many accounts, each makes a batch of its own, and costs the database
+// several rows for each webhook. When the database can hardly keep up with that, batches that
+// wait a little carry more events and cost it less. These say when that is, and how long they wait.
+const (
+	// A commit shows crowding if it has at least crowdAccounts and takes longer than quickCommit.
+	crowdAccounts = 16
+	quickCommit   = 10 * time.Millisecond
+	// Batches wait windowFactor times as long as such commits have lately been over quickCommit.
+	windowFactor     = 30
+	maxCrowdedWindow = 500 * time.Millisecond
+	// crowdingLasts is how long the last such commit counts.
+	crowdingLasts = 250 * time.Millisecond
+)
+
+// crowding follows how long commits of many accounts take.
+type crowding struct {
+	mu     sync.Mutex
+	excess time.Duration
+	seenAt time.Time
+}
+
+// note takes in a commit. One slow commit alone moves the average little.
+func (c *crowding) note(now time.Time, accounts int, took time.Duration) {
+	if accounts < crowdAccounts {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if now.Sub(c.seenAt) > crowdingLasts {
+		c.excess = 0
+	}
+	excess := min(max(took-quickCommit, 0), maxCrowdedWindow/4)
+	c.excess += (excess - c.excess) / 16
+	c.seenAt = now
+}
+
+func (c *crowding) window(now time.Time) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if now.Sub(c.seenAt) > crowdingLasts {
+		return 0
+	}
+	return min(windowFactor*c.excess, maxCrowdedWindow)
+}
+
+// CrowdedWindow returns how long after its first event a batch should wait to fill, for the
+// database's sake. It is 0 unless events for many accounts come as fast as they can be stored.
+func (s *Store) CrowdedWindow() time.Duration { return s.writer.crowding.window(time.Now()) }
