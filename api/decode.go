@@ -64,43 +64,6 @@ func DecodeForeign[T any](body []byte, v *T) (ignored []string, err error) {
 	return ignored, err
 }
 
-// DecodeEvents reads the body of a publish call: one event, or an array of them.
-func DecodeEvents(body []byte) (events []NewEvent, isArray bool, err error) {
-	text, err := toText(body)
-	if err != nil {
-		return nil, false, err
-	}
-	if jsontext.Value(text).Kind() != '[' {
-		events = make([]NewEvent, 1)
-		return events, false, explain(json.Unmarshal(text, &events[0], strict))
-	}
-	err = json.Unmarshal(text, (*boundedEvents)(&events), strict)
-	return events, true, explain(err)
-}
-
-// ErrTooManyEvents is the error for an array longer than MaxPublishEvents.
-var ErrTooManyEvents = fmt.Errorf("a publish call takes at most %d events: split the array", MaxPublishEvents)
-
-// boundedEvents stops at the limit, so that a body of tiny elements costs no more than a full one.
-type boundedEvents []NewEvent
-
-func (b *boundedEvents) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if _, err := dec.ReadToken(); err != nil {
-		return err
-	}
-	for dec.PeekKind() != ']' {
-		if len(*b) == MaxPublishEvents {
-			return ErrTooManyEvents
-		}
-		*b = append(*b, NewEvent{})
-		if err := json.UnmarshalDecode(dec, &(*b)[len(*b)-1]); err != nil {
-			return err
-		}
-	}
-	_, err := dec.ReadToken()
-	return err
-}
-
 func decode[T any](body []byte, v *T, opts json.Options) (unknown []string, err error) {
 	text, err := toText(body)
 	if err != nil {
@@ -124,6 +87,9 @@ func explain(err error) error {
 	}
 	if errors.Is(err, ErrTooManyEvents) {
 		return ErrTooManyEvents
+	}
+	if worded, ok := errors.AsType[wordedError](err); ok {
+		return worded.error
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return fmt.Errorf("invalid JSON at byte %d, in %s: %w", syntax.ByteOffset, place(syntax.JSONPointer), syntax.Err)

@@ -166,15 +166,19 @@ func TestDecodeEvents(t *testing.T) {
 		t.Errorf("one too many: %v", err)
 	}
 	for body, want := range map[string]string{
-		`{"Payload":{}}`:        "Payload is an unknown member",
-		`[{},{"Payload":{}}]`:   "[1].Payload is an unknown member",
-		`[{},{},{"Event":1}]`:   "[2].Event must be a string",
-		`[{},7]`:                "[1] must be an object",
-		`[{"Data":{"a":tru}}]`:  "invalid JSON at byte 17, in [0].Data.a",
-		`[{}`:                   "invalid JSON at byte 3",
-		`[`:                     "invalid JSON at byte 1",
-		`"order.created"`:       "the body must be an object",
-		"{\"Event\":\"a\"}\n{}": "invalid JSON at byte 14",
+		`{"Payload":{}}`:                               "Payload is an unknown member",
+		`[{},{"Payload":{}}]`:                          "[1].Payload is an unknown member",
+		`[{},{},{"Event":1}]`:                          "[2].Event must be a string",
+		`{"Event":"a","Event":"b"}`:                    "Event is given twice: give it once",
+		`[{},{"Data":{},"data":null}]`:                 "[1].data is given twice",
+		`{"IdempotencyKey":"a","idempotency_key":"b"}`: "idempotency_key is given twice",
+		`{"Event":"a","\u0045vent":"b"}`:               "Event is given twice",
+		`[{},7]`:                                       "[1] must be an object",
+		`[{"Data":{"a":tru}}]`:                         "invalid JSON at byte 17, in [0].Data.a",
+		`[{}`:                                          "invalid JSON at byte 3",
+		`[`:                                            "invalid JSON at byte 1",
+		`"order.created"`:                              "the body must be an object",
+		"{\"Event\":\"a\"}\n{}":                        "invalid JSON at byte 14",
 	} {
 		_, _, err := api.DecodeEvents([]byte(body))
 		wantMessage(t, body, err, want)

@@ -40,18 +40,15 @@ func unknownMembers(object []byte, known []string) ([]string, error) {
 	if len(known) == 0 || dec.PeekKind() != '{' {
 		return nil, nil
 	}
-	folded := make([]string, len(known))
-	for i, name := range known {
-		folded[i] = spelling.Fold(name)
-	}
+	foldedKnown := folded(known)
 	seen := make([]bool, len(known))
 	var unknown []string
 	err := eachMember(dec, func(name string) error {
-		switch i := slices.Index(folded, spelling.Fold(name)); {
+		switch i := slices.Index(foldedKnown, spelling.Fold(name)); {
 		case i < 0:
 			unknown = append(unknown, name)
 		case seen[i]:
-			return fmt.Errorf("%s is given twice: give it once", known[i])
+			return givenTwice(known[i])
 		default:
 			seen[i] = true
 		}
@@ -59,6 +56,16 @@ func unknownMembers(object []byte, known []string) ([]string, error) {
 	})
 	return unknown, err
 }
+
+func folded(names []string) []string {
+	all := make([]string, len(names))
+	for i, name := range names {
+		all[i] = spelling.Fold(name)
+	}
+	return all
+}
+
+func givenTwice(place string) error { return fmt.Errorf("%s is given twice: give it once", place) }
 
 // unknownMember explains the member at a place, with the spelling that it probably should have.
 func unknownMember(place, name string, known []string) error {
