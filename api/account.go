@@ -59,6 +59,8 @@ type KeyRequest struct {
 	Holder string
 	APIKey string `json:"ApiKey,omitzero"`
 	Scopes List   `json:",omitzero"`
+	// ExpiresAt, if set, is when the key and its tokens stop working.
+	ExpiresAt time.Time `json:",omitzero"`
 }
 
 // Key is an API key. Its value is shown once, when it is made.
@@ -68,7 +70,13 @@ type Key struct {
 	Scopes    List
 	APIKey    string `json:"ApiKey,omitzero"`
 	CreatedAt time.Time
+	// LastUsedAt is when the key or one of its tokens was last accepted. It may be a minute behind.
+	LastUsedAt *time.Time
+	ExpiresAt  *time.Time
 }
+
+// Expired reports whether the key has stopped working.
+func (k Key) Expired() bool { return k.ExpiresAt != nil && !time.Now().Before(*k.ExpiresAt) }
 
 // TokenRequest asks for a token with the key's scopes or fewer.
 type TokenRequest struct {

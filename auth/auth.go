@@ -31,6 +31,11 @@ const (
 // ErrDenied is the one answer to credentials with any wrong part.
 var ErrDenied = errors.New("the credentials are wrong")
 
+// ExpiredError is the answer to credentials that are right, but whose key has expired.
+type ExpiredError struct{ At time.Time }
+
+func (e *ExpiredError) Error() string { return "the key expired at " + e.At.Format(time.RFC3339) }
+
 // Principal is a caller whose credentials were accepted.
 type Principal struct {
 	// AccountID and Account are those of the account that the caller acts for.
@@ -45,14 +50,39 @@ type Principal struct {
 
 	// Key is the one shown, or the one that the token was made with.
 	Key models.ID
+	// Actor is the caller as the audit trail names it. From completes it.
+	Actor models.Actor
+	// keyExpiresAt is 0 for a key that never expires.
+	keyExpiresAt models.Millis
 
 	// passwords has two password hashes: of the key's account, and of the account acted for.
 	// A token ends when either changes.
 	passwords [2]string
 }
 
+// From returns the caller with the way by which its request came, and its IP address.
+func (p Principal) From(via api.Via, address string) Principal {
+	p.Actor.Via = via
+	p.Actor.Address = address
+	return p
+}
+
+// NoLaterThanKey returns a time, or the last whole second of the caller's key if that is earlier. No token outlives its key.
+func (p Principal) NoLaterThanKey(at time.Time) time.Time {
+	if p.keyExpiredBy(at) {
+		return p.keyExpiresAt.Time().Truncate(time.Second)
+	}
+	return at
+}
+
+func (p Principal) keyExpiredBy(at time.Time) bool {
+	return p.keyExpiresAt != 0 && p.keyExpiresAt <= models.At(at)
+}
+
 // Operator is whoever has the database itself: a command such as `waggle account`, or a node that starts.
-func Operator() Principal { return Principal{Scopes: All} }
+func Operator() Principal {
+	return Principal{Scopes: All, Actor: models.Actor{Via: api.ViaDatabase}}
+}
 
 // Credentials are what a caller shows.
 type Credentials struct {
@@ -63,8 +93,7 @@ type Credentials struct {
 
 // Authenticator checks credentials and makes tokens.
 type Authenticator struct {
-	store      *models.Store
-	signingKey []byte
+	store *models.Store
 
 	accepted *lru.Cache[[32]byte, acceptance]
 	// generation rises with each change to accounts or keys on this node.
@@ -72,6 +101,7 @@ type Authenticator struct {
 	checks     singleflight.Group
 	hashing    *semaphore.Weighted
 	guesses    *guesses
+	uses       uses
 }
 
 type acceptance struct {
@@ -80,11 +110,11 @@ type acceptance struct {
 	generation int64
 }
 
-// New returns an Authenticator.
-func New(store *models.Store, key models.MasterKey) *Authenticator {
+// New returns an Authenticator for a store that is unlocked.
+func New(store *models.Store) *Authenticator {
 	accepted, _ := lru.New[[32]byte, acceptance](maxRemembered) // The size is positive.
 	return &Authenticator{
-		store: store, signingKey: key.Derive("tokens"), accepted: accepted,
+		store: store, accepted: accepted,
 		hashing: semaphore.NewWeighted(int64(max(runtime.NumCPU()/2, 1))), guesses: newGuesses(),
 	}
 }
@@ -92,13 +122,13 @@ func New(store *models.Store, key models.MasterKey) *Authenticator {
 // Changed makes this node ask the database again at once. Other nodes do within trustFor.
 func (a *Authenticator) Changed() { a.generation.Add(1) }
 
-// Basic checks a username, a password and an API key. Its errors are ErrDenied, a *LockedError, or the database's.
+// Basic checks a username, a password and an API key. Its errors are ErrDenied, a *LockedError, an *ExpiredError, or the database's.
 func (a *Authenticator) Basic(ctx context.Context, c Credentials) (Principal, error) {
 	if err := a.guesses.locked(c); err != nil {
 		return Principal{}, err
 	}
 	shown := strconv.Itoa(len(c.Username)) + ":" + strconv.Itoa(len(c.APIKey)) + ":" + c.Username + c.APIKey + c.Password
-	return a.remembered(ctx, shown, func(ctx context.Context, earlier Principal) (Principal, error) {
+	p, err := a.remembered(ctx, shown, func(ctx context.Context, earlier Principal) (Principal, error) {
 		// The key comes first, so that a stranger cannot make the node run the slow hash.
 		login, err := a.store.Login(ctx, c.Username, HashKey(c.APIKey))
 		if err == nil && login.PasswordHash != earlier.passwords[0] {
@@ -107,8 +137,13 @@ func (a *Authenticator) Basic(ctx context.Context, c Credentials) (Principal, er
 		if err != nil {
 			return Principal{}, err
 		}
-		return principalOf(login)
+		return a.admit(login)
 	})
+	// The key may have expired since it was remembered.
+	if err == nil && p.keyExpiredBy(time.Now()) {
+		return Principal{}, &ExpiredError{p.keyExpiresAt.Time()}
+	}
+	return p, err
 }
 
 func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash string) error {
@@ -151,11 +186,21 @@ func (a *Authenticator) remembered(ctx context.Context, shown string, check func
 	return p, err
 }
 
+// admit returns the caller who has shown the right password for a key, and counts that as a use unless the key has expired.
+func (a *Authenticator) admit(login models.Login) (Principal, error) {
+	p, err := principalOf(login)
+	if err == nil && !p.keyExpiredBy(time.Now()) {
+		a.uses.note(p.Key, login.LastUsedAt)
+	}
+	return p, err
+}
+
 func principalOf(login models.Login) (Principal, error) {
 	scopes, err := ParseScopes(login.Scopes)
 	return Principal{
 		AccountID: login.AccountID, Account: login.AccountName, Holder: login.Holder, Scopes: scopes,
-		Key: login.ID, passwords: [2]string{login.PasswordHash},
+		Key: login.ID, keyExpiresAt: login.ExpiresAt, passwords: [2]string{login.PasswordHash},
+		Actor: models.Actor{KeyID: login.ID, KeyAccount: login.AccountName, Holder: login.Holder},
 	}, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/models"
 )
 
@@ -31,7 +32,7 @@ type Claims struct {
 	Passwords string `json:"pwd"`
 }
 
-// Mint returns a token for p with some of its scopes.
+// Mint returns a token for p with some of its scopes. It expires with its key at the latest.
 func (a *Authenticator) Mint(p Principal, scopes Scopes, expires time.Time) (string, error) {
 	return a.sign(p, scopes, expires, tokenAudience)
 }
@@ -42,20 +43,21 @@ func (a *Authenticator) Ticket(p Principal, scopes Scopes, expires time.Time) (s
 }
 
 func (a *Authenticator) sign(p Principal, scopes Scopes, expires time.Time, audience string) (string, error) {
+	key := a.store.SigningKeys()[0]
 	claims := Claims{
 		RegisteredClaims: jwt.RegisteredClaims{
-			ID: rand.Text(), Subject: p.Key.String(), Audience: jwt.ClaimStrings{audience}, ExpiresAt: jwt.NewNumericDate(expires),
+			ID: rand.Text(), Subject: p.Key.String(), Audience: jwt.ClaimStrings{audience}, ExpiresAt: jwt.NewNumericDate(p.NoLaterThanKey(expires)),
 		},
-		Scopes: scopes.Names(), Passwords: a.fingerprint(p),
+		Scopes: scopes.Names(), Passwords: fingerprint(key, p),
 	}
 	if p.Acting {
 		claims.ActsFor = p.AccountID
 	}
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(a.signingKey)
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(key)
 }
 
-func (a *Authenticator) fingerprint(p Principal) string {
-	mac := hmac.New(sha256.New, a.signingKey)
+func fingerprint(key []byte, p Principal) string {
+	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(p.passwords[0] + " " + p.passwords[1]))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:12])
 }
@@ -71,11 +73,28 @@ func (a *Authenticator) Bearer(ctx context.Context, token string) (Principal, er
 	return p, err
 }
 
-// Redeem uses a ticket up, on all nodes, and returns its token and when that expires.
-func (a *Authenticator) Redeem(ctx context.Context, ticket string) (token string, expires time.Time, err error) {
+// StartSession records that p has signed in to the console, and returns the session's token.
+func (a *Authenticator) StartSession(ctx context.Context, p Principal, expires time.Time) (string, error) {
+	if err := a.store.Audit(aboutSession(ctx, p, api.ActionSessionStart), p.AccountID); err != nil {
+		return "", err
+	}
+	return a.Mint(p, p.Scopes, expires)
+}
+
+func aboutSession(ctx context.Context, p Principal, action api.Action) context.Context {
+	return models.Audited(ctx, models.Entry{Actor: p.Actor, Action: action})
+}
+
+// spend ends the token or ticket that p showed, on all nodes, and records why.
+func (a *Authenticator) spend(ctx context.Context, p Principal, action api.Action) error {
+	return a.store.SpendToken(aboutSession(ctx, p, action), p.AccountID, p.Token.ID, models.At(p.Token.ExpiresAt.Time))
+}
+
+// Redeem uses up a ticket that the console was shown from an address, and returns its token and when that expires.
+func (a *Authenticator) Redeem(ctx context.Context, ticket, address string) (token string, expires time.Time, err error) {
 	p, err := a.verify(ctx, ticket, ticketAudience)
 	if err == nil {
-		err = a.store.SpendToken(ctx, p.Token.ID, models.At(p.Token.ExpiresAt.Time))
+		err = a.spend(ctx, p.From(api.ViaConsole, address), api.ActionSessionStart)
 	}
 	if _, refused := errors.AsType[models.RefusalError](err); refused {
 		err = ErrDenied
@@ -87,24 +106,39 @@ func (a *Authenticator) Redeem(ctx context.Context, ticket string) (token string
 	return token, p.Token.ExpiresAt.Time, err
 }
 
-// Revoke ends the token that p showed.
+// Revoke ends the session whose token p showed.
 func (a *Authenticator) Revoke(ctx context.Context, p Principal) error {
 	defer a.Changed()
-	if err := a.store.SpendToken(ctx, p.Token.ID, models.At(p.Token.ExpiresAt.Time)); !errors.Is(err, models.ErrExists) {
+	if err := a.spend(ctx, p, api.ActionSessionEnd); !errors.Is(err, models.ErrExists) {
 		return err
 	}
 	return nil
 }
 
+// parse returns a token's claims, and the key that signed it. While the master key is being changed, that may be either of two.
+func (a *Authenticator) parse(token, audience string) (claims *Claims, key []byte, err error) {
+	for _, key = range a.store.SigningKeys() {
+		claims = &Claims{}
+		_, err = jwt.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return key, nil },
+			jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithAudience(audience), jwt.WithStrictDecoding())
+		if !errors.Is(err, jwt.ErrTokenSignatureInvalid) {
+			break
+		}
+	}
+	return claims, key, err
+}
+
 func (a *Authenticator) verify(ctx context.Context, token, audience string) (Principal, error) {
-	claims := &Claims{}
-	_, err := jwt.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return a.signingKey, nil },
-		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithAudience(audience), jwt.WithStrictDecoding())
+	claims, signingKey, err := a.parse(token, audience)
 	key, ok := models.ParseID(claims.Subject)
 	if err != nil || !ok {
 		return Principal{}, ErrDenied
 	}
-	p, err := a.holderOf(ctx, key, claims.ActsFor)
+	login, err := a.store.LoginOf(ctx, key)
+	if err != nil {
+		return Principal{}, err
+	}
+	p, err := a.holderOf(ctx, login, claims.ActsFor)
 	if err != nil {
 		return Principal{}, err
 	}
@@ -113,18 +147,15 @@ func (a *Authenticator) verify(ctx context.Context, token, audience string) (Pri
 		return Principal{}, err
 	}
 	scopes, err := ParseScopes(claims.Scopes)
-	if err != nil || spent || claims.Passwords != a.fingerprint(p) || !p.Scopes.Allow(scopes) {
+	if err != nil || spent || claims.Passwords != fingerprint(signingKey, p) || !p.Scopes.Allow(scopes) {
 		return Principal{}, ErrDenied
 	}
+	a.uses.note(key, login.LastUsedAt)
 	p.Scopes, p.Token = scopes, claims
 	return p, nil
 }
 
-func (a *Authenticator) holderOf(ctx context.Context, key models.ID, actsFor int64) (Principal, error) {
-	login, err := a.store.LoginOf(ctx, key)
-	if err != nil {
-		return Principal{}, err
-	}
+func (a *Authenticator) holderOf(ctx context.Context, login models.Login, actsFor int64) (Principal, error) {
 	p, err := principalOf(login)
 	if err != nil || actsFor == 0 {
 		return p, err

@@ -99,7 +99,12 @@ func (e estate) state() (text string) {
 	for _, path := range []string{"/webhooks", "/holders", "/secrets", "/sources"} {
 		text += e.owner.get(path).is(200).body
 	}
-	return text + everythingShown(e.owner) + e.owner.admin().get("/accounts/"+e.owner.Username+"/keys").is(200).body
+	for _, key := range list[api.Key](e.owner.admin(), "/accounts/"+e.owner.Username+"/keys") {
+		// Any call with a key moves this.
+		key.LastUsedAt = nil
+		text += encode(key)
+	}
+	return text + everythingShown(e.owner)
 }
 
 func TestNoRouteAnswersWithoutCredentialsOrBeyondItsScope(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 func createToken(c *call) error {
 	return withBody(c, func(request api.TokenRequest) error {
-		return c.ok(c.Gateway.Token(c.who, request, c.baseURL(c.Context)))
+		return c.ok(c.Gateway.Token(c.ctx, c.who, request, c.baseURL(c.Context)))
 	})
 }
 

@@ -34,6 +34,7 @@ func (c *call) authenticate(route Route) (auth.Principal, error) {
 	if err != nil {
 		return who, err
 	}
+	who = who.From(api.ViaAPI, c.ClientIP())
 	account, given, err := c.singleHeader(api.HeaderAccount)
 	if err != nil || !given {
 		return who, err

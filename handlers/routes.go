@@ -97,6 +97,7 @@ func Routes() []Route {
 
 		v1(get, "/alerts", webhooks, listAlerts, query("After", "Limit")),
 		v1(post, "/alerts/test", admin, testAlerts, nothing),
+		v1(get, "/audit", account, listAudit, query("Account", "Action", "Object", "Holder", "KeyId", "Since", "Until", "After", "Limit")),
 
 		v1(post, "/tokens", anyScope, createToken, body[api.TokenRequest]()),
 		v1(get, "/accounts", admin, listAccounts, nothing),

@@ -38,6 +38,9 @@ func (s *Store) CreateAccount(ctx context.Context, account *Account, key Key) er
 		change := &Change{Log: Log{AccountID: account.ID}}
 		t.changes[account.ID] = change
 		t.touch(&change.Log)
+		if err := t.auditNewAccount(ctx, account.ID); err != nil {
+			return err
+		}
 		key.AccountID = account.ID
 		return t.createKey(key)
 	})

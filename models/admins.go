@@ -12,12 +12,13 @@ import (
 // ErrLastAdmin says that a change would have left no key with the scope admin.
 const ErrLastAdmin RefusalError = "it is the last admin key"
 
-// adminAccounts selects the ids of the accounts that have a key with the scope admin.
+// adminAccounts selects the ids of the accounts that have a key with the scope admin. A key
+// that expires does not count, so that the passing of time cannot leave a gateway without an admin.
 func adminAccounts(db *gorm.DB) *gorm.DB {
-	return db.Model(&Key{}).Where("INSTR(scopes, ?) > 0", `"`+api.ScopeAdmin+`"`).Distinct("account_id")
+	return db.Model(&Key{}).Where("expires_at = 0 AND INSTR(scopes, ?) > 0", `"`+api.ScopeAdmin+`"`).Distinct("account_id")
 }
 
-// HasAdmin reports whether any key has the scope admin.
+// HasAdmin reports whether any key that never expires has the scope admin.
 func (s *Store) HasAdmin(ctx context.Context) (bool, error) {
 	admins, err := all[int64](ctx, s.read, adminAccounts)
 	return len(admins) > 0, err
@@ -34,7 +35,7 @@ func (s *Store) removeKeys(ctx context.Context, account int64, change func(*txn,
 	if !slices.Contains(admins, account) {
 		return s.update(ctx, account, change)
 	}
-	return s.transact(ctx, admins, func(t *txn) error {
+	return s.change(ctx, account, admins, func(t *txn) error {
 		log, err := t.log(account)
 		if err != nil {
 			return err

@@ -99,7 +99,10 @@ func (t *txn) sumUp(alert Alert) error {
 	alert.Failures = []AlertFailure{}
 	alert.ReleaseAt = max(t.now, latest.ReleaseAt.Add(alertWindow))
 	alert.DueAt = alert.ReleaseAt
-	alert.SealedURL = t.store.sealer.seal(alert.AccountID, []byte(alert.URL))
+	alert.SealedURL, err = t.seal(alert.AccountID, []byte(alert.URL))
+	if err != nil {
+		return err
+	}
 	return t.db.Create(&alert).Error
 }
 

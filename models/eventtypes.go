@@ -29,12 +29,12 @@ func (s *Store) EventType(ctx context.Context, name string) (EventType, error) {
 
 // CreateEventType declares an event type, or returns ErrExists.
 func (s *Store) CreateEventType(ctx context.Context, eventType EventType) error {
-	return use(ctx, s.write, func(db *gorm.DB) error { return db.Create(&eventType).Error })
+	return s.updateGateway(ctx, func(t *txn) error { return t.db.Create(&eventType).Error })
 }
 
 // ReplaceEventType replaces the event type with the same name.
 func (s *Store) ReplaceEventType(ctx context.Context, eventType EventType) error {
-	return use(ctx, s.write, func(db *gorm.DB) error { return db.Select("*").Updates(&eventType).Error })
+	return s.updateGateway(ctx, func(t *txn) error { return t.db.Select("*").Updates(&eventType).Error })
 }
 
 // WebhooksNaming returns the webhooks of all accounts whose filters have exactly
@@ -48,5 +48,5 @@ func (s *Store) WebhooksNaming(ctx context.Context, name string) ([]Webhook, err
 
 // DeleteEventType removes an event type.
 func (s *Store) DeleteEventType(ctx context.Context, name string) error {
-	return use(ctx, s.write, func(db *gorm.DB) error { return mustAffect(db.Delete(&EventType{}, "name = ?", name)) })
+	return s.updateGateway(ctx, func(t *txn) error { return mustAffect(t.db.Delete(&EventType{}, "name = ?", name)) })
 }

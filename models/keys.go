@@ -2,10 +2,12 @@ package models
 
 import (
 	"context"
+	"slices"
 
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // Key is an API key of an account.
@@ -15,6 +17,9 @@ type Key struct {
 	Hash      []byte
 	Holder    string
 	Scopes    []string `gorm:"serializer:json"`
+	// ExpiresAt is 0 for a key that never expires, and LastUsedAt for one that was never used.
+	ExpiresAt  Millis
+	LastUsedAt Millis
 }
 
 // TableName implements GORM's Tabler, since KEYS is a reserved word in MySQL.
@@ -54,8 +59,21 @@ func (s *Store) LoginOf(ctx context.Context, key ID) (Login, error) {
 	return one[Login](ctx, s.reserve, func(db *gorm.DB) *gorm.DB { return logins(db).Where("api_keys.id = ?", key) })
 }
 
-// RevokeKey deletes a key. If it was its holder's last, the holder's webhooks are paused.
-// The last admin key gets ErrLastAdmin.
+// NoteKeysUsed moves the LastUsedAt of some keys forward to a time.
+func (s *Store) NoteKeysUsed(ctx context.Context, keys []ID, at Millis) error {
+	for some := range slices.Chunk(keys, sqlbatch.MaxElements) {
+		err := use(ctx, s.write, func(db *gorm.DB) error {
+			return db.Model(&Key{}).Where("id IN ? AND last_used_at < ?", some, at).Update("last_used_at", at).Error
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RevokeKey deletes a key. If its holder has no other that still works, the holder's
+// webhooks are paused. The last admin key that never expires gets ErrLastAdmin.
 func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 	return s.removeKeys(ctx, account, func(t *txn, log *Log) error {
 		var key Key
@@ -66,7 +84,8 @@ func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 			return err
 		}
 		var left int64
-		if err := t.db.Model(&Key{}).Where("account_id = ? AND holder = ?", account, key.Holder).Count(&left).Error; err != nil || left > 0 {
+		working := t.db.Model(&Key{}).Where("account_id = ? AND holder = ? AND (expires_at = 0 OR expires_at > ?)", account, key.Holder, t.now)
+		if err := working.Count(&left).Error; err != nil || left > 0 {
 			return err
 		}
 		return t.pause(log, WebhookQuery{Account: account, Holder: key.Holder}, api.PausedByRevocation)

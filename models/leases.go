@@ -43,7 +43,7 @@ func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 		if err := db.Exec("DELETE FROM nodes WHERE alive_until < " + databaseNow).Error; err != nil {
 			return err
 		}
-		return db.Exec("INSERT INTO nodes (id, alive_until) VALUES (?, "+databaseNow+" + ?)", node, ttl.Milliseconds()).Error
+		return db.Exec("INSERT INTO nodes (id, key_checks, alive_until) VALUES (?, ?, "+databaseNow+" + ?)", node, s.keyChecks(), ttl.Milliseconds()).Error
 	})
 }
 

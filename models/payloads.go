@@ -31,7 +31,6 @@ const payloadColumns = "account_id, delivery_id, label, event, module, sender, s
 func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Idempotency) (ID, error) {
 	account := d.LaneID.Account()
 	if p.URL != "" {
-		p.SealedURL = s.sealer.seal(account, []byte(p.URL))
 		d.URLKey = URLKey(p.URL)
 	}
 	var id ID
@@ -41,6 +40,13 @@ func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Ide
 				return KeyConflictError{}
 			}
 			return nil
+		}
+		if p.URL != "" {
+			sealed, err := t.seal(account, []byte(p.URL))
+			if err != nil {
+				return err
+			}
+			p.SealedURL = sealed
 		}
 		if t.lanes[d.LaneID] == nil {
 			t.lanes[d.LaneID] = &Lane{ID: d.LaneID}

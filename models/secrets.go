@@ -18,8 +18,12 @@ type Secret struct {
 
 // PutSecret stores a named secret's value.
 func (s *Store) PutSecret(ctx context.Context, secret Secret, value string) error {
-	secret.Sealed = s.sealer.seal(secret.AccountID, []byte(value))
 	return s.update(ctx, secret.AccountID, func(t *txn, _ *Log) error {
+		sealed, err := t.seal(secret.AccountID, []byte(value))
+		if err != nil {
+			return err
+		}
+		secret.Sealed = sealed
 		return t.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&secret).Error
 	})
 }

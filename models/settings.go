@@ -26,6 +26,10 @@ func (s *Store) settle(ctx context.Context, name, value string) (string, error) 
 	return value, err
 }
 
+func putSetting(db *gorm.DB, name, value string) error {
+	return db.Exec("REPLACE INTO settings (name, content) VALUES (?, ?)", name, value).Error
+}
+
 // Probe reports whether the Store can commit. A small write may still fit on a
 // disk that is too full for events, so a commit that just failed counts too.
 func (s *Store) Probe(ctx context.Context) error {
@@ -33,6 +37,6 @@ func (s *Store) Probe(ctx context.Context) error {
 		return err
 	}
 	return use(ctx, s.write, func(db *gorm.DB) error {
-		return db.Exec("REPLACE INTO settings (name, content) VALUES ('probed_at', ?)", strconv.FormatInt(int64(Now()), 10)).Error
+		return putSetting(db, "probed_at", strconv.FormatInt(int64(Now()), 10))
 	})
 }

@@ -92,6 +92,11 @@ func newWriteShares(total int) *shares {
 	return limits
 }
 
+func isForWriting(pool *gorm.DB) bool {
+	limits, isLimited := pool.Plugins[callShares].(*shares)
+	return isLimited && limits.alwaysRests
+}
+
 // Name implements gorm.Plugin.
 func (s *shares) Name() string { return s.kind }
 

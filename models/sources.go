@@ -31,7 +31,11 @@ func (s Source) AlertLane() LaneID { return DirectLane(s.AccountID, "source "+s.
 // PutSource creates a source, or replaces its secret.
 func (s *Store) PutSource(ctx context.Context, account int64, name, secret string) (source Source, err error) {
 	err = s.update(ctx, account, func(t *txn, _ *Log) error {
-		fresh := Source{AccountID: account, Name: name, Token: strings.ToLower(rand.Text()), CreatedAt: t.now, Sealed: s.sealer.seal(account, []byte(secret))}
+		sealed, err := t.seal(account, []byte(secret))
+		if err != nil {
+			return err
+		}
+		fresh := Source{AccountID: account, Name: name, Token: strings.ToLower(rand.Text()), CreatedAt: t.now, Sealed: sealed}
 		replace := clause.OnConflict{Columns: []clause.Column{{Name: "account_id"}, {Name: "name"}}, DoUpdates: clause.AssignmentColumns([]string{"sealed"})}
 		if err := t.db.Clauses(replace).Create(&fresh).Error; err != nil {
 			return err

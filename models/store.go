@@ -148,6 +148,11 @@ func newGorm(dialector gorm.Dialector) (*gorm.DB, error) {
 
 // use runs queries on one of the pools, for a limited time and within the caller's share of it.
 func use(ctx context.Context, pool *gorm.DB, queries func(*gorm.DB) error) error {
+	if isForWriting(pool) {
+		if err := refuseCall(ctx); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err := withinShare(ctx, pool, func(ctx context.Context) error { return queries(pool.WithContext(ctx)) })

@@ -3,8 +3,6 @@ package models
 import (
 	"context"
 	"errors"
-
-	"gorm.io/gorm"
 )
 
 // spentToken is a token that is no longer good although it has not expired.
@@ -13,15 +11,15 @@ type spentToken struct {
 	ExpiresAt Millis
 }
 
-// SpendToken ends a token on all nodes. Only the first call for an id succeeds; the others get ErrExists.
-func (s *Store) SpendToken(ctx context.Context, id string, expiresAt Millis) error {
-	return use(ctx, s.write, func(db *gorm.DB) error {
+// SpendToken ends a token of an account on all nodes. Only the first call for an id succeeds; the others get ErrExists.
+func (s *Store) SpendToken(ctx context.Context, account int64, id string, expiresAt Millis) error {
+	return s.change(ctx, account, nil, func(t *txn) error {
 		// A day late, so that a node whose clock is behind does not take one again.
 		const day = 24 * 60 * 60 * 1000
-		if err := db.Delete(&spentToken{}, "expires_at < ?", Now()-day).Error; err != nil {
+		if err := t.db.Delete(&spentToken{}, "expires_at < ?", Now()-day).Error; err != nil {
 			return err
 		}
-		return db.Create(&spentToken{id, expiresAt}).Error
+		return t.db.Create(&spentToken{id, expiresAt}).Error
 	})
 }
 

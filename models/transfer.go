@@ -9,6 +9,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
@@ -30,23 +31,27 @@ const copyStep = 20000
 // CopyTo copies all that the Store holds into a database without accounts, or
 // returns ErrInUse. Nobody else may use either. Accounts come last, so a copy
 // that was interrupted can be made again.
-func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(table string, rows int64)) error {
+func (s *Store) CopyTo(ctx context.Context, target *Store, by Actor, progress func(table string, rows int64)) error {
 	if used, err := target.HasAccounts(ctx); err != nil || used {
 		return cmp.Or(err, error(ErrInUse))
 	}
 	for _, table := range []string{
 		"settings", "event_types", "api_keys", "holders", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "receipts",
-		"lanes", "webhooks", "replays", "skips", "bundles", "deliveries", "attempts", "payloads", "alerts", "stats", "accounts",
+		"lanes", "webhooks", "replays", "skips", "bundles", "deliveries", "attempts", "payloads", "alerts", "stats", "audit", "accounts",
 	} {
-		rows, err := s.copyTable(ctx, target, table)
+		step := ctx
+		if table == "accounts" {
+			step = Audited(ctx, Entry{Actor: by, Action: api.ActionDatabaseCopy})
+		}
+		rows, err := s.copyTable(step, target, table)
 		if err != nil {
 			return fmt.Errorf("copy %s: %w", table, err)
 		}
 		progress(table, rows)
 	}
-	// A deleted account's id must not come back while its rows wait for retention.
+	// A deleted account's id must not come back while its rows wait for retention, or its audit trail is kept.
 	var last int64
-	if err := s.read.WithContext(ctx).Raw("SELECT COALESCE(MAX(account_id), 0) FROM logs").Scan(&last).Error; err != nil {
+	if err := s.read.WithContext(ctx).Raw("SELECT COALESCE(MAX(account_id), 0) FROM (SELECT account_id FROM logs UNION ALL SELECT account_id FROM audit)").Scan(&last).Error; err != nil {
 		return err
 	}
 	return target.write.WithContext(ctx).Exec(fmt.Sprintf("ALTER TABLE accounts AUTO_INCREMENT = %d", last+1)).Error
@@ -59,7 +64,7 @@ func (s *Store) copyTable(ctx context.Context, target *Store, table string) (cou
 	var insert sqlbatch.Statement
 	var width, size int
 	flush := func() error {
-		err := target.transact(ctx, nil, func(t *txn) error { return t.tx.Write(&insert) })
+		err := target.change(ctx, WholeGateway, nil, func(t *txn) error { return t.tx.Write(&insert) })
 		insert.Clear()
 		size = 0
 		return err

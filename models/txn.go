@@ -58,10 +58,10 @@ type newRows struct {
 	usedKeys, bundles, closedBundles, deliveries, changed, succeeded, succeededLater, payloads, attempts sqlbatch.Statement
 }
 
-// update runs one change to an account in a transaction of its own.
+// update runs one change to an account in a transaction of its own, with its entry in the audit trail.
 func (s *Store) update(ctx context.Context, account int64, change func(*txn, *Log) error) error {
 	return withinShare(ctx, s.write, func(ctx context.Context) error {
-		return s.transact(ctx, []int64{account}, func(t *txn) error {
+		return s.change(ctx, account, []int64{account}, func(t *txn) error {
 			log, err := t.log(account)
 			if err != nil {
 				return err

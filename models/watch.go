@@ -15,6 +15,7 @@ const watchEvery = time.Second
 // When the server has become read-only, as the old primary does in a switchover,
 // Watch drops all connections, so that new ones can reach the new primary. When a
 // newer waggle migrates the database, it disconnects for good and returns ErrNewerSchema.
+// So it does, with ErrWrongKey or ErrOldKeyNeeded, when the database comes to need a master key that it lacks.
 func (s *Store) Watch(ctx context.Context) error {
 	for {
 		select {
@@ -26,7 +27,7 @@ func (s *Store) Watch(ctx context.Context) error {
 		switch err := s.checkDatabase(ctx); {
 		case errors.Is(err, errReadOnly):
 			s.sockets.closeAll()
-		case errors.Is(err, ErrNewerSchema):
+		case errors.Is(err, ErrNewerSchema), errors.Is(err, ErrWrongKey), errors.Is(err, ErrOldKeyNeeded):
 			return errors.Join(err, s.closePools())
 		}
 	}
@@ -45,5 +46,9 @@ func (s *Store) checkDatabase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.admit(state)
+	if err := s.admit(state); err != nil {
+		return err
+	}
+	_, err = s.chooseKey(ctx)
+	return err
 }

@@ -102,8 +102,11 @@ func (w *Webhook) checkSettings() error {
 	}
 }
 
-func (s *Store) sealWebhook(w *Webhook) error {
+func (t *txn) sealWebhook(w *Webhook) error {
 	plain, err := json.Marshal(w.Target)
-	w.Sealed = s.sealer.seal(w.LaneID.Account(), plain)
+	if err != nil {
+		return err
+	}
+	w.Sealed, err = t.seal(w.LaneID.Account(), plain)
 	return err
 }

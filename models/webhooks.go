@@ -122,7 +122,7 @@ func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webh
 		w.Spans = filter.Spans{}.ThenWhere(log.Head, w.Filters, w.Where)
 		t.lanes[w.LaneID] = &Lane{ID: w.LaneID, Cursor: log.Head}
 		t.announce(log, t.lanes[w.LaneID])
-		if err := s.sealWebhook(w); err != nil {
+		if err := t.sealWebhook(w); err != nil {
 			return err
 		}
 		return t.db.Create(w).Error
@@ -195,7 +195,7 @@ func (s *Store) updateLane(ctx context.Context, id LaneID, change func(*txn, *Lo
 }
 
 func (t *txn) saveWebhook(w *Webhook) error {
-	if err := t.store.sealWebhook(w); err != nil {
+	if err := t.sealWebhook(w); err != nil {
 		return err
 	}
 	return t.db.Select("*").Omit("lane_id").Updates(w).Error

@@ -17,8 +17,7 @@ import (
 type Config struct {
 	Storage
 	Listen string
-	// MasterKey is base64. If it is empty, the key is in the data folder.
-	MasterKey string
+	MasterKeys
 
 	AllowTargets    []netip.Prefix
 	RequireHTTPS    bool

@@ -30,9 +30,10 @@ type Server struct {
 	config Config
 	admin  *api.Credentials
 
-	store      *models.Store
-	dispatcher *dispatch.Dispatcher
-	notifier   *alerts.Notifier
+	store         *models.Store
+	authenticator *auth.Authenticator
+	dispatcher    *dispatch.Dispatcher
+	notifier      *alerts.Notifier
 	// endpoints has the API's first.
 	endpoints []*endpoint
 	// closers run last to first.
@@ -67,14 +68,13 @@ func (s *Server) open(ctx context.Context) error {
 		return err
 	}
 	s.closers = append(s.closers, s.store.Close)
-	key, err := c.unlock(ctx, s.store)
-	if err != nil {
+	if err := c.unlock(ctx, s.store); err != nil {
 		return err
 	}
 	if err := s.firstRun(ctx); err != nil {
 		return err
 	}
-	return s.connect(key, channels)
+	return s.connect(channels)
 }
 
 func (s *Server) listen(ctx context.Context) error {
@@ -100,8 +100,10 @@ func (s *Server) listen(ctx context.Context) error {
 	return err
 }
 
-func (s *Server) connect(key models.MasterKey, channels []alerts.Channel) (err error) {
-	c, counts, authenticator := s.config, metrics.New(), auth.New(s.store, key)
+func (s *Server) connect(channels []alerts.Channel) (err error) {
+	c := s.config
+	counts := metrics.New()
+	s.authenticator = auth.New(s.store)
 	wayOut, err := c.egressConfig()
 	if err != nil {
 		return err
@@ -115,10 +117,10 @@ func (s *Server) connect(key models.MasterKey, channels []alerts.Channel) (err e
 	})
 	s.notifier = &alerts.Notifier{Store: s.store, Channels: channels, Log: c.Log, Poll: poll / 2}
 	operations := gateway.New(gateway.Config{
-		Store: s.store, Auth: authenticator, Dispatcher: s.dispatcher, Egress: sender, Notifier: s.notifier, Metrics: counts, Echo: c.Echo,
+		Store: s.store, Auth: s.authenticator, Dispatcher: s.dispatcher, Egress: sender, Notifier: s.notifier, Metrics: counts, Echo: c.Echo,
 	})
 	s.endpoints[0].server.Handler, err = handlers.New(handlers.Config{
-		Gateway: operations, Auth: authenticator, Metrics: counts, Log: c.Log, PublicURL: c.PublicURL, TrustedProxies: c.TrustedProxies,
+		Gateway: operations, Auth: s.authenticator, Metrics: counts, Log: c.Log, PublicURL: c.PublicURL, TrustedProxies: c.TrustedProxies,
 	})
 	for _, e := range s.endpoints[1:] {
 		e.server.Handler = monitoring(counts, c.Pprof)
@@ -151,6 +153,7 @@ func (s *Server) Run(ctx context.Context) error {
 	parts.Go(func() error { return s.store.Watch(ctx) })
 	parts.Go(func() error { s.dispatcher.Run(ctx); return nil })
 	parts.Go(func() error { s.notifier.Run(ctx); return nil })
+	parts.Go(func() error { s.authenticator.StoreUses(ctx, log); return nil })
 	parts.Go(func() error { trimMemory(ctx); return nil })
 	<-ctx.Done()
 	log.Info("stopping")

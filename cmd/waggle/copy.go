@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/server"
 )
@@ -24,7 +25,7 @@ func (cmd *copyCmd) Run(ctx context.Context, out *output) error {
 			return err
 		}
 		return errors.Join(withStore(ctx, server.Storage{Database: cmd.To}.Open, func(target *models.Store) error {
-			return source.CopyTo(ctx, target, func(table string, rows int64) { out.note("%s: %s", table, counted(rows, "row")) })
+			return source.CopyTo(ctx, target, auth.Operator().Actor, func(table string, rows int64) { out.note("%s: %s", table, counted(rows, "row")) })
 		}), unlock())
 	})
 	if errors.Is(err, models.ErrInUse) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -21,16 +22,19 @@ type keyCreateCmd struct {
 	Name   string `arg:"" help:"The account's username."`
 	Holder string `required:"" placeholder:"NAME" help:"Who gets the key, such as a partner. Webhooks belong to their holder."`
 	newKeyFlags
+	ExpiresAt comingMoment `placeholder:"TIME" help:"When the key and its tokens stop working: a time in UTC (2027-01-31), or how long from now (90d)."`
 	jsonFlag
 }
 
 func (cmd *keyCreateCmd) Run(ctx context.Context, parent *keyCmd, out *output) error {
 	return parent.withDirectory(ctx, func(directory gateway.Directory) error {
-		key, err := directory.CreateKey(ctx, auth.Operator(), cmd.Name, api.KeyRequest{Holder: cmd.Holder, APIKey: cmd.APIKey, Scopes: cmd.Scopes})
+		request := api.KeyRequest{Holder: cmd.Holder, APIKey: cmd.APIKey, Scopes: cmd.Scopes, ExpiresAt: time.Time(cmd.ExpiresAt)}
+		key, err := directory.CreateKey(ctx, auth.Operator(), cmd.Name, request)
 		if err != nil {
 			return err
 		}
-		return out.show(cmd.JSON, key, fields("Id", key.ID, "Holder", key.Holder, "Scopes", strings.Join(key.Scopes, ","), "API key", key.APIKey), line(shownOnce))
+		shown := fields("Id", key.ID, "Holder", key.Holder, "Scopes", strings.Join(key.Scopes, ","), "Expires", expiry(key), "API key", key.APIKey)
+		return out.show(cmd.JSON, key, shown, line(shownOnce))
 	})
 }
 
@@ -45,10 +49,21 @@ func (cmd *keyListCmd) Run(ctx context.Context, parent *keyCmd, out *output) err
 		if err != nil {
 			return err
 		}
-		return out.show(cmd.JSON, page.Items, table(page.Items, []string{"ID", "HOLDER", "SCOPES", "CREATED"}, func(k api.Key) []string {
-			return []string{k.ID, k.Holder, strings.Join(k.Scopes, ","), stamp(k.CreatedAt)}
+		return out.show(cmd.JSON, page.Items, table(page.Items, []string{"ID", "HOLDER", "SCOPES", "CREATED", "LAST USED", "EXPIRES"}, func(k api.Key) []string {
+			return []string{k.ID, k.Holder, strings.Join(k.Scopes, ","), stamp(k.CreatedAt), stampIfSet(k.LastUsedAt), expiry(k)}
 		}))
 	})
+}
+
+func expiry(key api.Key) string {
+	switch {
+	case key.ExpiresAt == nil:
+		return "never"
+	case key.Expired():
+		return stamp(*key.ExpiresAt) + " (expired)"
+	default:
+		return stamp(*key.ExpiresAt)
+	}
 }
 
 type keyRevokeCmd struct {

@@ -27,6 +27,18 @@ func (m *lastMoment) UnmarshalText(text []byte) error {
 	return err
 }
 
+// comingMoment is a flag's time in the future: a date or time, or how long from now.
+type comingMoment time.Time
+
+func (m *comingMoment) UnmarshalText(text []byte) error {
+	var ahead span
+	if ahead.UnmarshalText(text) == nil {
+		*m = comingMoment(time.Now().Add(ahead.Duration))
+		return nil
+	}
+	return (*moment)(m).UnmarshalText(text)
+}
+
 func parseMoment(text []byte, parse func(string, *time.Location) (time.Time, error)) (time.Time, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return time.Time{}, errors.New("it is empty: give a time, or leave the flag out")

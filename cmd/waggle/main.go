@@ -25,6 +25,7 @@ type commands struct {
 	Key     keyCmd     `cmd:"" group:"run" help:"Manage API keys, in the database."`
 	Backup  backupCmd  `cmd:"" group:"run" help:"Copy a SQLite database, even while it is in use."`
 	Copy    copyCmd    `cmd:"" group:"run" help:"Move a stopped SQLite installation to MySQL."`
+	Rekey   rekeyCmd   `cmd:"" group:"run" help:"Seal everything anew under a new master key, while the nodes run."`
 
 	Publish    publishCmd    `cmd:"" group:"call" help:"Publish one event, a JSON array or JSON Lines."`
 	Outbox     outboxCmd     `cmd:"" group:"call" help:"Publish the rows that an application commits to a table in its MySQL."`
@@ -33,6 +34,7 @@ type commands struct {
 	Deliveries deliveriesCmd `cmd:"" group:"call" help:"See, retry and cancel deliveries."`
 	Events     eventsCmd     `cmd:"" group:"call" help:"Find events, and see where they went."`
 	Alerts     alertsCmd     `cmd:"" group:"call" help:"See alerts, and try their channels."`
+	Audit      auditCmd      `cmd:"" group:"call" help:"See who changed what, and when."`
 	Console    consoleCmd    `cmd:"" group:"call" help:"Print a link that signs in to the web console once."`
 
 	Listen  listenCmd  `cmd:"" group:"other" help:"Receive deliveries and print them, for development."`

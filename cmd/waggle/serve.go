@@ -22,7 +22,8 @@ import (
 type serveCmd struct {
 	Listen string `placeholder:"HOST:PORT" help:"Where to listen (default: 127.0.0.1:8080)."`
 	storageFlags
-	MasterKey string `placeholder:"BASE64" help:"32 bytes that encrypt secrets and sign tokens (default: generated into master.key). Prefer the variable."`
+	MasterKey    string `placeholder:"BASE64" help:"32 bytes that encrypt secrets and sign tokens (default: generated into master.key). Prefer the variable."`
+	OldMasterKey string `placeholder:"BASE64" help:"The master key before this one, until 'waggle rekey' says that it can go. Prefer the variable."`
 
 	AllowTargets    []network `placeholder:"CIDR" help:"Addresses that may be called although they are not public, such as 127.0.0.0/8."`
 	RequireHTTPS    bool      `name:"require-https" help:"Refuse receivers whose URL starts with http://."`
@@ -78,6 +79,7 @@ func (cmd *serveCmd) config(out *output) server.Config {
 	c := server.Defaults()
 	c.Storage, c.Listen, c.MasterKey, c.Echo = cmd.storage(), cmp.Or(cmd.Listen, c.Listen), cmd.MasterKey, gateway.EchoMode(cmd.Echo)
 	c.AllowTargets, c.TrustedProxies = prefixes(cmd.AllowTargets), prefixes(cmd.TrustedProxies)
+	c.OldMasterKey = cmd.OldMasterKey
 	c.RequireHTTPS = cmd.RequireHTTPS
 	c.EgressProxy = cmd.EgressProxy
 	c.AlertURL, c.SMTPURL, c.AlertFrom, c.AlertTo = cmd.AlertURL, cmd.SMTPURL, cmd.AlertFrom, cmd.AlertTo

@@ -47,5 +47,8 @@ func (g *Gateway) TestAlerts(ctx context.Context, p auth.Principal) (api.Page[ap
 	if err := g.mayCallOut(p); err != nil {
 		return api.Page[api.ChannelResult]{}, err
 	}
+	if err := g.store.Audit(audited(ctx, p, api.ActionAlertTest, ""), models.WholeGateway); err != nil {
+		return api.Page[api.ChannelResult]{}, err
+	}
 	return api.Page[api.ChannelResult]{Items: g.parts.Notifier.Test(ctx, p.Account)}, nil
 }

@@ -52,6 +52,7 @@ func (g *Gateway) patchWebhook(ctx context.Context, p auth.Principal, current mo
 			return api.Webhook{}, err
 		}
 	}
+	ctx = audited(ctx, p, api.ActionWebhookUpdate, current.ID, webhookChanges(current, changed)...)
 	// A handshake takes time, so the patch is applied again to the webhook as it is under the lock.
 	var refusal error
 	err = g.store.UpdateWebhook(ctx, current.LaneID, p.Key, func(w *models.Webhook) {

@@ -150,6 +150,7 @@ func (g *Gateway) EraseSend(ctx context.Context, p auth.Principal, id string) er
 	if err != nil {
 		return err
 	}
+	ctx = audited(ctx, p, api.ActionDeliveryErase, d.ID.String())
 	return g.store.ErasePayload(ctx, d)
 }
 

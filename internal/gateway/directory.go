@@ -88,6 +88,7 @@ func (d Directory) SetPassword(ctx context.Context, p auth.Principal, name, pass
 		return "", err
 	}
 	defer d.changed()
+	ctx = audited(ctx, p, api.ActionAccountUpdate, account.Name, "Password")
 	password = cmp.Or(password, rand.Text())
 	hash := auth.HashPassword(password)
 	return password, d.store.ChangeAccount(ctx, account.ID, models.AccountChange{PasswordHash: &hash})
@@ -100,9 +101,10 @@ func (d Directory) DeleteAccount(ctx context.Context, p auth.Principal, name str
 		return err
 	}
 	defer d.changed()
+	ctx = audited(ctx, p, api.ActionAccountDelete, account.Name)
 	err = d.store.DeleteAccount(ctx, account.ID)
 	if errors.Is(err, models.ErrLastAdmin) {
-		return Refuse(Conflict, "the account %q has the last key with the scope admin: give another account such a key first", account.Name)
+		return Refuse(Conflict, "the account %q has the last key with the scope admin that never expires: give another account such a key first", account.Name)
 	}
 	return err
 }

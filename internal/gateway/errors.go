@@ -113,6 +113,9 @@ func Explain(err error) *Error {
 	if locked, ok := errors.AsType[*auth.LockedError](err); ok {
 		return &Error{Kind: TooMany, Message: locked.Error(), RetryAfter: locked.For}
 	}
+	if expired, ok := errors.AsType[*auth.ExpiredError](err); ok {
+		return Refuse(Unauthorized, "the key expired at %s: ask an administrator for a new one", expired.At.Format(time.RFC3339))
+	}
 	switch {
 	case errors.Is(err, auth.ErrDenied), errors.Is(err, models.ErrRevoked):
 		return Refuse(Unauthorized, "the credentials are wrong or missing: send Basic Auth with the username and password, and the key in %s; or a bearer token", api.HeaderAPIKey)

@@ -151,6 +151,7 @@ func waitReason(state models.LaneState) api.WaitReason {
 // EraseEvent erases an event's Data, and the answers that may quote it.
 func (g *Gateway) EraseEvent(ctx context.Context, p auth.Principal, id string) error {
 	parsed, _ := models.ParseID(id)
+	ctx = audited(ctx, p, api.ActionEventErase, parsed.String())
 	return notFound(g.store.EraseEvent(ctx, p.AccountID, parsed), "event", id)
 }
 

@@ -128,6 +128,7 @@ func (g *Gateway) CreateEventType(ctx context.Context, p auth.Principal, name st
 		return api.EventType{}, err
 	}
 	defer g.forgetTypes()
+	ctx = audited(ctx, p, api.ActionEventTypePut, t.Name, detail("Module", t.Module))
 	err = g.store.CreateEventType(ctx, t)
 	if errors.Is(err, models.ErrExists) {
 		err = Refuse(Conflict, "Name: there is an event type %q already: edit that one, or choose another name", t.Name)
@@ -145,6 +146,7 @@ func (g *Gateway) EditEventType(ctx context.Context, p auth.Principal, name stri
 		return api.EventType{}, notFound(err, "event type", name)
 	}
 	defer g.forgetTypes()
+	ctx = audited(ctx, p, api.ActionEventTypePut, t.Name, detail("Module", t.Module))
 	return presentEventType(t), g.store.ReplaceEventType(ctx, t)
 }
 
@@ -156,6 +158,7 @@ func (g *Gateway) PutEventType(ctx context.Context, p auth.Principal, name strin
 		return api.EventType{}, err
 	}
 	defer g.forgetTypes()
+	ctx = audited(ctx, p, api.ActionEventTypePut, t.Name, detail("Module", t.Module))
 	if err := g.store.CreateEventType(ctx, t); !errors.Is(err, models.ErrExists) {
 		return presentEventType(t), err
 	}
@@ -192,6 +195,7 @@ func (g *Gateway) DeleteEventType(ctx context.Context, p auth.Principal, name st
 		return g.refuseTypeInUse(ctx, name, users)
 	}
 	defer g.forgetTypes()
+	ctx = audited(ctx, p, api.ActionEventTypeDelete, name)
 	return notFound(g.store.DeleteEventType(ctx, name), "event type", name)
 }
 

@@ -115,6 +115,7 @@ func (g *Gateway) PutHolder(ctx context.Context, p auth.Principal, name string, 
 	if err != nil {
 		return api.Holder{}, err
 	}
+	ctx = audited(ctx, p, api.ActionGrantPut, name, changedMembers(api.HolderRequest{}, request)...)
 	holder, err := g.store.ChangeHolder(ctx, p.AccountID, name, func(h *models.Holder) error {
 		return applyGrant(h, request, types)
 	})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/waggle/waggle/api"
@@ -65,6 +66,7 @@ func (d Directory) createAccount(ctx context.Context, p auth.Principal, name str
 	if account.MaxEventsPerSecond > 0 {
 		defer d.changed()
 	}
+	ctx = audited(ctx, p, api.ActionAccountCreate, c.Username, detail("KeyId", key.ID.String()), detail("Scopes", key.Scopes...))
 	err = d.store.CreateAccount(ctx, &account, key)
 	return api.ProvisionedAccount{Account: presentAccount(account), Created: true, Password: c.Password, APIKey: c.APIKey}, err
 }
@@ -101,18 +103,22 @@ func (d Directory) updateAccount(ctx context.Context, p auth.Principal, account 
 		return account, err
 	}
 	var change models.AccountChange
+	var details []string
 	// A new hash ends the account's tokens, so the same password keeps the one that it has.
 	if settings.Password != "" && !auth.PasswordMatches(settings.Password, account.PasswordHash) {
 		change.PasswordHash = new(auth.HashPassword(settings.Password))
+		details = append(details, "Password")
 	}
 	if limit := settings.MaxEventsPerSecond; limit != nil && *limit != account.MaxEventsPerSecond {
 		change.MaxEventsPerSecond = limit
 		account.MaxEventsPerSecond = *limit
+		details = append(details, detail("MaxEventsPerSecond", strconv.Itoa(*limit)))
 	}
 	if change == (models.AccountChange{}) {
 		return account, nil
 	}
 	defer d.changed()
+	ctx = audited(ctx, p, api.ActionAccountUpdate, account.Name, details...)
 	return account, d.store.ChangeAccount(ctx, account.ID, change)
 }
 

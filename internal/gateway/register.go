@@ -62,6 +62,7 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 	if err := g.checkTarget(ctx, p, format, w.Target); err != nil {
 		return api.Webhook{}, err
 	}
+	ctx = audited(ctx, p, api.ActionWebhookCreate, w.ID, detail("Format", w.Format))
 	err = g.store.CreateWebhook(ctx, p.AccountID, p.Key, &w)
 	created := presentWebhook(p, w)
 	created.URI, created.Headers, created.Secret = w.URI, w.Headers, w.Secret

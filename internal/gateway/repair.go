@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -45,6 +46,9 @@ func (g *Gateway) Test(ctx context.Context, p auth.Principal, id string, request
 	if err := g.mayCallOut(p); err != nil {
 		return api.TestResult{}, err
 	}
+	if err := g.store.Audit(audited(ctx, p, api.ActionWebhookTest, w.ID, detail("Event", payload.Event)), p.AccountID); err != nil {
+		return api.TestResult{}, err
+	}
 	delivery, attempt, err := g.parts.Dispatcher.Test(ctx, &w, payload)
 	return api.TestResult{Attempt: presentAttempt(attempt), DeliveryID: spellID(&w, delivery)}, err
 }
@@ -67,11 +71,19 @@ func (g *Gateway) Replay(ctx context.Context, p auth.Principal, id string, reque
 	if replay.Until != 0 && replay.Until < replay.Since {
 		return api.Count{}, nil
 	}
+	ctx = audited(ctx, p, api.ActionWebhookReplay, state.Webhook.ID, replayDetail(request))
 	count, err := g.store.Replay(ctx, state, replay, request.DryRun)
 	if errors.Is(err, models.ErrFull) {
 		err = Refuse(Conflict, "the webhook has too many replays under way: wait for them, or skip them")
 	}
 	return api.Count{Count: count}, err
+}
+
+func replayDetail(request api.ReplayRequest) string {
+	if len(request.EventIDs) > 0 {
+		return detail("Events", strconv.Itoa(len(request.EventIDs)))
+	}
+	return periodDetail(request.Period)
 }
 
 func checkReplay(request api.ReplayRequest) (replay models.Replay, err error) {
@@ -108,6 +120,7 @@ func (g *Gateway) skip(ctx context.Context, p auth.Principal, id string, request
 	if err != nil {
 		return api.Skipped{}, err
 	}
+	ctx = audited(ctx, p, api.ActionWebhookSkip, w.ID, timeDetail("Until", request.Until))
 	skipped, err := g.store.Skip(ctx, w.LaneID, period.Until, dryRun)
 	return api.Skipped{Skipped: skipped.Events, Cancelled: skipped.Deliveries}, err
 }
@@ -128,8 +141,9 @@ func (g *Gateway) Retry(ctx context.Context, p auth.Principal, id string, reques
 	case w != nil && w.DeletedAt != 0:
 		return api.Count{}, Refuse(Conflict, "this delivery's webhook was deleted, so it cannot go out again")
 	case request.Split:
-		return g.split(ctx, d)
+		return g.split(audited(ctx, p, api.ActionDeliverySplit, spellID(w, d.ID)), d)
 	}
+	ctx = audited(ctx, p, api.ActionDeliveryRetry, spellID(w, d.ID))
 	possible, err := g.store.Retry(ctx, d)
 	if err == nil && !possible {
 		err = Refuse(Conflict, "this delivery was split or erased just now, or its webhook deleted, so it cannot go out again")
@@ -182,6 +196,7 @@ func (g *Gateway) bulk(ctx context.Context, p auth.Principal, f api.DeliveryFilt
 	}
 	query.Open = query.State == nil || change == models.BulkCancel
 	query.NoTests = change == models.BulkRetry
+	ctx = auditedBulk(ctx, p, f, change)
 	count, err := run(ctx, query, change)
 	return api.Count{Count: count}, err
 }

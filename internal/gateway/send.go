@@ -90,6 +90,7 @@ func (g *Gateway) PutSecret(ctx context.Context, p auth.Principal, name string, 
 	if err := cmp.Or(in("the name", checkName(secret.Name)), checkSecret("Value", request.Value), in("Module", checkLine(secret.Module))); err != nil {
 		return api.Secret{}, err
 	}
+	ctx = audited(ctx, p, api.ActionSecretPut, secret.Name, detail("Module", secret.Module))
 	return presentSecret(secret), g.store.PutSecret(ctx, secret, request.Value)
 }
 
@@ -109,6 +110,7 @@ func (g *Gateway) Secrets(ctx context.Context, p auth.Principal) (api.Page[api.S
 // DeleteSecret removes a named secret. Sends that name it fail until it is back; they never go out unsigned.
 func (g *Gateway) DeleteSecret(ctx context.Context, p auth.Principal, name, module string) error {
 	defer g.secretsSeen.Purge()
+	ctx = audited(ctx, p, api.ActionSecretDelete, filter.Normal(name), detail("Module", module))
 	return notFound(g.store.DeleteSecret(ctx, p.AccountID, filter.Normal(name), module), "secret for that Module named", name)
 }
 

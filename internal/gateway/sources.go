@@ -23,6 +23,7 @@ func (g *Gateway) PutSource(ctx context.Context, p auth.Principal, name string, 
 	if billbee.CheckSecret(request.Secret) != nil {
 		return api.Source{}, invalid("Secret: Billbee takes a secret of 32 to 64 characters, and this one has %d", utf8.RuneCountInString(request.Secret))
 	}
+	ctx = audited(ctx, p, api.ActionSourcePut, name)
 	source, err := g.store.PutSource(ctx, p.AccountID, name, request.Secret)
 	return presentSource(source, baseURL), err
 }
@@ -35,6 +36,7 @@ func (g *Gateway) Sources(ctx context.Context, p auth.Principal, baseURL string)
 
 // DeleteSource removes a relay. Its URL is not found from then on.
 func (g *Gateway) DeleteSource(ctx context.Context, p auth.Principal, name string) error {
+	ctx = audited(ctx, p, api.ActionSourceDelete, filter.Normal(name))
 	return notFound(g.store.DeleteSource(ctx, p.AccountID, filter.Normal(name)), "source", name)
 }
 

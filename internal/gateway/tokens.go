@@ -19,7 +19,7 @@ const (
 )
 
 // Token makes a token, and a link under baseURL that signs in to the console once.
-func (g *Gateway) Token(p auth.Principal, request api.TokenRequest, baseURL string) (api.Token, error) {
+func (g *Gateway) Token(ctx context.Context, p auth.Principal, request api.TokenRequest, baseURL string) (api.Token, error) {
 	if p.Token != nil {
 		return api.Token{}, Refuse(Forbidden, "a token cannot make another: call with the username, the password and the key")
 	}
@@ -36,6 +36,11 @@ func (g *Gateway) Token(p auth.Principal, request api.TokenRequest, baseURL stri
 	}
 	// A JWT counts whole seconds.
 	expires := time.Now().Add(time.Duration(seconds)*time.Second + time.Second - 1).Truncate(time.Second).UTC()
+	expires = p.NoLaterThanKey(expires)
+	ctx = audited(ctx, p, api.ActionTokenCreate, "", detail("Scopes", scopes.Names()...), timeDetail("ExpiresAt", expires))
+	if err := g.store.Audit(ctx, p.AccountID); err != nil {
+		return api.Token{}, err
+	}
 	token, err := g.parts.Auth.Mint(p, scopes, expires)
 	if err != nil {
 		return api.Token{}, err

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -71,22 +72,26 @@ func (g *Gateway) DeleteWebhook(ctx context.Context, p auth.Principal, id string
 	if err != nil {
 		return err
 	}
+	ctx = audited(ctx, p, api.ActionWebhookDelete, w.ID)
 	return g.store.DeleteWebhooks(ctx, models.WebhookQuery{Account: p.AccountID, ID: w.ID})
 }
 
 // DeleteWebhooks deletes all webhooks that the caller sees.
 func (g *Gateway) DeleteWebhooks(ctx context.Context, p auth.Principal) error {
+	ctx = audited(ctx, p, api.ActionWebhookDelete, allObjects, detail("Holder", visible(p).Holder))
 	return g.store.DeleteWebhooks(ctx, visible(p))
 }
 
 // SetPaused pauses or resumes a webhook, and changes nothing else.
 func (g *Gateway) SetPaused(ctx context.Context, p auth.Principal, id string, paused bool) error {
+	ctx = audited(ctx, p, api.ActionWebhookUpdate, strings.ToLower(id), detail("IsPaused", strconv.FormatBool(paused)))
 	return g.changeWebhook(ctx, p, id, func(w *models.Webhook) { w.Paused = paused })
 }
 
 // NewSecret gives a webhook a new secret, and returns it this once.
 func (g *Gateway) NewSecret(ctx context.Context, p auth.Principal, id string) (api.NewSecret, error) {
 	secret := wire.NewSecret()
+	ctx = audited(ctx, p, api.ActionWebhookSecret, strings.ToLower(id))
 	return api.NewSecret{Secret: secret}, g.changeWebhook(ctx, p, id, func(w *models.Webhook) {
 		w.Secret, w.OldSecret, w.OldSecretUntil = secret, w.Secret, models.Now().Add(secretOverlap)
 	})

@@ -52,6 +52,9 @@ func (s *Service) Pass(ctx context.Context) error {
 		return err
 	}
 	var errs []error
+	if s.Owns(models.FirstLane(models.WholeGateway).Shard()) {
+		errs = append(errs, s.Store.PurgeAudit(ctx))
+	}
 	for _, log := range logs {
 		if !s.Owns(models.FirstLane(log.AccountID).Shard()) {
 			continue

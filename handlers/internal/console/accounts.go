@@ -64,7 +64,11 @@ func createKey(r *request, name string) error {
 	if err != nil {
 		return err
 	}
-	key, err := r.gateway.CreateKey(r.ctx, r.who, name, api.KeyRequest{Holder: r.text("Holder"), Scopes: scopes})
+	expiresAt, err := api.ParseSince(r.text("ExpiresAt"), r.zone)
+	if err != nil {
+		return r.notATime("ExpiresAt")
+	}
+	key, err := r.gateway.CreateKey(r.ctx, r.who, name, api.KeyRequest{Holder: r.text("Holder"), Scopes: scopes, ExpiresAt: expiresAt})
 	return r.show(err, "credentials", api.Credentials{Username: name, APIKey: key.APIKey})
 }
 

@@ -48,7 +48,7 @@ func (r *request) menu() []menuGroup {
 	}
 	add("", section{"", r.T("Overview")}, section{"webhooks", r.T("Webhooks")}, section{"deliveries", r.T("Deliveries")}, section{"events", r.T("Events")})
 	add(r.T("Set-up"), section{"event-types", r.T("Event types")}, section{"sources", r.T("Relay sources")}, section{"secrets", r.T("Named secrets")})
-	add(r.T("Administration"), section{"alerts", r.T("Alerts")}, section{"accounts", r.T("Accounts")})
+	add(r.T("Administration"), section{"alerts", r.T("Alerts")}, section{"accounts", r.T("Accounts")}, section{"audit", r.T("Audit trail")})
 	return menu
 }
 

@@ -58,5 +58,6 @@ func (r reader) label(field string) string {
 		"Since": r.T("From"), "Until": r.T("To"), "EventIds": r.T("Event IDs"), "Search": r.T("Contains"), "Event": r.T("Event type"),
 		"State": r.T("State"), "Label": r.T("Label"), "Name": r.T("Name"), "Display": r.T("Display name"), "Module": r.T("Module"),
 		"Example": r.T("Example"), "Value": r.T("Value"), "Username": r.T("Username"), "Holder": r.T("Holder"), "Scopes": r.T("Scopes"),
+		"ExpiresAt": r.T("Expires"), "Action": r.T("Action"), "Account": r.T("Account"),
 	}[field]
 }

@@ -82,6 +82,7 @@ func Routes() []Route {
 
 		page("/alerts", account, listAlerts),
 		action("/alerts/test", admin, testAlerts, listAlerts),
+		query("/audit", account, listAudit, listAudit),
 
 		page("/event-types", anyScope, listEventTypes),
 		page("/event-types/new", admin, showNewEventType),

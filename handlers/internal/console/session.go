@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
 )
@@ -23,8 +24,13 @@ func (r *request) authenticate() error {
 	if err != nil {
 		return err
 	}
-	r.who = who
+	r.who = r.located(who)
 	return nil
+}
+
+// located returns a caller with where the request came from, for the audit trail.
+func (r *request) located(who auth.Principal) auth.Principal {
+	return who.From(api.ViaConsole, r.exchange.ClientIP())
 }
 
 func (r *request) askToSignIn() {
@@ -99,7 +105,7 @@ func signIn(r *request) error {
 		return err
 	}
 	expires := time.Now().Add(sessionLasts)
-	token, err := r.auth.Mint(who, who.Scopes, expires)
+	token, err := r.auth.StartSession(r.ctx, r.located(who), expires)
 	if err != nil {
 		return err
 	}
@@ -127,7 +133,7 @@ func enter(r *request) error {
 		r.setCookie(ticketCookie, ticket, briefly)
 		return r.redirect(strings.TrimPrefix(gateway.SignInPath, Path))
 	}
-	token, expires, err := r.auth.Redeem(r.ctx, r.cookie(ticketCookie))
+	token, expires, err := r.auth.Redeem(r.ctx, r.cookie(ticketCookie), r.exchange.ClientIP())
 	r.dropCookie(ticketCookie)
 	if errors.Is(err, auth.ErrDenied) {
 		return r.refuseLink()
@@ -156,7 +162,7 @@ func (r *request) startSession(token string, expires time.Time) {
 func signOut(r *request) error {
 	who, err := r.auth.Bearer(r.ctx, r.cookie(sessionCookie))
 	if err == nil {
-		err = r.auth.Revoke(r.ctx, who)
+		err = r.auth.Revoke(r.ctx, r.located(who))
 	}
 	if err != nil && !errors.Is(err, auth.ErrDenied) {
 		return err

@@ -32,7 +32,7 @@ tags:
   - {name: Event types, description: The names under which events are published.}
   - {name: Relay, description: Let one registration at Billbee feed many receivers.}
   - {name: Accounts, description: 'Accounts, keys and tokens.'}
-  - {name: Monitoring, description: 'Health, metrics and alerts.'}
+  - {name: Monitoring, description: 'Health, metrics, alerts and the audit trail.'}
 
 paths:
   /api/v1/webhooks:
@@ -766,6 +766,31 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
+  /api/v1/audit:
+    get:
+      operationId: listAudit
+      tags: [Monitoring]
+      summary: List who changed what
+      x-scope: webhooks and publish
+      description: Every change that is not a publish, for a year. An admin who acts for no account gets those of all accounts.
+      parameters:
+        - {name: Account, in: query, description: 'For an admin, the accounts with this name, deleted ones too.', schema: {type: string}}
+        - {name: Action, in: query, description: 'An action such as `key.create`, or its part before the dot.', schema: {type: string}}
+        - {name: Object, in: query, description: The id or the name of what was changed., schema: {type: string}}
+        - {name: Holder, in: query, description: The holder who made the change., schema: {type: string}}
+        - {name: KeyId, in: query, description: The id of the key with which it was made., schema: {type: string}}
+        - $ref: '#/components/parameters/Since'
+        - $ref: '#/components/parameters/Until'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Account'
+      responses:
+        '200':
+          description: Newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AuditEntryPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
   /healthz:
     get:
       operationId: health
@@ -885,7 +910,7 @@ paths:
       tags: [Accounts]
       summary: Delete an account and all that it has
       x-scope: admin
-      description: The account that has the last key with the scope `admin` gets 409.
+      description: The account that has the last key with the scope `admin` that never expires gets 409.
       parameters: [{$ref: '#/components/parameters/Username'}]
       responses:
         '200': {$ref: '#/components/responses/Done'}
@@ -947,7 +972,7 @@ paths:
       tags: [Accounts]
       summary: Revoke a key
       x-scope: admin
-      description: Revoking a holder's last key pauses its webhooks. The last key with the scope `admin` gets 409.
+      description: Revoking a holder's last key pauses its webhooks. The last key with the scope `admin` that never expires gets 409.
       parameters:
         - $ref: '#/components/parameters/Username'
         - {name: id, in: path, required: true, description: The key's `Id`., schema: {type: string}}
@@ -1525,6 +1550,21 @@ components:
           type: array
           description: Each channel whose last try failed. Only `admin` is told the reason.
           items: {$ref: '#/components/schemas/ChannelResult'}
+    AuditEntry:
+      type: object
+      required: [Id, CreatedAt, Account, Via, KeyId, KeyAccount, Holder, Address, Action, Object, Detail]
+      properties:
+        Id: {type: string}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+        Account: {type: string, description: The account that was changed. Empty for a change to the whole gateway.}
+        Via: {type: string, enum: [api, console, database], description: 'With `database`, a command or a starting node made the change, with no key.'}
+        KeyId: {type: string, description: "The caller's key, or the one that its token was made with."}
+        KeyAccount: {type: string, description: The account of that key. It differs from `Account` where an admin acted.}
+        Holder: {type: string, description: The holder of that key.}
+        Address: {type: string, description: "The caller's IP address. Only `admin` sees that of another account's key."}
+        Action: {type: string, examples: [webhook.update]}
+        Object: {type: string, description: The id or the name of what was changed.}
+        Detail: {type: string, description: 'The fields that changed, or the conditions of the call. Never a secret.', examples: [IsPaused=true]}
     Health:
       type: object
       required: [Status]
@@ -1586,18 +1626,21 @@ components:
       required: [Holder]
       properties:
         Holder: {type: string, description: Who uses the key. Webhooks belong to their holder.}
-        ApiKey: {type: string, description: Generated unless given.}
+        ApiKey: {type: string, description: 'Generated unless given. With the scope `admin` or `publish-any`, at least 16 characters.'}
         Scopes: {$ref: '#/components/schemas/Scopes', description: '`webhooks` unless given.'}
+        ExpiresAt: {type: string, format: date-time, description: When the key and its tokens stop working. Without it they never do.}
       examples: [{Holder: parcel-service}]
     Key:
       type: object
-      required: [Id, Holder, Scopes, CreatedAt]
+      required: [Id, Holder, Scopes, CreatedAt, LastUsedAt, ExpiresAt]
       properties:
         Id: {type: string}
         Holder: {type: string}
         Scopes: {$ref: '#/components/schemas/Scopes'}
         ApiKey: {type: string, description: Only in the answer that creates it.}
         CreatedAt: {$ref: '#/components/schemas/Time'}
+        LastUsedAt: {$ref: '#/components/schemas/TimeOrNull', description: When the key or one of its tokens was last accepted. It may be a minute behind.}
+        ExpiresAt: {$ref: '#/components/schemas/TimeOrNull'}
     TokenRequest:
       type: object
       properties:
@@ -1617,6 +1660,12 @@ components:
       required: [Items, Next]
       properties:
         Items: {type: array, items: {$ref: '#/components/schemas/Account'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    AuditEntryPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/AuditEntry'}}
         Next: {$ref: '#/components/schemas/Next'}
     AlertPage:
       type: object

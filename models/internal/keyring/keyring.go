@@ -49,6 +49,9 @@ func (k *Keyring) Seal(account int64, plain []byte) []byte {
 	return k.aead.Seal(bytes.Clone(k.label), nil, plain, boundTo(k.label, account)) //nolint:gosec // The AEAD makes its own nonce.
 }
 
+// Labelled reports whether a value says that this key sealed it.
+func (k *Keyring) Labelled(sealed []byte) bool { return bytes.HasPrefix(sealed, k.label) }
+
 // Open decrypts a value of an account. Every error means that the stored value is at fault.
 func (k *Keyring) Open(account int64, sealed []byte) ([]byte, error) {
 	if rest, labelled := bytes.CutPrefix(sealed, k.label); labelled {

@@ -1,0 +1,70 @@
+package auth
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/waggle/waggle/models"
+)
+
+const (
+	// usePrecision is how old a key's LastUsedAt must be before a use is stored again.
+	usePrecision = time.Minute
+	// storeUsesEvery is how long uses are collected for one write.
+	storeUsesEvery = time.Second
+)
+
+// uses collects the keys whose LastUsedAt is out of date, so that no call waits for that write.
+type uses struct {
+	mu   sync.Mutex
+	keys map[models.ID]struct{}
+	// latest is when the last of them was used. It stands for all, since they are at most a moment apart.
+	latest models.Millis
+}
+
+func (u *uses) note(key models.ID, lastUsedAt models.Millis) {
+	now := models.Now()
+	if lastUsedAt.Add(usePrecision) > now {
+		return
+	}
+	u.add(now, key)
+}
+
+func (u *uses) add(at models.Millis, keys ...models.ID) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.keys == nil {
+		u.keys = map[models.ID]struct{}{}
+	}
+	for _, key := range keys {
+		u.keys[key] = struct{}{}
+	}
+	u.latest = max(u.latest, at)
+}
+
+func (u *uses) take() ([]models.ID, models.Millis) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	keys := slices.Collect(maps.Keys(u.keys))
+	clear(u.keys)
+	return keys, u.latest
+}
+
+// StoreUses keeps the keys' LastUsedAt up to date until ctx ends.
+func (a *Authenticator) StoreUses(ctx context.Context, log *slog.Logger) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(storeUsesEvery):
+		}
+		keys, at := a.uses.take()
+		if err := a.store.NoteKeysUsed(context.WithoutCancel(ctx), keys, at); err != nil {
+			log.Debug("could not store when keys were last used; trying again", "error", err)
+			a.uses.add(at, keys...)
+		}
+	}
+}
