@@ -41,6 +41,7 @@ type Holder struct {
 	Shape
 	// Since is the time of the oldest events that it may have. Unless it was given, it is that of its first key.
 	Since       *time.Time
+	FirstKeyAt  *time.Time
 	MaxWebhooks int
 	// AlertTo gets the mails about the holder's webhooks.
 	AlertTo Addresses

@@ -82,8 +82,10 @@ type Webhook struct {
 	MaxConcurrency int
 	MaxPerSecond   float64
 	Ordered        bool
-	Holder         string
-	CreatedAt      time.Time
+	// Selective is set if a Where or the holder's grant can keep back events that Filters match. Counts are then upper bounds.
+	Selective bool `json:",omitzero"`
+	Holder    string
+	CreatedAt time.Time
 	// Warnings names the headers that are kept but not sent, and the members of the request that were ignored.
 	Warnings []string `json:",omitempty"`
 }

@@ -31,6 +31,7 @@ func scenarios() []scenario {
 			{"idle", groupFlat, "The memory of an idle node", (*bench).idleNode},
 			{"hanging", groupFlat, "500 webhooks that hang, beside a healthy one", (*bench).hanging},
 			{"accounts", groupFlat, "1,000 accounts with 10 webhooks each", (*bench).manyAccounts},
+			{"shaped", groupFlat, "20 webhooks with a condition and omitted fields, beside 20 plain ones", (*bench).shaped},
 			{"million", groupFlat, "1,000,000 events: backlog, drain, publishing, pending retries, lists and search", (*bench).million},
 		})
 }

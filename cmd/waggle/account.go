@@ -24,7 +24,7 @@ type accountCmd struct {
 // not WAGGLE_API_KEY: with admin.env loaded, that would hand out the admin's own.
 type newKeyFlags struct {
 	APIKey string   `name:"api-key" env:"WAGGLE_NEW_API_KEY" placeholder:"KEY" help:"The key (default: generated)."`
-	Scopes []string `placeholder:"SCOPE" help:"webhooks (the default), publish, publish-any, admin."`
+	Scopes []string `placeholder:"SCOPE" help:"webhooks (the default), publish, read, publish-any, admin."`
 }
 
 type newPasswordFlag struct {

@@ -79,12 +79,16 @@ func (cmd *deliveriesShowCmd) Run(ctx context.Context, out *output, c *client.Cl
 	}
 	return out.show(cmd.JSON, d,
 		fields("Id", d.ID, "State", stateOf(d.Delivery), "URL", d.URL, "Webhook", d.WebhookID, "Label", d.Label,
-			"Events", events, "Erased events", strings.Join(d.ErasedEventIDs, ", "), "Created", stamp(d.CreatedAt), "Next attempt", stampIfSet(d.NextAttemptAt)),
+			"Events", events, "Erased events", strings.Join(d.ErasedEventIDs, ", "), "Withheld events", strings.Join(d.WithheldEventIDs, ", "),
+			"Created", stamp(d.CreatedAt), "Next attempt", stampIfSet(d.NextAttemptAt)),
 		document([]byte(d.Body)), attemptTable(d.Attempts))
 }
 
 func attemptTable(attempts []api.Attempt) view {
 	return table(attempts, []string{"ATTEMPT", "AT", "STATUS", "TOOK", "ERROR", "RESPONSE"}, func(a api.Attempt) []string {
+		if a.ResponseWithheld {
+			a.Response = "(withheld)"
+		}
 		return []string{strconv.Itoa(a.Number), stamp(a.At), statusOf(a), tookOf(a), a.Error, shorten(a.Response, 80)}
 	})
 }

@@ -33,6 +33,7 @@ type commands struct {
 	Webhooks   webhooksCmd   `cmd:"" group:"call" help:"Register, inspect and repair webhooks."`
 	Deliveries deliveriesCmd `cmd:"" group:"call" help:"See, retry and cancel deliveries."`
 	Events     eventsCmd     `cmd:"" group:"call" help:"Find events, and see where they went."`
+	Holders    holdersCmd    `cmd:"" group:"call" help:"See and limit what each partner gets."`
 	Alerts     alertsCmd     `cmd:"" group:"call" help:"See alerts, and try their channels."`
 	Audit      auditCmd      `cmd:"" group:"call" help:"See who changed what, and when."`
 	Console    consoleCmd    `cmd:"" group:"call" help:"Print a link that signs in to the web console once."`

@@ -91,7 +91,7 @@ func summary(label string, r upload.Result) view {
 	if r.Queued == 0 {
 		return append(lines, []string{noWebhookMatched})
 	}
-	return append(lines, line("Queued %s for webhooks.", counted(r.Queued, "notification"))...)
+	return append(lines, line("Queued up to %s for webhooks.", counted(r.Queued, "notification"))...)
 }
 
 // stoppedAt says what went wrong, how far the run got, and how to go on.

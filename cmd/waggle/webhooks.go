@@ -13,16 +13,18 @@ import (
 )
 
 type webhooksCmd struct {
-	List   webhooksListCmd   `cmd:"" default:"withargs" help:"List the webhooks, and how each is doing. This is the default."`
-	Add    webhooksAddCmd    `cmd:"" help:"Register a webhook."`
-	Status webhooksStatusCmd `cmd:"" aliases:"show" help:"Show whether a webhook keeps up."`
-	Test   webhooksTestCmd   `cmd:"" help:"Send a test event now, and show the answer."`
-	Pause  webhooksPauseCmd  `cmd:"" help:"Send nothing for now. Events wait."`
-	Resume webhooksResumeCmd `cmd:"" help:"Send all that waited, and go on."`
-	Replay webhooksReplayCmd `cmd:"" help:"Send past events again, as new deliveries."`
-	Skip   webhooksSkipCmd   `cmd:"" help:"Drop the events that the webhook has not got yet."`
-	Secret webhooksSecretCmd `cmd:"" help:"Replace the secret, and print the new one."`
-	Delete webhooksDeleteCmd `cmd:"" help:"Delete a webhook, with what waits for it."`
+	List    webhooksListCmd    `cmd:"" default:"withargs" help:"List the webhooks, and how each is doing. This is the default."`
+	Add     webhooksAddCmd     `cmd:"" help:"Register a webhook."`
+	Set     webhooksSetCmd     `cmd:"" help:"Change which events a webhook gets, and which of their members."`
+	Preview webhooksPreviewCmd `cmd:"" help:"Try a condition and fields on the latest events."`
+	Status  webhooksStatusCmd  `cmd:"" aliases:"show" help:"Show whether a webhook keeps up."`
+	Test    webhooksTestCmd    `cmd:"" help:"Send a test event now, and show the answer."`
+	Pause   webhooksPauseCmd   `cmd:"" help:"Send nothing for now. Events wait."`
+	Resume  webhooksResumeCmd  `cmd:"" help:"Send all that waited, and go on."`
+	Replay  webhooksReplayCmd  `cmd:"" help:"Send past events again, as new deliveries."`
+	Skip    webhooksSkipCmd    `cmd:"" help:"Drop the events that the webhook has not got yet."`
+	Secret  webhooksSecretCmd  `cmd:"" help:"Replace the secret, and print the new one."`
+	Delete  webhooksDeleteCmd  `cmd:"" help:"Delete a webhook, with what waits for it."`
 	gatewayFlags
 }
 
@@ -50,8 +52,12 @@ func (cmd *webhooksListCmd) Run(ctx context.Context, out *output, c *client.Clie
 	}
 	header := []string{"ID", "STATE", "WAITING", "FORMAT", "FILTERS", "URL", "DESCRIPTION"}
 	return out.show(cmd.JSON, webhooks, table(webhooks, header, func(w listedWebhook) []string {
+		waiting := strconv.FormatInt(w.Status.Waiting, 10)
+		if w.Status.Waiting > 0 && w.Selective {
+			waiting = "up to " + waiting
+		}
 		return []string{
-			w.ID, string(w.Status.State), strconv.FormatInt(w.Status.Waiting, 10), w.Format,
+			w.ID, string(w.Status.State), waiting, w.Format,
 			shorten(strings.Join(w.Filters, ","), 40), w.URI, shorten(w.Description, 40),
 		}
 	}))
@@ -102,9 +108,13 @@ func (cmd *webhooksStatusCmd) Run(ctx context.Context, out *output, c *client.Cl
 	if s.Outage {
 		state += " (an outage: new events wait until a probe succeeds)"
 	}
+	waiting := counted(s.Waiting, "event")
+	if s.Waiting > 0 && w.Selective {
+		waiting = "up to " + waiting
+	}
 	return out.show(cmd.JSON, s, append(webhookFields(w), fields(
 		"State", state,
-		"Waiting", counted(s.Waiting, "event"),
+		"Waiting", waiting,
 		"Oldest waiting", stampIfSet(s.OldestWaitingAt),
 		"Pending", counted(s.Pending, "delivery"),
 		"Failed", counted(s.Failed, "delivery"),
@@ -116,7 +126,8 @@ func (cmd *webhooksStatusCmd) Run(ctx context.Context, out *output, c *client.Cl
 }
 
 func webhookFields(w api.Webhook) view {
-	return fields("Id", w.ID, "URL", w.URI, "Description", w.Description, "Format", w.Format, "Filters", strings.Join(w.Filters, ", "))
+	settings := fields("Id", w.ID, "URL", w.URI, "Description", w.Description, "Format", w.Format, "Filters", strings.Join(w.Filters, ", "))
+	return append(settings, shapeFields(w.Shape)...)
 }
 
 type webhooksPauseCmd struct {

@@ -26,6 +26,7 @@ type webhooksAddCmd struct {
 	BatchWindowMs  *int     `placeholder:"N" help:"Milliseconds to wait for a fuller batch."`
 	MaxConcurrency *int     `placeholder:"N" help:"Requests in flight. The default is 1 for billbee, else 16."`
 	MaxPerSecond   *float64 `placeholder:"N" help:"Requests a second. The default is no limit."`
+	shapeFlags
 	jsonFlag
 }
 
@@ -74,5 +75,7 @@ func (cmd *webhooksAddCmd) request() (api.WebhookRequest, error) {
 			return req, errors.New(`--properties must be a JSON object, as in '{"SystemId":"Shop_01"}'`)
 		}
 	}
-	return req, nil
+	shape, err := cmd.shape()
+	req.Shape = shape
+	return req, err
 }

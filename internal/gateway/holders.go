@@ -244,7 +244,7 @@ func (g *Gateway) presentHolders(ctx context.Context, p auth.Principal, holders 
 	for i, h := range holders {
 		presented[i] = api.Holder{
 			Name: h.Name, Filters: api.List(h.Grant.Filters), Shape: presentShape(h.Grant.Where, h.Grant.Fields),
-			Since: cmp.Or(h.Grant.Since, h.FirstKeyAt()).Optional(), MaxWebhooks: h.MaxWebhooks, AlertTo: h.AlertTo,
+			Since: cmp.Or(h.Grant.Since, h.FirstKeyAt()).Optional(), FirstKeyAt: h.FirstKeyAt().Optional(), MaxWebhooks: h.MaxWebhooks, AlertTo: h.AlertTo,
 			Withholds: h.Withholds(), Keys: keyCounts[h.Name], Webhooks: webhookCounts[h.Name], Warnings: g.warningsAbout(h),
 		}
 		if len(h.Grant.Filters) == 0 && !h.Grant.Damaged {

@@ -112,7 +112,7 @@ func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 		Filters: api.List(w.Filters), Headers: maskHeaders(w.Headers, w.Holder == p.Holder), Properties: jsontext.Value(w.Properties),
 		Format: w.Format, MaxBatchSize: w.MaxBatchSize, BatchWindowMs: w.BatchWindowMs, MaxConcurrency: w.MaxConcurrency,
 		MaxPerSecond: w.MaxPerSecond, Ordered: w.Ordered, Holder: w.Holder, CreatedAt: w.CreatedAt.Time(),
-		Shape: presentShape(w.Where, w.Fields.Fields),
+		Shape: presentShape(w.Where, w.Fields.Fields), Selective: w.Grant.Limits() || w.Spans.Conditional(),
 	}
 	_, kept := dispatch.SplitHeaders(w.Headers)
 	for _, name := range kept {

@@ -1196,7 +1196,7 @@ components:
       examples: [{Filters: [order.*], Where: {Seller.ShopId: 7}, Omit: [InvoiceAddress], AlertTo: [ops@partner.example]}]
     Holder:
       type: object
-      required: [Name, Filters, Where, Only, Omit, Since, MaxWebhooks, AlertTo, Withholds, Keys, Webhooks]
+      required: [Name, Filters, Where, Only, Omit, Since, FirstKeyAt, MaxWebhooks, AlertTo, Withholds, Keys, Webhooks]
       properties:
         Name: {type: string}
         Filters: {type: array, items: {type: string}}
@@ -1204,6 +1204,7 @@ components:
         Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
         Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
         Since: {$ref: '#/components/schemas/TimeOrNull', description: Null until it is given or the holder has had a key.}
+        FirstKeyAt: {$ref: '#/components/schemas/TimeOrNull'}
         MaxWebhooks: {type: integer, minimum: 0}
         AlertTo: {type: array, items: {type: string}}
         Withholds: {type: boolean, description: 'If so, the holder can have only `webhooks` keys and tokens.'}
@@ -1294,6 +1295,7 @@ components:
         MaxConcurrency: {type: integer, minimum: 1, maximum: 256}
         MaxPerSecond: {type: number, minimum: 0, description: 0 is no limit.}
         Ordered: {type: boolean}
+        Selective: {type: boolean, description: "Set if a `Where` or the holder's grant can keep back events that `Filters` match. Counts are then upper bounds."}
         Holder: {type: string, description: The holder of the key that registered it.}
         CreatedAt: {$ref: '#/components/schemas/Time'}
         Warnings: {type: array, items: {type: string}, description: 'Names the headers that are kept but not sent, and the members that were ignored.'}
