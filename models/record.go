@@ -207,7 +207,7 @@ func (t *txn) recordLane(log *Log, lane *Lane, p *Progress, current bool) error 
 		return err
 	}
 	if p.AttemptedAfter != 0 {
-		columns := map[string]any{"due_at": AtOnce, "attempted_at": t.now, "scheduled_at": gorm.Expr("CASE WHEN scheduled_at = 0 THEN 0 ELSE 1 END")}
+		columns := map[string]any{"due_at": AtOnce, "attempted_at": p.AttemptedAfter, "scheduled_at": gorm.Expr("CASE WHEN scheduled_at = 0 THEN 0 ELSE 1 END")}
 		if err := t.store.queueOf(t.db, lane.ID).Where("attempted_at > ?", p.AttemptedAfter).Updates(columns).Error; err != nil {
 			return fmt.Errorf("undo a wrong clock: %w", err)
 		}

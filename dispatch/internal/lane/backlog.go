@@ -6,8 +6,12 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// idleStride is how far a cursor moves over unwanted events before that alone is worth a write.
-const idleStride = 4096
+const (
+	// idleStride is how far a cursor moves over unwanted events before that alone is worth a write.
+	idleStride = 4096
+	// refusedFor is how long it may stay before events that a condition has refused.
+	refusedFor = time.Second
+)
 
 // cursor is a stored cursor and what the lane has seen beyond it.
 type cursor struct {
@@ -19,6 +23,8 @@ type cursor struct {
 	erasures int64
 	// openedAt is the steady time at which open last stopped being empty.
 	openedAt time.Duration
+	// storeAt is the steady time by which the cursor is stored past refused events, and 0 if it has passed none.
+	storeAt time.Duration
 	// justScanned and caughtUp hold for the step that took in a scan: the second if it got as far as it was asked.
 	justScanned, caughtUp bool
 }
@@ -42,6 +48,9 @@ func (c *cursor) add(now time.Duration, asked *Scan, found Scanned) {
 		c.openedAt = now
 	} else {
 		c.open = append(c.open, found.Entries...)
+	}
+	if found.Refused && c.storeAt == 0 {
+		c.storeAt = now + refusedFor
 	}
 	c.scanned = found.UpTo
 	c.justScanned = true
@@ -136,6 +145,9 @@ func (b *backlog) inTurn() [2]*cursor {
 // moved takes in that a cursor has been stored at a new position.
 func (b *backlog) moved(c *cursor, to int64) {
 	c.Position = to
+	if to == c.scanned {
+		c.storeAt = 0
+	}
 	b.replayFirst = !c.isReplay()
 	if c == b.replay && to == c.Last {
 		b.nextReplay()

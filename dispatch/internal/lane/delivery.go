@@ -28,6 +28,9 @@ func (l *Lane) pickFormed(c *cursor, d models.Delivery, erasures int64, probe bo
 	formed := l.journal.next.Formed
 	formed.Deliveries = append(formed.Deliveries, d)
 	formed.Erasures = erasures
+	if probe {
+		l.health.Probed++
+	}
 	l.take(&Request{Delivery: d, probe: probe})
 }
 
@@ -183,7 +186,7 @@ func (l *Lane) succeeded(r *Request) {
 		h.open = h.open || r.trial == h && l.now.Wall >= h.Until
 	}
 	if l.health.Alerted {
-		l.raise(api.AlertWebhookRecovered, "", "")
+		l.raise(api.AlertWebhookRecovered, "")
 	}
 	if r.probe || l.health.Outage {
 		l.turn = turn{}
@@ -227,7 +230,7 @@ func (l *Lane) failed(r *Request, a *Answer, outcome metrics.Outcome, d *models.
 	}
 	if !h.Alerted && !l.id.Direct() && l.now.Wall >= h.FailingSince.Add(l.patience()) {
 		h.Alerted = true
-		l.raise(api.AlertWebhookFailing, "", l.loaded.explain(d, a))
+		l.raise(api.AlertWebhookFailing, l.loaded.explain(d, a))
 	}
 }
 
@@ -266,7 +269,7 @@ func (l *Lane) throttled(r *Request, a *Answer) {
 func (l *Lane) gone(a *Answer) {
 	if l.phase == running && !l.loaded.paused && !l.journal.willPause() {
 		l.journal.now().Pause = true
-		l.raise(api.AlertWebhookGone, "", a.Attempt.Error)
+		l.raise(api.AlertWebhookGone, a.Attempt.Error)
 	}
 }
 

@@ -55,9 +55,28 @@ func loadHealth(stored models.Health) health {
 	h := health{Health: stored}
 	// All of it is a hint that can be learnt again, so what cannot be read is left out.
 	_ = json.Unmarshal([]byte(stored.Learnt), &h.learnt)
+	switch {
+	case stored.HeldUntil == 0:
+		// The store ends a hold when the webhook's URL changes.
+		h.Holds = nil
+	case len(h.Holds) == 0:
+		// It is from before the upgrade, or the rest could not be read.
+		h.Holds.add(0, stored.HeldUntil)
+	}
 	// An upgrade gives the failures from before it the number 1.
 	h.Failures = max(h.Failures, 1)
 	return h
+}
+
+// adopt takes in the deadlines that the node before has stored since it handed the lane over.
+func (h *health) adopt(stored models.Health, now models.Millis) {
+	other := loadHealth(stored)
+	h.LatestAt = max(h.LatestAt, other.LatestAt)
+	for _, held := range other.Holds {
+		if own := h.Holds.find(held.URL); held.Until > now && (own == nil || own.Until < held.Until) {
+			h.Holds.add(held.URL, held.Until)
+		}
+	}
 }
 
 // news returns the health to store, or nil if the stored one still holds.

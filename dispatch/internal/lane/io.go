@@ -111,6 +111,8 @@ type Scan struct {
 type Scanned struct {
 	UpTo    int64
 	Entries []Entry
+	// Refused is set if it passed over events that match by name, which count as waiting until the cursor is stored beyond them.
+	Refused bool
 	// Erasures is the log's count from before the events were read.
 	Erasures int64
 }

@@ -34,6 +34,15 @@ type Config struct {
 	NewID   func() models.ID
 	// Random returns a number from 0 up to but not including its argument.
 	Random func(int64) int64
+	// LeastWindow, where set, returns for how long every batch waits to fill at present, because the database has too many to store.
+	LeastWindow func() time.Duration
+}
+
+func (c *Config) leastWindow() time.Duration {
+	if c.LeastWindow == nil {
+		return 0
+	}
+	return c.LeastWindow()
 }
 
 // phase is what a lane is doing as a whole. Requests in flight end in any phase.
@@ -230,15 +239,12 @@ func (l *Lane) takeLoaded(answer Loaded) {
 	switch {
 	case r.void:
 	case errors.Is(answer.Err, models.ErrDamaged) && l.loaded != nil:
-		l.raise(api.AlertWebhookDamaged, "", answer.Err.Error())
+		l.raise(api.AlertWebhookDamaged, answer.Err.Error())
 		l.rest(damageRest)
 	case answer.Err != nil:
 		l.rest(troubleRest)
 	case r.Queue != nil:
-		l.queue.add(l.now.Wall, r.Queue, answer.Deliveries, l.hands.has)
-		if r.Queue.Order == models.OldestFailed && len(answer.Deliveries) == 0 {
-			l.foundNothingToProbeWith()
-		}
+		l.queueLoaded(r.Queue, answer.Deliveries)
 	case r.Scan != nil:
 		r.cursor.add(l.now.Steady, r.Scan, answer.Scanned)
 	case answer.State == nil && l.changed:
@@ -253,6 +259,17 @@ func (l *Lane) takeLoaded(answer Loaded) {
 		l.startOver()
 	default:
 		l.queue.moreUntried = l.queue.moreUntried || answer.State.DueAt == models.Untried
+	}
+}
+
+func (l *Lane) queueLoaded(asked *models.QueueQuery, deliveries []models.Delivery) {
+	l.queue.add(l.now.Wall, asked, deliveries, l.hands.has)
+	for i := range deliveries {
+		// Another node's attempts may have had a wrong clock, too.
+		l.health.LatestAt = max(l.health.LatestAt, deliveries[i].AttemptedAt)
+	}
+	if asked.Order == models.OldestFailed && len(deliveries) == 0 {
+		l.foundNothingToProbeWith()
 	}
 }
 
@@ -275,9 +292,13 @@ func (l *Lane) load(state *models.LaneState) {
 	}
 	if before.url() != l.loaded.url() {
 		l.forgetURL()
-	} else if !l.id.Direct() && state.HeldUntil > max(l.health.Holds.latest(), l.now.Wall) {
-		// The node before may have been asked to wait after it handed the lane over.
-		l.health.Holds.add(0, state.HeldUntil)
+	} else {
+		l.health.adopt(state.Health, l.now.Wall)
+	}
+	if !l.loaded.damaged && (state.FailingSince != l.health.FailingSince || state.Outage != l.health.Outage) {
+		// A late write of the node before has replaced what users see of this one's health.
+		l.health.changed = true
+		l.journal.now()
 	}
 	if before.paused {
 		l.probes.restart(l.now.Steady + firstProbeGap)
@@ -288,7 +309,7 @@ func (l *Lane) load(state *models.LaneState) {
 		l.probes.repaired = true
 	}
 	if l.loaded.damaged && !before.damaged {
-		l.raise(api.AlertWebhookDamaged, "", state.Damage)
+		l.raise(api.AlertWebhookDamaged, state.Damage)
 	}
 }
 
@@ -311,13 +332,13 @@ func (l *Lane) checkClock() {
 	h.CarefulUntil = min(h.CarefulUntil, l.now.Wall.Add(carefulFor))
 	h.Holds = nil
 	h.changed = true
-	l.journal.now().AttemptedAfter = l.now.Wall.Add(clockSlack)
+	l.journal.now().AttemptedAfter = l.now.Wall.Add(clockSlack / 2)
 	l.startOver()
 }
 
-func (l *Lane) raise(kind api.AlertKind, origin, detail string) {
+func (l *Lane) raise(kind api.AlertKind, detail string) {
 	w := l.journal.now()
-	w.Alerts = append(w.Alerts, l.loaded.alert(l.id, kind, origin, detail))
+	w.Alerts = append(w.Alerts, l.loaded.alert(l.id, kind, "", detail))
 }
 
 // wakeAt asks for another step at a steady time, or earlier.

@@ -155,7 +155,6 @@ func (l *Lane) pickInOutage(room int) found {
 		result := l.pickFresh(min(room, p.events), true)
 		if result == picked {
 			p.events--
-			l.health.Probed++
 		}
 		if result != nothing {
 			return result
@@ -284,9 +283,7 @@ func (l *Lane) formFrom(c *cursor, room int, probe bool) found {
 		return l.scan(c, room, room*maxEvents-len(c.open))
 	}
 	if events == 0 || !full && !l.mayGoPartial(c) {
-		if c.passed()-c.Position >= idleStride || c.passed() == c.Last {
-			l.moveCursor(c)
-		}
+		l.passUnwanted(c)
 		return nothing
 	}
 	if !l.mayMove(c) {
@@ -308,10 +305,19 @@ func (l *Lane) scan(c *cursor, records, events int) found {
 		scan := c.scan(l.backlog.head, max(events, 1), l.loaded.format.Batches)
 		l.ask(&read{Read: Read{Scan: scan}, cursor: c, records: records})
 	}
-	if c.passed()-c.Position >= idleStride {
-		l.moveCursor(c)
-	}
+	l.passUnwanted(c)
 	return waiting
+}
+
+// passUnwanted stores a cursor that has only passed events that the webhook does not get, when that is worth a write.
+func (l *Lane) passUnwanted(c *cursor) {
+	switch passed := c.passed(); {
+	case passed == c.Position:
+	case passed-c.Position >= idleStride, passed == c.Last, c.storeAt != 0 && l.now.Steady >= c.storeAt:
+		l.moveCursor(c)
+	case c.storeAt != 0:
+		l.wakeAt(c.storeAt)
+	}
 }
 
 // mayGoPartial reports whether a batch goes out although it is not full: it can start now, and its window is over.
@@ -319,7 +325,7 @@ func (l *Lane) mayGoPartial(c *cursor) bool {
 	if len(l.hands.ready) >= l.freeRequests() {
 		return false
 	}
-	left := c.windowLeft(l.now, l.loaded.window)
+	left := c.windowLeft(l.now, max(l.loaded.window, l.config.leastWindow()))
 	if left > 0 {
 		l.wakeAt(l.now.Steady + min(left, maxSleep))
 	}

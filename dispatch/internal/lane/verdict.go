@@ -144,6 +144,10 @@ func (v *verdict) reschedule(a *Answer, c circumstances) {
 		d.DueAt = c.now.Add(max(probeGap(d.Attempts-1)-a.Took, firstProbeGap))
 		return
 	}
+	if d.Step > 0 && d.Step <= len(c.schedule) {
+		// A time beyond the whole gap came from a wrong clock.
+		d.ScheduledAt = min(d.ScheduledAt, c.now.Add(c.schedule[d.Step-1]*11/10)+1)
+	}
 	if d.ScheduledAt != 0 && d.ScheduledAt <= c.now.Add(-a.Took)+1 {
 		v.givenUp = d.Step >= len(c.schedule)
 		d.ScheduledAt = 0
