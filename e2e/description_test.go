@@ -41,7 +41,9 @@ func checkAnswer(request *http.Request, a answer) error {
 	}
 	response := doc.Components.Responses["Refused"]
 	if route, _, err := router.FindRoute(&http.Request{Method: request.Method, URL: &url.URL{Path: path}}); err == nil {
-		response = route.Operation.Responses.Status(a.status)
+		if a.status != http.StatusInternalServerError {
+			response = route.Operation.Responses.Status(a.status)
+		}
 	} else if a.status/100 != 4 {
 		return err
 	}

@@ -50,6 +50,22 @@ func TestRetentionRemovesOnlyWhatNobodyWaitsFor(t *testing.T) {
 	shop.awaitGone("/events/" + named)
 }
 
+func TestReplaysAndDeliveriesOfAPausedWebhookRaiseBacklogOld(t *testing.T) {
+	t.Parallel()
+	rig.SQLiteOnly(t)
+	_, shop := own(t, "--retention", "2s", "--retry-schedule", "1h")
+	replaying, retrying := shop.hook(), shop.hook()
+	retrying.Answer(rig.Status(500))
+	shop.publish(1)
+	replaying.drained()
+	shop.awaitDelivery(idOf(retrying.Wait(1)[0]), api.Pending, 1)
+	replaying.replace(paused)
+	retrying.replace(paused)
+	equal(t, "replayed", shop.count(replaying.path+"/replay", `{"Since":"2020-01-01"}`), 1)
+	holds(t, shop.awaitAlert(api.AlertBacklogOld, replaying).Message, "1 waiting in replays")
+	holds(t, shop.awaitAlert(api.AlertBacklogOld, retrying).Message, "a delivery pending since")
+}
+
 // Each round publishes until the events of the round before have gone, so
 // publishing and removal overlap throughout, however slow the machine is.
 func TestDatabaseStopsGrowingUnderSteadyLoad(t *testing.T) {

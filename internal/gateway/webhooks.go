@@ -114,6 +114,13 @@ func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 		MaxPerSecond: w.MaxPerSecond, Ordered: w.Ordered, Holder: w.Holder, CreatedAt: w.CreatedAt.Time(),
 		Shape: presentShape(w.Where, w.Fields.Fields), Selective: w.Grant.Limits() || w.Spans.Conditional(),
 	}
+	if w.Damage != "" {
+		// A client must still be able to read the list that it is in.
+		presented.Format = dispatch.FormatOf(&w).Name
+		presented.MaxBatchSize = max(w.MaxBatchSize, 1)
+		presented.MaxConcurrency = max(w.MaxConcurrency, 1)
+		presented.Warnings = append(presented.Warnings, "it is damaged, sends nothing, and may not be shown as it was: "+w.Damage)
+	}
 	_, kept := dispatch.SplitHeaders(w.Headers)
 	for _, name := range kept {
 		presented.Warnings = append(presented.Warnings,

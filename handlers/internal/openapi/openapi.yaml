@@ -1280,7 +1280,7 @@ components:
         Secret: {type: string, minLength: 32, description: 32 asterisks in every answer but the first.}
         Description: {type: string}
         IsPaused: {type: boolean}
-        Filters: {type: array, minItems: 1, items: {type: string}, description: In lower case.}
+        Filters: {type: array, items: {type: string}, description: In lower case.}
         Headers:
           type: object
           additionalProperties: {type: string}
