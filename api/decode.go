@@ -72,7 +72,8 @@ func decode[T any](body []byte, v *T, opts json.Options) (unknown []string, err 
 	if err := json.Unmarshal(text, v, opts); err != nil {
 		return nil, explain(err)
 	}
-	if _, isFilter := any(v).(*DeliveryFilter); isFilter {
+	switch any(v).(type) {
+	case *DeliveryFilter, *AllDeliveriesFilter:
 		if err := checkConditions(text); err != nil {
 			return nil, err
 		}

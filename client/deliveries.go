@@ -15,9 +15,11 @@ func (c *Client) Deliveries(ctx context.Context, filter api.DeliveryFilter) iter
 
 // DeliveriesPage returns one page of Deliveries.
 func (c *Client) DeliveriesPage(ctx context.Context, filter api.DeliveryFilter, paging api.Paging) (api.Page[api.Delivery], error) {
-	return call[api.Page[api.Delivery]](ctx, c, route(http.MethodGet, "deliveries").
-		where("WebhookId", filter.WebhookID).where("State", string(filter.State)).where("Label", filter.Label).
-		during(filter.Period).page(paging))
+	return call[api.Page[api.Delivery]](ctx, c, route(http.MethodGet, "deliveries").matching(filter).page(paging))
+}
+
+func (r request) matching(filter api.DeliveryFilter) request {
+	return r.where("WebhookId", filter.WebhookID).where("State", string(filter.State)).where("Label", filter.Label).during(filter.Period)
 }
 
 // Delivery returns a delivery with its body and its attempts.

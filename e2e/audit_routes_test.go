@@ -180,6 +180,10 @@ func (w *auditWalk) walkTheAPI() (secrets []string) {
 	w.inShop(to("POST /deliveries/:id/retry", batch), api.ActionDeliveryRetry, batch)
 	w.inShop(to("POST /deliveries/:id/retry", batch).with(`{"Split":true}`), api.ActionDeliverySplit, batch)
 	w.inShop(to("POST /deliveries/retry").with(object(member("WebhookId", h.ID))), api.ActionDeliveryRetry, h.ID)
+	actingForShop := w.by
+	w.by = actingForShop.with(api.HeaderAccount, "")
+	w.inShop(to("POST /all/deliveries/retry").with(object(member("Origin", h.URL))), api.ActionDeliveryRetry, "*")
+	w.by = actingForShop
 	w.inShop(to("POST /deliveries/cancel").with(`{"State":"pending"}`), api.ActionDeliveryCancel, "*")
 	w.leavesNothing(to("POST /webhooks/:id/replay", h.ID).with(`{"Since":"2020-01-01","DryRun":true}`))
 	w.inShop(to("POST /webhooks/:id/replay", h.ID).with(`{"Since":"2020-01-01"}`), api.ActionWebhookReplay, h.ID)

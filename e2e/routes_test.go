@@ -63,6 +63,7 @@ func newEstate(t *testing.T) estate {
 	shop.awaitDelivery(e.send, api.Pending, 1)
 	e.values["events"] = shop.publish(1)[0]
 	e.values["deliveries"] = shop.awaitDelivery(idOf(h.Wait(2)[1]), api.Pending, 1).ID
+	e.values["find"] = e.values["deliveries"]
 	_, key := shop.newKey("spare")
 	e.values["keys"] = key[strings.LastIndexByte(key, '/')+1:]
 	shop.put("/secrets/"+e.values["secrets"], object(member("Value", aSecret))).is(200)

@@ -7,8 +7,11 @@ func listDeliveries(c *call) error {
 	if err != nil {
 		return err
 	}
-	filter := api.DeliveryFilter{Period: period, WebhookID: c.query("WebhookId"), State: api.DeliveryState(c.query("State")), Label: c.query("Label")}
-	return c.ok(c.Gateway.Deliveries(c.ctx, c.who, filter, paging))
+	return c.ok(c.Gateway.Deliveries(c.ctx, c.who, c.deliveryFilter(period), paging))
+}
+
+func (c *call) deliveryFilter(period api.Period) api.DeliveryFilter {
+	return api.DeliveryFilter{Period: period, WebhookID: c.query("WebhookId"), State: api.DeliveryState(c.query("State")), Label: c.query("Label")}
 }
 
 func showDelivery(c *call) error { return c.ok(c.Gateway.Delivery(c.ctx, c.who, c.Param("id"))) }

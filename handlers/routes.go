@@ -99,6 +99,12 @@ func Routes() []Route {
 		v1(post, "/alerts/test", admin, testAlerts, nothing),
 		v1(get, "/audit", account, listAudit, query("Account", "Action", "Object", "Holder", "KeyId", "Since", "Until", "After", "Limit")),
 
+		v1(get, "/all/overview", admin, acrossAccounts(showOverview), nothing),
+		v1(get, "/all/webhooks", admin, acrossAccounts(listAllWebhooks), query("State", "Holder", "Origin", "After", "Limit")),
+		v1(get, "/all/deliveries", admin, acrossAccounts(listAllDeliveries), query("Origin", "Holder", "WebhookId", "State", "Label", "Since", "Until", "After", "Limit")),
+		v1(post, "/all/deliveries/retry", admin, acrossAccounts(retryAllDeliveries), body[api.AllDeliveriesFilter]()),
+		v1(get, "/find/:id", anyScope, findID, nothing),
+
 		v1(post, "/tokens", anyScope, createToken, body[api.TokenRequest]()),
 		v1(get, "/accounts", admin, listAccounts, nothing),
 		v1(post, "/accounts", admin, createAccount, body[api.AccountRequest]()),

@@ -33,7 +33,37 @@ type dialect struct {
 // indexed queries deliveries through one index. The planners' statistics are of
 // no use for a table whose pending part changes by the second.
 func (d dialect) indexed(db *gorm.DB, index string) *gorm.DB {
-	return db.Table("deliveries " + fmt.Sprintf(d.indexHint, index))
+	return db.Table("deliveries " + d.using(index))
+}
+
+// using follows the name of a table that is to be read through one index.
+func (d dialect) using(index string) string { return fmt.Sprintf(d.indexHint, index) }
+
+// inThisOrder joins a table that is read after those before it, whatever the planner thinks.
+func (d dialect) inThisOrder() string {
+	if d.shared {
+		return "STRAIGHT_JOIN"
+	}
+	return "CROSS JOIN"
+}
+
+// partialByState is what a query that names one state must add to use the index deliveries_by_state.
+func (d dialect) partialByState() string {
+	if d.shared {
+		return ""
+	}
+	return " AND " + notDelivered
+}
+
+// newestOfEachAccount selects each account with the greatest id among some deliveries, in one step of their index for
+// each account. MySQL does that for a grouped MAX. SQLite would read all rows for that, and gives NULL where there is none.
+func (d dialect) newestOfEachAccount(db, deliveries *gorm.DB) *gorm.DB {
+	if d.shared {
+		newest := deliveries.Select("account_id, MAX(id) AS id").Group("account_id")
+		return db.Raw("SELECT account_id, id FROM (?) AS newest JOIN logs USING (account_id) WHERE NOT deleted", newest)
+	}
+	newest := deliveries.Select("id").Where("account_id = logs.account_id").Order("id DESC").Limit(1)
+	return db.Raw("SELECT account_id, (?) FROM logs WHERE NOT deleted", newest)
 }
 
 // byPrimaryKey follows the name of a table whose rows are locked by their keys. Where

@@ -42,12 +42,17 @@ func (s *Store) LaneStates(ctx context.Context, first, last LaneID) (states []La
 	return states, err
 }
 
-// readLaneStates reads the epochs first. Whatever changes during the later
-// queries raises them, so a lane cannot form deliveries on a mixture of old and new.
 func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, error) {
+	onlyDirect := first == last && first.Direct()
+	return s.readLanesWhere(db, !onlyDirect, " BETWEEN ? AND ?", first, last)
+}
+
+// readLanesWhere takes a condition that follows a column of lane ids. It reads the epochs first.
+// Whatever changes during the later queries raises them, so a lane cannot form deliveries on a mixture of old and new.
+func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string, args ...any) ([]LaneState, error) {
 	var ids []LaneID
 	byID := map[LaneID]*LaneState{}
-	err := scan(db.Table("lanes").Select(laneColumns).Where("id BETWEEN ? AND ?", first, last).Order("id"), func(rows *sql.Rows) error {
+	err := scan(db.Table("lanes").Select(laneColumns).Where("id"+condition, args...).Order("id"), func(rows *sql.Rows) error {
 		state := &LaneState{}
 		if err := state.scan(rows); err != nil {
 			// The id comes first, and has been read. The cursor has not, so it holds all events.
@@ -61,8 +66,8 @@ func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, er
 	if err != nil {
 		return nil, fmt.Errorf("read lanes: %w", err)
 	}
-	if first != last || !first.Direct() {
-		if err := s.addWebhooks(db, byID, where("lane_id BETWEEN ? AND ?", first, last)); err != nil {
+	if withWebhooks {
+		if err := s.addWebhooks(db, byID, where("lane_id"+condition, args...)); err != nil {
 			return nil, err
 		}
 	}

@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"gorm.io/gorm"
@@ -32,6 +33,7 @@ type lease struct {
 func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 	s.servers.guard()
 	node := s.NewID()
+	host, _ := os.Hostname() // It is only shown, so a node can do without.
 	return node, use(ctx, s.pulse, func(db *gorm.DB) error {
 		leases := make([]lease, Shards)
 		for shard := range leases {
@@ -43,7 +45,8 @@ func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 		if err := db.Exec("DELETE FROM nodes WHERE alive_until < " + databaseNow).Error; err != nil {
 			return err
 		}
-		return db.Exec("INSERT INTO nodes (id, key_checks, alive_until) VALUES (?, ?, "+databaseNow+" + ?)", node, s.keyChecks(), ttl.Milliseconds()).Error
+		return db.Exec("INSERT INTO nodes (id, host, key_checks, alive_until) VALUES (?, ?, ?, "+databaseNow+" + ?)",
+			node, host, s.keyChecks(), ttl.Milliseconds()).Error
 	})
 }
 

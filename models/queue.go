@@ -105,10 +105,14 @@ func (s *Store) OpenCounts(ctx context.Context, account int64, lanes []LaneState
 
 // countByLane runs a query for the deliveries of some lanes, unless there are no lanes.
 func countByLane(query *gorm.DB, lanes []LaneID) (map[LaneID]int64, error) {
-	counts := map[LaneID]int64{}
 	if len(lanes) == 0 {
-		return counts, nil
+		return map[LaneID]int64{}, nil
 	}
+	return countsByLane(query)
+}
+
+func countsByLane(query *gorm.DB) (map[LaneID]int64, error) {
+	counts := map[LaneID]int64{}
 	return counts, scan(query.Select("lane_id, COUNT(*)").Group("lane_id"), func(rows *sql.Rows) error {
 		var lane LaneID
 		var count int64

@@ -48,7 +48,7 @@ func periodDetail(period api.Period) string {
 }
 
 // auditedBulk is audited for a change to all deliveries that match. A Label is only named, since it may tell of a person.
-func auditedBulk(ctx context.Context, p auth.Principal, f api.DeliveryFilter, change models.BulkChange) context.Context {
+func auditedBulk(ctx context.Context, p auth.Principal, f api.DeliveryFilter, change models.BulkChange, more ...string) context.Context {
 	action := api.ActionDeliveryRetry
 	if change == models.BulkCancel {
 		action = api.ActionDeliveryCancel
@@ -57,7 +57,7 @@ func auditedBulk(ctx context.Context, p auth.Principal, f api.DeliveryFilter, ch
 	if f.Label != "" {
 		details = append(details, "Label")
 	}
-	return audited(ctx, p, action, cmp.Or(strings.ToLower(f.WebhookID), allObjects), details...)
+	return audited(ctx, p, action, cmp.Or(strings.ToLower(f.WebhookID), allObjects), append(details, more...)...)
 }
 
 // changedMembers names the JSON members in which two values of the API differ. It gives

@@ -28,8 +28,9 @@ func logged(p auth.Principal) models.WebhookQuery {
 	return query
 }
 
-func (g *Gateway) deliveryQuery(ctx context.Context, p auth.Principal, f api.DeliveryFilter) (query models.DeliveryQuery, err error) {
-	query = models.DeliveryQuery{Account: p.AccountID, Label: f.Label}
+// checkDeliveryFilter returns a query with all of a filter's conditions but its WebhookID.
+func checkDeliveryFilter(f api.DeliveryFilter) (query models.DeliveryQuery, err error) {
+	query = models.DeliveryQuery{Label: f.Label}
 	if query.Period, err = storedPeriod(f.Period); err != nil {
 		return query, err
 	}
@@ -40,6 +41,15 @@ func (g *Gateway) deliveryQuery(ctx context.Context, p auth.Principal, f api.Del
 		}
 		query.State = new(models.State(state))
 	}
+	return query, nil
+}
+
+func (g *Gateway) deliveryQuery(ctx context.Context, p auth.Principal, f api.DeliveryFilter) (models.DeliveryQuery, error) {
+	query, err := checkDeliveryFilter(f)
+	if err != nil {
+		return query, err
+	}
+	query.Account = p.AccountID
 	switch webhooks := logged(p); {
 	case f.WebhookID != "" && !p.Scopes.Allow(auth.Webhooks):
 		err = in("WebhookId", Require(p, auth.Webhooks))

@@ -43,7 +43,8 @@ type Config struct {
 // Gateway has a method for each thing that a user can do. Explain turns their errors into messages.
 type Gateway struct {
 	Directory
-	parts Config
+	parts     Config
+	startedAt models.Millis
 
 	types       catalog
 	accounts    *accountCache
@@ -57,7 +58,7 @@ type Gateway struct {
 // New returns a Gateway.
 func New(config Config) *Gateway {
 	secretsSeen, _ := lru.New[secretName, time.Time](maxSecretsSeen) // The size is positive.
-	g := &Gateway{parts: config, accounts: newAccountCache(config.Store), secretsSeen: secretsSeen}
+	g := &Gateway{parts: config, startedAt: models.Now(), accounts: newAccountCache(config.Store), secretsSeen: secretsSeen}
 	g.Directory = Directory{store: config.Store, changed: g.accountsChanged}
 	return g
 }

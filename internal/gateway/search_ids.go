@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/filter"
@@ -14,8 +13,7 @@ import (
 // findEvents returns a page of events, and the Before of the next page or 0. A search for the id of an
 // event or a delivery finds the events that it names. Any other id is searched for as text.
 func (g *Gateway) findEvents(ctx context.Context, p auth.Principal, search string, query models.EventQuery) ([]models.Event, int64, error) {
-	// People copy an id from a log together with its quotes.
-	id, isID := models.ParseID(strings.Trim(search, "\"' \t\r\n,"))
+	id, isID := parseCopiedID(search)
 	if !isID {
 		return g.store.Events(ctx, p.AccountID, query)
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -62,27 +63,25 @@ func (g *Gateway) standings(ctx context.Context, p auth.Principal, states []mode
 	counts, err := g.store.OpenCounts(ctx, p.AccountID, states)
 	standings := make([]Standing, len(states))
 	for i, state := range states {
-		status := api.WebhookStatus{
-			State: api.WebhookActive, Waiting: backlogs[i].Events + backlogs[i].Replaying, OldestWaitingAt: backlogs[i].OldestAt.Optional(),
-			Pending: counts[state.ID].Pending, Failed: counts[state.ID].Failed,
-			LastSuccessAt: state.LastSuccessAt.Optional(), LastError: state.LastError, FailingSince: state.FailingSince.Optional(), Outage: state.Outage,
-		}
-		if state.HeldUntil > models.Now() {
-			status.HeldUntil = state.HeldUntil.Optional()
-		}
-		switch {
-		case state.Damage != "":
-			status.State = api.WebhookDamaged
-			status.LastError = state.Damage
-		case state.Webhook.Paused:
-			status.State = api.WebhookPaused
-			status.PauseReason = state.Webhook.PauseReason
-		case state.FailingSince != 0:
-			status.State = api.WebhookFailing
-		}
+		status := presentStatus(state, backlogs[i], counts[state.ID])
 		standings[i] = Standing{presentWebhook(p, *state.Webhook), status}
 	}
 	return standings, err
+}
+
+func presentStatus(lane models.LaneState, backlog models.Backlog, open models.OpenCounts) api.WebhookStatus {
+	status := api.WebhookStatus{
+		State: lane.State(), Waiting: backlog.Events + backlog.Replaying, OldestWaitingAt: backlog.OldestAt.Optional(),
+		Pending: open.Pending, Failed: open.Failed, LastSuccessAt: lane.LastSuccessAt.Optional(),
+		LastError: cmp.Or(lane.Damage, lane.LastError), FailingSince: lane.FailingSince.Optional(), Outage: lane.Outage,
+	}
+	if lane.HeldUntil > models.Now() {
+		status.HeldUntil = lane.HeldUntil.Optional()
+	}
+	if status.State == api.WebhookPaused {
+		status.PauseReason = lane.Webhook.PauseReason
+	}
+	return status
 }
 
 // Activity sums up the attempts of one step of a chart.

@@ -31,6 +31,7 @@ tags:
   - {name: Direct sends, description: One payload to one URL.}
   - {name: Event types, description: The names under which events are published.}
   - {name: Relay, description: Let one registration at Billbee feed many receivers.}
+  - {name: On call, description: All accounts in one view.}
   - {name: Accounts, description: 'Accounts, keys and tokens.'}
   - {name: Monitoring, description: 'Health, metrics, alerts and the audit trail.'}
 
@@ -827,6 +828,93 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
+  /api/v1/all/overview:
+    get:
+      operationId: getOverview
+      tags: [On call]
+      summary: See how the whole gateway is doing
+      x-scope: admin
+      responses:
+        '200':
+          description: Each list has its first ten.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Overview'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/all/webhooks:
+    get:
+      operationId: listAllWebhooks
+      tags: [On call]
+      summary: List the webhooks of all accounts
+      x-scope: admin
+      parameters:
+        - {name: State, in: query, schema: {type: string, enum: [active, paused, failing, damaged]}}
+        - $ref: '#/components/parameters/OfHolder'
+        - $ref: '#/components/parameters/Origin'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page, account by account.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AccountWebhookPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/all/deliveries:
+    get:
+      operationId: listAllDeliveries
+      tags: [On call]
+      summary: List the deliveries of all accounts
+      x-scope: admin
+      parameters:
+        - $ref: '#/components/parameters/Origin'
+        - $ref: '#/components/parameters/OfHolder'
+        - {name: WebhookId, in: query, schema: {type: string}}
+        - {name: State, in: query, schema: {$ref: '#/components/schemas/DeliveryState'}}
+        - {name: Label, in: query, schema: {type: string}}
+        - $ref: '#/components/parameters/Since'
+        - $ref: '#/components/parameters/Until'
+        - $ref: '#/components/parameters/After'
+        - $ref: '#/components/parameters/Limit'
+      responses:
+        '200':
+          description: A page, newest first.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AccountDeliveryPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/all/deliveries/retry:
+    post:
+      operationId: retryAllDeliveries
+      tags: [On call]
+      summary: Retry the deliveries of all accounts that match
+      x-scope: admin
+      description: It leaves out delivered ones unless `State` names them. After an error some accounts may be done; repeat the call.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/AllDeliveriesFilter'}}}
+      responses:
+        '202': {$ref: '#/components/responses/Counted'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/find/{id}:
+    get:
+      operationId: findId
+      tags: [On call]
+      summary: Tell what an id names, and whose that is
+      x-scope: any
+      description: It finds what the key may see. An admin who names no account looks in all.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - $ref: '#/components/parameters/Account'
+      responses:
+        '200':
+          description: What it names.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Found'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
   /api/v1/tokens:
     post:
       operationId: createToken
@@ -1078,6 +1166,8 @@ components:
     DeliveryId: {name: id, in: path, required: true, description: The id that the receiver saw., schema: {type: string}}
     Name: {name: name, in: path, required: true, schema: {type: string}}
     Username: {name: name, in: path, required: true, description: The account's username., schema: {type: string}}
+    OfHolder: {name: Holder, in: query, description: Only this holder's webhooks., schema: {type: string}}
+    Origin: {name: Origin, in: query, description: "A receiver's scheme, host and port.", schema: {type: string, examples: ['https://partner.example']}}
     Since: {name: Since, in: query, description: From this time on., schema: {type: string, format: date-time}}
     Until: {name: Until, in: query, description: Up to and including this time. A date or a minute counts whole., schema: {type: string, format: date-time}}
     After: {name: After, in: query, description: The `Next` of the page before., schema: {type: string}}
@@ -1578,6 +1668,111 @@ components:
       properties:
         Channel: {type: string, enum: [mail, url, holder], description: "`holder` is the mail to the `AlertTo` of the webhook's holder."}
         Error: {type: string, description: Empty for a success.}
+
+    AccountWebhook:
+      allOf:
+        - $ref: '#/components/schemas/Webhook'
+        - type: object
+          required: [Account, Status]
+          properties:
+            Account: {type: string}
+            Status: {$ref: '#/components/schemas/WebhookStatus'}
+    AccountDelivery:
+      allOf:
+        - $ref: '#/components/schemas/Delivery'
+        - type: object
+          required: [Account]
+          properties:
+            Account: {type: string}
+    AllDeliveriesFilter:
+      type: object
+      minProperties: 1
+      properties:
+        Origin: {type: string, description: 'The direct sends to this receiver, and the deliveries to the webhooks that point at it now.'}
+        Holder: {type: string}
+        WebhookId: {type: string}
+        State: {$ref: '#/components/schemas/DeliveryState'}
+        Label: {type: string}
+        Since: {type: string, format: date-time}
+        Until: {type: string, format: date-time}
+      examples: [{Origin: 'https://partner.example'}]
+    Found:
+      type: object
+      required: [Kind, Id, Account, CreatedAt]
+      properties:
+        Kind: {type: string, enum: [webhook, delivery, event, key, alert]}
+        Id: {type: string}
+        Account: {type: string}
+        Holder: {type: string}
+        WebhookId: {type: string, description: Set for a webhook's delivery or alert.}
+        Deleted: {type: boolean, description: Set for a webhook of which only its deliveries are left.}
+        CreatedAt: {$ref: '#/components/schemas/Time'}
+    Overview:
+      type: object
+      required: [Accounts, Webhooks, FailingWebhooks, PausedWebhooks, Pending, Failed, Receivers, ReceiverCount, Backlogs, Busiest, Nodes]
+      properties:
+        Accounts: {type: integer, minimum: 0}
+        Webhooks: {type: integer, minimum: 0}
+        FailingWebhooks: {type: integer, minimum: 0}
+        PausedWebhooks: {type: integer, minimum: 0}
+        Pending: {type: integer, minimum: 0}
+        Failed: {type: integer, minimum: 0}
+        Receivers: {type: array, items: {$ref: '#/components/schemas/FailingReceiver'}}
+        ReceiverCount: {type: integer, minimum: 0, description: How many receivers have trouble in all.}
+        Backlogs: {type: array, items: {$ref: '#/components/schemas/Backlog'}}
+        Busiest: {type: array, items: {$ref: '#/components/schemas/BusyAccount'}}
+        Nodes: {type: array, items: {$ref: '#/components/schemas/Node'}}
+    FailingReceiver:
+      type: object
+      description: The webhooks and direct sends to one origin that fail, or have failed deliveries.
+      required: [Origin, Accounts, Webhooks, Pending, Failed, FailingSince, LastError]
+      properties:
+        Origin: {type: string, description: Empty if it cannot be read.}
+        Accounts: {type: integer, minimum: 0}
+        Webhooks: {type: integer, minimum: 0}
+        Pending: {type: integer, minimum: 0}
+        Failed: {type: integer, minimum: 0}
+        FailingSince: {$ref: '#/components/schemas/TimeOrNull', description: Null if it works again.}
+        LastError: {type: string}
+    Backlog:
+      type: object
+      required: [Account, WebhookId, Holder, Origin, State, Waiting, OldestWaitingAt]
+      properties:
+        Account: {type: string}
+        WebhookId: {$ref: '#/components/schemas/Id'}
+        Holder: {type: string}
+        Origin: {type: string}
+        State: {type: string, enum: [active, paused, failing, damaged]}
+        Waiting: {type: integer, minimum: 0}
+        OldestWaitingAt: {$ref: '#/components/schemas/TimeOrNull'}
+    BusyAccount:
+      type: object
+      description: An account's attempts in the last five minutes.
+      required: [Account, Events, Delivered, Failed]
+      properties:
+        Account: {type: string}
+        Events: {type: integer, minimum: 0, description: Events that were delivered.}
+        Delivered: {type: integer, minimum: 0}
+        Failed: {type: integer, minimum: 0}
+    Node:
+      type: object
+      required: [Host, Since, Shards]
+      properties:
+        Host: {type: string}
+        Since: {$ref: '#/components/schemas/Time'}
+        Shards: {type: integer, minimum: 0, description: Its share of the sending. Those of all nodes add up to 128.}
+    AccountWebhookPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/AccountWebhook'}}
+        Next: {$ref: '#/components/schemas/Next'}
+    AccountDeliveryPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/AccountDelivery'}}
+        Next: {$ref: '#/components/schemas/Next'}
 
     AccountRequest:
       type: object

@@ -50,8 +50,9 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 		new(api.SendRequest), new(api.Sent), new(api.SkipRequest), new(api.Skipped), new(api.Source), new(api.SourceRequest),
 		new(api.TestRequest), new(api.TestResult), new(api.Token), new(api.TokenRequest), new(api.Wait), new(api.Webhook),
 		new(api.WebhookPatch), new(api.WebhookRequest), new(api.WebhookStatus),
-		new(api.AccountSettings), new(api.ProvisionedAccount),
 		new(api.Holder), new(api.HolderRequest), new(api.Preview), new(api.PreviewRequest),
+		new(api.AccountSettings), new(api.ProvisionedAccount), new(api.AccountWebhook), new(api.AccountDelivery), new(api.AllDeliveriesFilter),
+		new(api.Found), new(api.Overview), new(api.FailingReceiver), new(api.Backlog), new(api.BusyAccount), new(api.Node),
 	} {
 		kind := reflect.TypeOf(value).Elem()
 		schema := schemas[kind.Name()]

@@ -1,0 +1,45 @@
+package models
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"gorm.io/gorm"
+)
+
+// PossibleOwners returns the accounts that have a webhook, a key, a delivery or an alert with an
+// id, and the account that the id names if it is an event's, which need not exist.
+func (s *Store) PossibleOwners(ctx context.Context, id ID) ([]int64, error) {
+	var owners []int64
+	err := use(ctx, s.read, func(db *gorm.DB) error {
+		// These tables have the account first in their keys, so each account is asked.
+		inEachAccount := func(table string) *gorm.DB {
+			return db.Table("logs").Select("logs.account_id").
+				Joins(s.dialect.inThisOrder()+" "+table+" ON "+table+".account_id = logs.account_id").Where(table+".id = ?", id)
+		}
+		return union(db, []*gorm.DB{
+			db.Table("webhooks").Select(accountOfLane+" AS account_id").Where("id = ?", id.String()),
+			db.Table("api_keys").Select("account_id").Where("id = ?", id),
+			inEachAccount("deliveries"),
+			inEachAccount("alerts"),
+			// A delivery in a bundle has no row yet.
+			db.Table("bundles").Select(accountOfLane+" AS account_id").Where("id <= ?", id),
+		}).Scan(&owners).Error
+	})
+	owners = append(owners, int64(binary.BigEndian.Uint32(id[6:])))
+	slices.Sort(owners)
+	return slices.Compact(owners), err
+}
+
+// Alert returns one alert of an account.
+func (s *Store) Alert(ctx context.Context, account int64, id ID) (Alert, error) {
+	found, err := s.alerts(ctx, where("alerts.account_id = ? AND alerts.id = ?", account, id))
+	if err != nil {
+		return Alert{}, err
+	}
+	if len(found) == 0 {
+		return Alert{}, ErrNotFound
+	}
+	return found[0], nil
+}
