@@ -24,6 +24,8 @@ type WebhookRequest struct {
 	Headers     Headers        `json:",omitzero"`
 	Properties  jsontext.Value `json:",omitzero"`
 
+	// Name is unique for its holder. Registering a known one again updates that webhook.
+	Name string `json:",omitzero"`
 	Shape
 	Format         string `json:",omitzero"`
 	MaxBatchSize   *int   `json:",omitzero"`
@@ -35,10 +37,14 @@ type WebhookRequest struct {
 }
 
 // Patch returns the change that a PUT of r makes. It replaces the fields that Billbee
-// knows, except an empty Secret and nil Filters, and those of waggle's own that are not nil.
+// knows, except an empty Secret and nil Filters, and those of waggle's own that are given.
 func (r WebhookRequest) Patch() WebhookPatch {
+	var name *string
+	if r.Name != "" {
+		name = &r.Name
+	}
 	return WebhookPatch{
-		URI: &r.URI, Secret: r.Secret, Description: &r.Description, IsPaused: &r.IsPaused,
+		Name: name, URI: &r.URI, Secret: r.Secret, Description: &r.Description, IsPaused: &r.IsPaused,
 		Filters: r.Filters, Headers: &r.Headers, Properties: &r.Properties,
 		MaxBatchSize: r.MaxBatchSize, BatchWindowMs: r.BatchWindowMs, MaxConcurrency: r.MaxConcurrency,
 		MaxPerSecond: r.MaxPerSecond, Ordered: r.Ordered, Shape: r.Shape,
@@ -56,6 +62,8 @@ type WebhookPatch struct {
 	Headers     *Headers        `json:",omitzero"`
 	Properties  *jsontext.Value `json:",omitzero"`
 
+	// Name is removed by an empty one.
+	Name *string `json:",omitzero"`
 	Shape
 	MaxBatchSize   *int     `json:",omitzero"`
 	BatchWindowMs  *int     `json:",omitzero"`
@@ -75,6 +83,7 @@ type Webhook struct {
 	Headers     Headers
 	Properties  jsontext.Value
 
+	Name string
 	Shape
 	Format         string
 	MaxBatchSize   int

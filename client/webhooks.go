@@ -7,7 +7,8 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// CreateWebhook registers a webhook. Only this answer shows its secret.
+// CreateWebhook registers a webhook. Only this answer shows its secret. If the holder has a webhook
+// with that Name, it is updated in place of that: it keeps its secret, which reads as api.MaskedSecret.
 func (c *Client) CreateWebhook(ctx context.Context, req api.WebhookRequest) (api.Webhook, error) {
 	return call[api.Webhook](ctx, c, route(http.MethodPost, "webhooks").with(req))
 }

@@ -105,3 +105,42 @@ func TestAnAccountIsHeldToItsLimit(t *testing.T) {
 	limit(0)
 	shop.post("/events", one).is(202)
 }
+
+func TestRegisteringANameTwiceUpdatesOneWebhook(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	first := rig.NewReceiver(t)
+	second := rig.NewReceiver(t)
+	register := func(c *caller, name, uri string, members ...string) answer {
+		return c.post("/webhooks", object(append(members, member("Name", name), member("WebHookUri", uri))...))
+	}
+	created := read[api.Webhook](register(shop, "Läger", first.URL, `"Filters":["article.*"]`).is(200))
+	updated := read[api.Webhook](register(shop, " LÄGER", second.URL, `"Filters":["order.*"]`).is(200))
+	equal(t, "the id", updated.ID, created.ID)
+	equal(t, "the secret that is shown", updated.Secret, api.MaskedSecret)
+	equal(t, "handshakes with the new URL", len(second.Handshakes()), 1)
+	shop.publish(1)
+	delivery := second.Wait(1)[0]
+	equal(t, "the signature", delivery.Header.Get("ms-signature"), signBillbee(created.Secret, string(delivery.Body)))
+
+	register(shop, "läger", second.URL, standard).is(400, "Format")
+	register(shop, " ", second.URL).is(400, "Name")
+	shop.put("/webhooks/"+created.ID, object(member("WebHookUri", second.URL))).is(200)
+	equal(t, "the name after a PUT without one", fetch[api.Webhook](shop, "/webhooks/"+created.ID).Name, "LÄGER")
+
+	// The owner sees the partner's webhook, but the name is the partner's own.
+	partner, _ := shop.newKey("partner")
+	theirs := read[api.Webhook](register(partner, "sync", first.URL).is(200))
+	ours := read[api.Webhook](register(shop, "sync", first.URL).is(200))
+	equal(t, "webhooks", len(fetch[[]api.Webhook](shop, "/webhooks")), 3)
+	shop.patch("/webhooks/"+ours.ID, `{"Name":"läger"}`).is(409, "Name")
+	shop.patch("/webhooks/"+theirs.ID, `{"Name":"läger"}`).is(200)
+	shop.patch("/webhooks/"+theirs.ID, `{"Name":""}`).is(200, `"Name":""`)
+	shop.delete("/webhooks/" + created.ID).is(200)
+	shop.patch("/webhooks/"+ours.ID, `{"Name":"läger"}`).is(200)
+
+	racing := allAtOnce[api.Webhook](shop, "POST", "/webhooks", object(member("Name", "race"), member("WebHookUri", first.URL)))
+	for _, w := range racing {
+		equal(t, "the id among calls at the same time", w.ID, racing[0].ID)
+	}
+}

@@ -42,7 +42,7 @@ func createWebhook(c *call) error {
 	if err != nil {
 		return err
 	}
-	webhook, err := c.Gateway.CreateWebhook(c.ctx, c.who, request)
+	webhook, err := c.Gateway.RegisterWebhook(c.ctx, c.who, request)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 const ErrNotRepaired RefusalError = "the webhook is still damaged"
 
 // webhookColumns starts with what tells whose webhook it is, which is then known even if a later column cannot be read.
-const webhookColumns = "lane_id, id, holder, deleted_at, created_at, " + grantColumn + ", spans, sealed, format, description, properties, " +
+const webhookColumns = "lane_id, id, holder, deleted_at, created_at, " + grantColumn + ", spans, sealed, format, name, description, properties, " +
 	"paused, pause_reason, ordered, max_batch_size, batch_window_ms, max_concurrency, max_per_second, kept_fields"
 
 // grantColumn reads a webhook's grant in the same statement, so that no lane ever runs without it.
@@ -60,7 +60,7 @@ func (p parsedGrants) of(stored []byte) Grant {
 // scanWebhook reads as much as it can. Its errors are shown to users, and quote nothing.
 func (s *Store) scanWebhook(rows *sql.Rows, w *Webhook, grants parsedGrants) error {
 	var sealed, grant sql.RawBytes
-	scanErr := rows.Scan((*int64)(&w.LaneID), &w.ID, &w.Holder, (*int64)(&w.DeletedAt), (*int64)(&w.CreatedAt), &grant, &w.Spans, &sealed, &w.Format, &w.Description, &w.Properties,
+	scanErr := rows.Scan((*int64)(&w.LaneID), &w.ID, &w.Holder, (*int64)(&w.DeletedAt), (*int64)(&w.CreatedAt), &grant, &w.Spans, &sealed, &w.Format, &w.Name, &w.Description, &w.Properties,
 		&w.Paused, (*string)(&w.PauseReason), &w.Ordered, &w.MaxBatchSize, &w.BatchWindowMs, &w.MaxConcurrency, &w.MaxPerSecond, &w.Fields)
 	w.Filters = w.Spans.Latest()
 	w.Where = w.Spans.LatestWhere()

@@ -18,6 +18,8 @@ type Webhook struct {
 	ID     string
 	Holder string
 	Format string
+	// Name is empty, or unique among its holder's webhooks in any letter case.
+	Name string
 
 	Paused bool
 	// PauseReason is set while a pause that waggle made by itself lasts.
@@ -114,6 +116,9 @@ func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webh
 		if err := t.checkKey(by); err != nil {
 			return err
 		}
+		if err := checkNameIsFree(t.db, account, w); err != nil {
+			return err
+		}
 		if err := checkRoom(t.db, account, w.Holder); err != nil {
 			return err
 		}
@@ -140,6 +145,9 @@ func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func
 		change(w)
 		if w.Damage != "" && w.checkSettings() != nil {
 			return ErrNotRepaired
+		}
+		if err := checkNameIsFree(t.db, id.Account(), w); err != nil {
+			return err
 		}
 		if w.URI != before.URI {
 			lane.HeldUntil = 0

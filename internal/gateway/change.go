@@ -59,6 +59,9 @@ func (g *Gateway) patchWebhook(ctx context.Context, p auth.Principal, current mo
 		refusal = applyPatch(w, patch, p)
 		changed = *w
 	})
+	if errors.Is(err, models.ErrNameTaken) {
+		err = nameTaken()
+	}
 	if errors.Is(err, models.ErrTooManyConditions) {
 		err = Refuse(Conflict, "Where: the waiting events were published under too many different conditions: let them go out, or skip them, first")
 	}
@@ -87,6 +90,7 @@ func applyPatch(w *models.Webhook, patch api.WebhookPatch, p auth.Principal) err
 	if patch.Properties != nil {
 		w.Properties = string(*patch.Properties)
 	}
+	setIfGiven(&w.Name, patch.Name)
 	setIfGiven(&w.Description, patch.Description)
 	setIfGiven(&w.Paused, patch.IsPaused)
 	setIfGiven(&w.MaxBatchSize, patch.MaxBatchSize)

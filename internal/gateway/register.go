@@ -57,7 +57,7 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 
 	// The store checks the limits too. Checking them here spares the receiver a handshake for nothing.
 	if err := g.store.CheckRoom(ctx, p.AccountID, p.Holder); err != nil {
-		return api.Webhook{}, explainFull(err)
+		return api.Webhook{}, explainNotCreated(err)
 	}
 	if err := g.checkTarget(ctx, p, format, w.Target); err != nil {
 		return api.Webhook{}, err
@@ -66,11 +66,13 @@ func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request a
 	err = g.store.CreateWebhook(ctx, p.AccountID, p.Key, &w)
 	created := presentWebhook(p, w)
 	created.URI, created.Headers, created.Secret = w.URI, w.Headers, w.Secret
-	return created, explainFull(err)
+	return created, explainNotCreated(err)
 }
 
-func explainFull(err error) error {
+func explainNotCreated(err error) error {
 	switch {
+	case errors.Is(err, models.ErrNameTaken):
+		return nameTaken()
 	case errors.Is(err, models.ErrFull):
 		return Refuse(Conflict, "an account can have %d webhooks: delete one first", api.MaxWebhooks)
 	case errors.Is(err, models.ErrHolderFull):
@@ -87,6 +89,13 @@ func (g *Gateway) checkPatch(ctx context.Context, current models.Webhook, patch 
 		if err := g.checkURL(*patch.URI); err != nil {
 			return patch, in("WebHookUri", err)
 		}
+	}
+	if patch.Name != nil {
+		name, err := checkWebhookName(*patch.Name)
+		if err != nil {
+			return patch, in("Name", err)
+		}
+		patch.Name = &name
 	}
 	if patch.Secret == api.MaskedSecret {
 		patch.Secret = ""

@@ -110,7 +110,7 @@ func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 	presented := api.Webhook{
 		ID: w.ID, URI: maskURL(w.URI), Secret: api.MaskedSecret, Description: w.Description, IsPaused: w.Paused,
 		Filters: api.List(w.Filters), Headers: maskHeaders(w.Headers, w.Holder == p.Holder), Properties: jsontext.Value(w.Properties),
-		Format: w.Format, MaxBatchSize: w.MaxBatchSize, BatchWindowMs: w.BatchWindowMs, MaxConcurrency: w.MaxConcurrency,
+		Name: w.Name, Format: w.Format, MaxBatchSize: w.MaxBatchSize, BatchWindowMs: w.BatchWindowMs, MaxConcurrency: w.MaxConcurrency,
 		MaxPerSecond: w.MaxPerSecond, Ordered: w.Ordered, Holder: w.Holder, CreatedAt: w.CreatedAt.Time(),
 		Shape: presentShape(w.Where, w.Fields.Fields), Selective: w.Grant.Limits() || w.Spans.Conditional(),
 	}

@@ -51,7 +51,7 @@ paths:
         content: {application/json: {schema: {$ref: '#/components/schemas/WebhookRequest'}}}
       responses:
         '200':
-          description: The webhook. Only this answer shows its `Secret`.
+          description: The webhook. Only this answer shows its `Secret`, which is masked if a known `Name` has kept it.
           headers: {Location: {description: Where to read the webhook., required: true, schema: {type: string}}}
           content: {application/json: {schema: {$ref: '#/components/schemas/Webhook'}}}
         '400':
@@ -1306,6 +1306,10 @@ components:
       description: A near miss of a known member is refused. Other unknown members are ignored, and named in `Warnings`.
       required: [WebHookUri]
       properties:
+        Name:
+          type: string
+          maxLength: 255
+          description: Unique for the holder, in any letter case. A POST with a known one updates that webhook as a PUT would.
         Id: {type: string, description: A POST ignores it. In a PUT it must be the one in the path.}
         WebHookUri: {type: string, description: An absolute http or https URL.}
         Secret:
@@ -1344,6 +1348,7 @@ components:
       type: object
       description: The members mean what they do in a registration. `Filters`, `Headers` and `Properties` are replaced whole.
       properties:
+        Name: {type: string, maxLength: 255, description: An empty one removes it.}
         WebHookUri: {type: string}
         Secret: {type: string}
         Description: {type: string}
@@ -1366,6 +1371,7 @@ components:
         BatchWindowMs, MaxConcurrency, MaxPerSecond, Ordered, Where, Only, Omit, Holder, CreatedAt]
       properties:
         Id: {$ref: '#/components/schemas/Id'}
+        Name: {type: string, description: Empty if it has none.}
         WebHookUri: {type: string, description: 'As it was given, but with asterisks for a password.'}
         Secret: {type: string, minLength: 32, description: 32 asterisks in every answer but the first.}
         Description: {type: string}

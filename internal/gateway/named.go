@@ -1,0 +1,49 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
+	"github.com/waggle/waggle/models"
+)
+
+// RegisterWebhook is CreateWebhook, or UpdateWebhook if the caller's holder has a webhook with the request's Name.
+func (g *Gateway) RegisterWebhook(ctx context.Context, p auth.Principal, request api.WebhookRequest) (api.Webhook, error) {
+	id, err := g.store.WebhookNamed(ctx, p.AccountID, p.Holder, request.Name)
+	if err == nil && id == "" {
+		created, createErr := g.CreateWebhook(ctx, p, request)
+		if createErr == nil || !errors.Is(Explain(createErr).Reason, models.ErrNameTaken) {
+			return created, createErr
+		}
+		// Another call has registered the name just now.
+		id, err = g.store.WebhookNamed(ctx, p.AccountID, p.Holder, request.Name)
+	}
+	if err != nil {
+		return api.Webhook{}, err
+	}
+	// A POST ignores the Id.
+	request.ID = ""
+	updated, err := g.UpdateWebhook(ctx, p, id, request)
+	if request.Secret != "" {
+		// The caller knows it, and gets the same answer as the first time.
+		updated.Secret = request.Secret
+	}
+	return updated, err
+}
+
+func checkWebhookName(given string) (string, error) {
+	name := strings.TrimSpace(given)
+	if name == "" && given != "" {
+		return "", invalid("it is only white space")
+	}
+	return name, checkLine(name)
+}
+
+func nameTaken() error {
+	refusal := Refuse(Conflict, "Name: the holder has another webhook with this name")
+	refusal.Reason = models.ErrNameTaken
+	return refusal
+}
