@@ -259,6 +259,9 @@ func (w *auditWalk) walkTheConsole(as api.Credentials) {
 	send := w.shop.send(receiver.URL, `{}`)
 	w.inShop(to("POST /deliveries/:id/erase", send), api.ActionDeliveryErase, send)
 
+	w.leavesNothing(to("POST /webhooks/preview"))
+	w.inShop(to("POST /partners/new").withForm("Name", "carrier", "Where", `{"Note":"in-the-data"}`), api.ActionGrantPut, "carrier")
+	w.inShop(to("POST /partners/edit").withForm("Name", "carrier", "Omit", "Customer"), api.ActionGrantPut, "carrier")
 	w.inShop(to("POST /secrets").withForm("Name", "erp", "Value", aSecret), api.ActionSecretPut, "erp")
 	w.inShop(to("POST /secrets/delete").withForm("Name", "erp"), api.ActionSecretDelete, "erp")
 	w.inShop(to("POST /sources").withForm("Name", "billbee", "Secret", aSecret), api.ActionSourcePut, "billbee")

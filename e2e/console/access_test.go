@@ -19,7 +19,7 @@ func needs(method, path string) []string {
 		return []string{api.ScopeAdmin}
 	case section == "secrets", section == "sources", strings.HasSuffix(path, "/erase"):
 		return []string{api.ScopePublish}
-	case section == "events", section == "alerts":
+	case strings.HasPrefix(path, "/partners/"), section == "events", section == "audit":
 		return []string{api.ScopeWebhooks, api.ScopePublish}
 	case path == "/", path == "/sign-out", path == "/event-types" && method == http.MethodGet:
 		return nil

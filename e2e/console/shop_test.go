@@ -102,7 +102,10 @@ func (s shop) everyPage(text, quoted string) map[string]bool {
 	rig.Check(s.t, err)
 	_, err = s.CreateKey(ctx, s.Username, api.KeyRequest{Holder: text})
 	rig.Check(s.t, err)
+	_, err = s.PutHolder(ctx, "partner", api.HolderRequest{Shape: api.Shape{Where: []byte(`{"Note":` + quoted + `}`), Omit: api.List{"Customer.Email"}}})
+	rig.Check(s.t, err)
 	return map[string]bool{
+		"/partners": true, "/partners/new": false, "/partners/edit?Name=partner": false,
 		"/": true, "/?Span=30d": true, "/webhooks": true, "/webhooks/new": true, "/receivers": false,
 		"/webhooks/" + w.ID: true, "/webhooks/" + w.ID + "/edit": true, "/webhooks/" + w.ID + "/replay?Since=2020-01-01T00:00": true,
 		"/webhooks/" + nameless.ID: false, "/webhooks/" + nameless.ID + "/edit": true, "/webhooks/" + nameless.ID + "/replay": false,

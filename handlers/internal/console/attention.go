@@ -22,6 +22,8 @@ type attention struct {
 	Waiting  int64
 	// Troubled has the most urgent first.
 	Troubled []gateway.Standing
+	// WaitingAtMost is set if a condition or a grant may keep back some of the waiting events.
+	WaitingAtMost bool
 	// FailedDeliveries counts those that have used up their attempts, with direct sends and without tests.
 	FailedDeliveries int64
 	Refusing         []api.Source
@@ -40,12 +42,13 @@ func (r *request) attentionIn(who auth.Principal) (attention, error) {
 	a := attention{Account: who.Account, Webhooks: len(standings)}
 	for _, s := range standings {
 		a.Waiting += s.Status.Waiting
+		a.WaitingAtMost = a.WaitingAtMost || s.Selective && s.Status.Waiting > 0
 		a.FailedDeliveries += s.Status.Failed
 		if urgency(s) != calm {
 			a.Troubled = append(a.Troubled, s)
 		}
 	}
-	if !who.Scopes.Allow(auth.Publish) {
+	if !who.Scopes.AllowReading(auth.Publish) {
 		return a, nil
 	}
 	failedSends, err := r.gateway.FailedSends(r.ctx, who)

@@ -93,7 +93,7 @@ func (r *request) admit() error {
 	if err := r.checkShown(); err != nil {
 		return err
 	}
-	return gateway.Require(r.who, r.route.Scopes)
+	return r.route.require(r.who)
 }
 
 // fromOwnPage is false for a POST that another site has caused.

@@ -26,13 +26,16 @@ type frame struct {
 	Page any
 }
 
-type abilities struct{ Publish, WholeAccount, Admin bool }
+type abilities struct{ Webhooks, Publish, Read, WholeAccount, Admin bool }
 
 func (r *request) frame(page any) frame {
 	scopes := r.who.Scopes
 	f := frame{
 		Caller: r.who, Visiting: r.visiting, Shown: r.shownFor(), Menu: r.menu(), Form: r.form, Problem: r.problem, Page: page,
-		Can: abilities{Publish: scopes.Allow(auth.Publish), WholeAccount: scopes.Allow(auth.WholeAccount), Admin: scopes.Allow(auth.Admin)},
+		Can: abilities{
+			Webhooks: scopes.Allow(auth.Webhooks), Publish: scopes.Allow(auth.Publish), Read: scopes.Allow(auth.Read),
+			WholeAccount: scopes.Allow(auth.WholeAccount), Admin: scopes.Allow(auth.Admin),
+		},
 	}
 	if r.problem == nil && !r.posted() {
 		f.Here = r.address()
@@ -42,6 +45,11 @@ func (r *request) frame(page any) frame {
 		r.dropCookie(noticeCookie)
 	}
 	return f
+}
+
+// CanChange reports whether the caller can change a holder's webhooks and their deliveries.
+func (f frame) CanChange(holder string) bool {
+	return f.Can.WholeAccount || f.Can.Webhooks && holder == f.Caller.Holder
 }
 
 // Blames reports whether the page's problem is about one of some fields.

@@ -27,10 +27,10 @@ type menuGroup struct {
 func (r *request) menu() []menuGroup {
 	allowed := map[string]bool{}
 	for _, route := range Routes() {
-		allowed[route.Method+route.Path] = r.who.Scopes.Allow(route.Scopes)
+		allowed[route.Method+route.Path] = route.require(r.who) == nil
 	}
 	// The start page is open to all, but is an overview only for these.
-	allowed["GET"+Path+"/"] = r.who.Scopes.Allow(auth.Webhooks)
+	allowed["GET"+Path+"/"] = r.who.Scopes.AllowReading(auth.Webhooks)
 	current, _, _ := strings.Cut(strings.TrimPrefix(r.route.Path, Path+"/"), "/")
 
 	var menu []menuGroup
@@ -47,7 +47,11 @@ func (r *request) menu() []menuGroup {
 		}
 	}
 	add("", section{"", r.T("Overview")}, section{"webhooks", r.T("Webhooks")}, section{"deliveries", r.T("Deliveries")}, section{"events", r.T("Events")})
-	add(r.T("Set-up"), section{"event-types", r.T("Event types")}, section{"sources", r.T("Relay sources")}, section{"secrets", r.T("Named secrets")})
+	partners := section{"partners", r.T("Your grant")}
+	if r.who.Scopes.Allow(auth.Read) {
+		partners.text = r.T("Partners")
+	}
+	add(r.T("Set-up"), partners, section{"event-types", r.T("Event types")}, section{"sources", r.T("Relay sources")}, section{"secrets", r.T("Named secrets")})
 	add(r.T("Administration"), section{"alerts", r.T("Alerts")}, section{"accounts", r.T("Accounts")}, section{"audit", r.T("Audit trail")})
 	return menu
 }

@@ -38,7 +38,7 @@ func (r reader) spans() (hour, day, week, month span) {
 }
 
 func showStart(r *request) error {
-	if !r.who.Scopes.Allow(auth.Webhooks) {
+	if !r.who.Scopes.AllowReading(auth.Webhooks) {
 		return r.redirect("/sources")
 	}
 	var page overviewPage

@@ -74,6 +74,10 @@ func (r reader) fieldAdvice(field string) string {
 		return ""
 	case "WebHookUri":
 		return r.T("This address cannot be used. A good one looks like https://shop.example.com/webhooks.")
+	case "Where":
+		return r.T("Write a JSON object with up to 50 paths. Each takes a value, a list of up to 1,000, or an object with Not, Min, Max, Prefix or Exists.")
+	case "Only", "Omit":
+		return r.T("Give up to 50 paths. A path is field names joined by dots, without brackets or asterisks.")
 	case "Secret":
 		return r.T("It does not fit the format. Billbee takes 32 to 64 characters, and Standard Webhooks whsec_ followed by base64.")
 	default:

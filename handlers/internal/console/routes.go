@@ -16,9 +16,20 @@ type Route struct {
 	// Public routes need no session.
 	Public bool
 
+	// prepares is set on a page that only leads to a change, and so is of no use with the scope read.
+	prepares bool
+
 	handle handler
 	// form is the page that is shown again, with the problem, when handle refuses.
 	form handler
+}
+
+// require refuses a caller whose scopes do not open the route.
+func (route Route) require(who auth.Principal) error {
+	if route.Method == http.MethodGet && !route.prepares && who.Scopes.AllowReading(route.Scopes) {
+		return nil
+	}
+	return gateway.Require(who, route.Scopes)
 }
 
 type handler func(*request) error
@@ -28,6 +39,11 @@ func Routes() []Route {
 	const anyScope, webhooks, publish, account, admin = 0, auth.Webhooks, auth.Publish, auth.WholeAccount, auth.Admin
 	page := func(path string, scopes auth.Scopes, show handler) Route {
 		return Route{Method: http.MethodGet, Path: Path + path, Scopes: scopes, handle: show}
+	}
+	preparation := func(path string, scopes auth.Scopes, show handler) Route {
+		route := page(path, scopes, show)
+		route.prepares = true
+		return route
 	}
 	// A query is a page with a form that only reads.
 	query := func(path string, scopes auth.Scopes, show, form handler) Route {
@@ -49,26 +65,27 @@ func Routes() []Route {
 		page("/", anyScope, showStart),
 
 		page("/webhooks", webhooks, listWebhooks),
-		page("/webhooks/new", webhooks, showNewWebhook),
+		preparation("/webhooks/new", webhooks, showNewWebhook),
 		action("/webhooks/new", webhooks, createWebhook, showNewWebhook),
+		action("/webhooks/preview", webhooks, showSample, nil),
 		page("/webhooks/:id", webhooks, showWebhook),
-		page("/webhooks/:id/edit", webhooks, showEditWebhook),
+		preparation("/webhooks/:id/edit", webhooks, showEditWebhook),
 		action("/webhooks/:id/edit", webhooks, updateWebhook, showEditWebhook),
 		action("/webhooks/:id/test", webhooks, testWebhook, showWebhook),
 		action("/webhooks/:id/pause", webhooks, pauseWebhook, showWebhook),
 		action("/webhooks/:id/resume", webhooks, resumeWebhook, showWebhook),
 		action("/webhooks/:id/secret", webhooks, newSecret, showWebhook),
 		action("/webhooks/:id/delete", webhooks, deleteWebhook, showWebhook),
-		page("/webhooks/:id/replay", webhooks, replaying().ask),
+		preparation("/webhooks/:id/replay", webhooks, replaying().ask),
 		action("/webhooks/:id/replay", webhooks, replaying().start, replaying().show),
-		page("/webhooks/:id/skip", webhooks, skipping().ask),
+		preparation("/webhooks/:id/skip", webhooks, skipping().ask),
 		action("/webhooks/:id/skip", webhooks, skipping().start, skipping().show),
 		page("/receivers", webhooks, showReceivers),
 
 		query("/deliveries", webhooks, listDeliveries, listDeliveries),
-		page("/deliveries/retry", webhooks, retrying().show),
+		preparation("/deliveries/retry", webhooks, retrying().show),
 		action("/deliveries/retry", webhooks, retrying().start, retrying().show),
-		page("/deliveries/cancel", webhooks, givingUp().show),
+		preparation("/deliveries/cancel", webhooks, givingUp().show),
 		action("/deliveries/cancel", webhooks, givingUp().start, givingUp().show),
 		query("/deliveries/find", webhooks, findDelivery, listDeliveries),
 		page("/deliveries/:id", webhooks, showDelivery),
@@ -80,7 +97,13 @@ func Routes() []Route {
 		page("/events/:id", account, showEvent),
 		action("/events/:id/erase", publish, eraseEvent, nil),
 
-		page("/alerts", account, listAlerts),
+		page("/partners", webhooks, listPartners),
+		preparation("/partners/new", account, showNewGrant),
+		action("/partners/new", account, createGrant, showNewGrant),
+		preparation("/partners/edit", account, showEditGrant),
+		action("/partners/edit", account, updateGrant, showEditGrant),
+
+		page("/alerts", webhooks, listAlerts),
 		action("/alerts/test", admin, testAlerts, listAlerts),
 		query("/audit", account, listAudit, listAudit),
 

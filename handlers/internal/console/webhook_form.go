@@ -21,6 +21,9 @@ var webhookSettings = []setting{
 	{"WebHookUri"},
 	{"Description"},
 	{"Filters", "Patterns"},
+	{"Where"},
+	{"Only"},
+	{"Omit"},
 	{"Secret"},
 	{"Headers"},
 	{"Properties"},
@@ -37,6 +40,7 @@ func webhookForm(w api.Webhook, offered []string) url.Values {
 		"WebHookUri": {w.URI}, "Description": {w.Description}, "Headers": {headerLines(w.Headers)}, "Properties": {objectText(w.Properties)},
 		"MaxConcurrency": {strconv.Itoa(w.MaxConcurrency)},
 	}
+	fillShape(form, w.Shape)
 	var patterns []string
 	for _, f := range w.Filters {
 		if f == filter.All || slices.Contains(offered, f) {
@@ -72,7 +76,7 @@ func objectText(object jsontext.Value) string {
 func (r *request) webhookRequest(format string, current api.Headers) (api.WebhookRequest, error) {
 	request := api.WebhookRequest{
 		URI: r.text("WebHookUri"), Description: r.lines("Description"), Format: format, Secret: r.text("Secret"),
-		Properties: jsontext.Value(r.text("Properties")), Ordered: new(r.form.Has("Ordered")),
+		Properties: jsontext.Value(r.text("Properties")), Ordered: new(r.form.Has("Ordered")), Shape: r.shape(),
 	}
 	// The gateway refuses a format that is not known.
 	defaults, _ := wire.Lookup(format)
@@ -113,6 +117,8 @@ func patchOf(request api.WebhookRequest, changed []string) api.WebhookPatch {
 			patch.BatchWindowMs = request.BatchWindowMs
 		case "Ordered":
 			patch.Ordered = request.Ordered
+		default:
+			takeShape(&patch.Shape, request.Shape, name)
 		}
 	}
 	return patch

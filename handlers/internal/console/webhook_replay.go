@@ -54,6 +54,10 @@ func countReplay(r *request, period api.Period) (preview, error) {
 	if count == 0 || count < int64(len(ids)) {
 		page.Effects = append(page.Effects, r.T("Left out are events that are still waiting, erased, no longer retained, or not among the webhook's."))
 	}
+	if count > 0 && len(ids) == 0 && w.Selective {
+		page.Result = r.N(count, "Up to %d event would be sent again", "Up to %d events would be sent again")
+		page.Effects = append(page.Effects, r.T("The count goes by event type. The condition and the grant may let fewer through."))
+	}
 	if count > 0 {
 		page.Effects = append(page.Effects, r.T("The receiver cannot tell them from new ones by their ID."))
 	}
@@ -73,6 +77,9 @@ func (r reader) webhookFacts(w api.Webhook) []fact {
 func startReplay(r *request, period api.Period) error {
 	w, count, err := r.replay(period, false)
 	notice := r.N(count, "%d event is queued to be sent again.", "%d events are queued to be sent again.")
+	if count > 0 && w.Selective && r.text("EventIds") == "" {
+		notice += " " + r.T("The count goes by event type. The condition and the grant may let fewer through.")
+	}
 	if w.IsPaused {
 		notice += " " + r.T("The webhook is paused, so they wait until it is resumed.")
 	}
