@@ -127,7 +127,13 @@ func (b *browser) click(selector string) {
 // follow clicks what leads to another page.
 func (b *browser) follow(selector string) {
 	b.t.Helper()
-	b.load(chromedp.Click(chromedp.CSS(selector)))
+	// Finding and clicking are one step, since a page that refreshes may replace the element between two.
+	const click = `{
+		const target = document.querySelector(%q);
+		if (!target.checkVisibility()) throw new Error("it is not visible");
+		target.click();
+	}`
+	b.load(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(click, selector)))
 }
 
 func (b *browser) fill(field, text string) {

@@ -83,6 +83,10 @@ function holdStill(event) {
 }
 document.addEventListener("htmx:beforeRequest", holdStill);
 document.addEventListener("htmx:beforeSwap", holdStill);
+// Signing out, or changing the account, makes a refresh that is under way ask for a reload. That would stop the form.
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  if (event.detail.xhr.getResponseHeader("HX-Refresh") && document.querySelector('form[aria-busy="true"]')) event.preventDefault();
+});
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   document.body.classList.toggle("stale", !detail.xhr.status || detail.xhr.status >= 500);
 });
