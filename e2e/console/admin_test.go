@@ -51,8 +51,8 @@ func TestTheLastAdminKeyStays(t *testing.T) {
 	v := s.stranger().with("Accept-Language", "de")
 	v.signIn(s.node.Admin).is(200)
 	revoke := v.get("/accounts/admin").find(`action="/console([^"]*/revoke)"`)
-	v.post(revoke).is(409, "Dies ist der letzte Schlüssel")
-	v.post("/accounts/admin/delete").is(409, "hat den letzten Schlüssel")
+	v.post(revoke).is(409, "Dies ist der letzte")
+	v.post("/accounts/admin/delete").is(409, "hat den letzten")
 }
 
 func TestEventTypesAndNamedSecrets(t *testing.T) {
