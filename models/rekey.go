@@ -45,8 +45,11 @@ func (s *Store) Rekey(ctx context.Context, by Actor, progress func(table string,
 	if !s.NeedsOldKey() {
 		return Rekeyed{}, nil
 	}
-	if err := s.switchKey(Audited(ctx, Entry{Actor: by, Action: api.ActionMasterKeyChange})); err != nil {
-		return Rekeyed{}, fmt.Errorf("change the key that seals: %w", err)
+	// An earlier run may have got this far.
+	if s.sealer.choice.Load().current != s.sealer.keys[0] {
+		if err := s.switchKey(Audited(ctx, Entry{Actor: by, Action: api.ActionMasterKeyChange})); err != nil {
+			return Rekeyed{}, fmt.Errorf("change the key that seals: %w", err)
+		}
 	}
 	if err := s.outwaitOldWrites(ctx); err != nil {
 		return Rekeyed{}, err
@@ -159,7 +162,7 @@ func (s *Store) resealColumn(ctx context.Context, column sealedColumn) (done Rek
 	wanted := s.sealer.keys[0].sealing
 	var after []any
 	for {
-		page, err := s.sealedRows(ctx, column, after)
+		page, err := s.sealedRows(ctx, column, after, resealPage)
 		if err != nil || len(page) == 0 {
 			return done, err
 		}
@@ -183,13 +186,13 @@ func (s *Store) resealColumn(ctx context.Context, column sealedColumn) (done Rek
 }
 
 // sealedRows returns the page of rows that follows a primary key, or the first page.
-func (s *Store) sealedRows(ctx context.Context, column sealedColumn, after []any) (page []sealedRow, err error) {
+func (s *Store) sealedRows(ctx context.Context, column sealedColumn, after []any, size int) (page []sealedRow, err error) {
 	key := strings.Join(column.key, ", ")
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		// The key's later columns rise within one value of those before. MySQL uses
 		// no index for a comparison of whole rows, so each of those ranges is its own query.
 		for equal := len(after) - 1; ; equal-- {
-			query := db.Table(column.table).Select(column.account + ", " + column.name + ", " + key).Order(key).Limit(resealPage - len(page))
+			query := db.Table(column.table).Select(column.account + ", " + column.name + ", " + key).Order(key).Limit(size - len(page))
 			if after != nil {
 				query = query.Where(strings.Join(column.key[:equal+1], " = ? AND ")+" > ?", after[:equal+1]...)
 			}
@@ -198,7 +201,7 @@ func (s *Store) sealedRows(ctx context.Context, column sealedColumn, after []any
 				page = append(page, row)
 				return err
 			})
-			if err != nil || equal <= 0 || len(page) == resealPage {
+			if err != nil || equal <= 0 || len(page) == size {
 				return err
 			}
 		}
