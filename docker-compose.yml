@@ -37,6 +37,8 @@ services:
       WAGGLE_DATA: /data
       WAGGLE_DATABASE: mysql://waggle:${MYSQL_PASSWORD}@mysql:3306/waggle
       WAGGLE_MASTER_KEY: ${WAGGLE_MASTER_KEY:?run deploy/new-env.sh first}
+      # Set only while the key is being changed: see docs/security.md.
+      WAGGLE_OLD_MASTER_KEY: ${WAGGLE_OLD_MASTER_KEY:-}
       WAGGLE_PUBLIC_URL: ${PUBLIC_URL:-http://127.0.0.1:8080}
       # The sample receiver, and no other private address. Remove this with it.
       WAGGLE_ALLOW_TARGETS: 172.29.87.10/32
