@@ -42,3 +42,39 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: Deliveries have used up their schedule. Retry them once the receiver works.
+
+      - alert: WaggleManyWebhooksFailing
+        expr: sum(waggle_webhooks{state="failing"}) > 0.1 * sum(waggle_webhooks{state=~"active|failing"})
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: More than a tenth of the webhooks fail. `waggle overview` groups them by receiver.
+
+      - alert: WaggleWebhookDamaged
+        expr: sum(waggle_webhooks{state="damaged"}) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: A webhook's stored settings cannot be read. `waggle webhooks --all --state damaged` names it.
+
+  # These stay silent where no `waggle outbox` is scraped.
+  - name: waggle-outbox
+    rules:
+      - alert: WaggleOutboxUnhealthy
+        expr: max(waggle_outbox_healthy) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No outbox command can work. Its /healthz has the cause.
+
+      - alert: WaggleOutboxLagging
+        expr: max(waggle_outbox_lag_seconds) > 60
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: Rows wait in the outbox for more than a minute. The command's log names the accounts.
+
+      - alert: WaggleOutboxRowsRefused
+        expr: max(waggle_outbox_refused_rows) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: The outbox has rows that are wrong in themselves. Their column reason says why.

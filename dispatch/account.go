@@ -3,6 +3,7 @@ package dispatch
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/waggle/waggle/dispatch/internal/budget"
 	"github.com/waggle/waggle/internal/eventlog"
@@ -17,6 +18,8 @@ type account struct {
 	id     int64
 	log    *eventlog.Log
 	budget budget.Account
+	// name is nil until a line of the log has needed it.
+	name atomic.Pointer[string]
 
 	mu      sync.Mutex
 	runners map[models.LaneID]*runner

@@ -67,7 +67,7 @@ func (r *runner) answer(request *lane.Request, changes int64) lane.Answer {
 	if answer.Attempt.Error == "" {
 		r.failing.Store(false)
 	} else if !r.failing.Swap(true) {
-		d.Log.Warn("attempt failed", "webhook", to.webhookID, "origin", answer.Origin, "delivery", to.format.SpellID(c.ID), "error", answer.Attempt.Error)
+		r.logger().Warn("attempt failed", "origin", answer.Origin, "delivery", to.format.SpellID(c.ID), "error", answer.Attempt.Error)
 	}
 	return answer
 }

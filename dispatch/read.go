@@ -41,6 +41,8 @@ func (r *runner) readState(ctx context.Context) lane.Loaded {
 
 func (r *runner) stateLoaded(state *models.LaneState) lane.Loaded {
 	r.revision.Store(state.Revision)
+	r.failingSince.Store(int64(state.FailingSince))
+	r.damaged.Store(state.Damage != "")
 	if state.Webhook != nil {
 		r.target.Store(newTarget(state.Webhook))
 	}

@@ -26,6 +26,9 @@ type runner struct {
 	target atomic.Pointer[target]
 	// failing is set from a failed attempt until a success, so that only the first is logged.
 	failing atomic.Bool
+	// failingSince and damaged are as they were last read or written, for the gauges.
+	failingSince atomic.Int64
+	damaged      atomic.Bool
 	// stopping is set once the runner is no longer among its account's.
 	stopping atomic.Pointer[stopping]
 
@@ -162,12 +165,16 @@ func (r *runner) carryOut(effects *lane.Effects) {
 
 func (r *runner) commit(progress *models.Progress) {
 	d := r.dispatcher
-	if health := progress.Health; health != nil && health.Outage != r.inOutage {
+	health := progress.Health
+	if health != nil {
+		r.failingSince.Store(int64(health.FailingSince))
+	}
+	if health != nil && health.Outage != r.inOutage {
 		r.inOutage = health.Outage
 		if r.inOutage {
-			d.Log.Warn("outage: new events wait until a probe succeeds", "webhook", r.target.Load().webhookID, "error", health.LastError)
+			r.logger().Warn("outage: new events wait until a probe succeeds", "error", health.LastError)
 		} else {
-			d.Log.Info("outage over", "webhook", r.target.Load().webhookID)
+			r.logger().Info("outage over")
 		}
 	}
 	d.Store.Record(progress, func(err error) {

@@ -29,7 +29,7 @@ func (h *handlers) mountConsole(engine *gin.Engine) (gin.HandlerFunc, error) {
 	serve := func(route console.Route) gin.HandlerFunc {
 		// The console has its own sessions and its own way to show a refusal.
 		return h.serve(Route{Public: true, handle: func(c *call) error {
-			pages.Serve(route, c.Context, consoleCall{c})
+			c.who = pages.Serve(route, c.Context, consoleCall{c})
 			return nil
 		}})
 	}

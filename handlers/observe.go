@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -15,8 +16,11 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
 )
+
+const headerRequestID = "X-Request-Id"
 
 // requestIDs makes ids that are unique across nodes and restarts, and cost little.
 type requestIDs struct {
@@ -30,11 +34,40 @@ func newRequestIDs() requestIDs {
 
 func (r requestIDs) next() string { return r.prefix + strconv.FormatUint(r.count.Add(1), 10) }
 
+// callersID matches the ids that proxies and tracing libraries make. Any other is replaced, so that it cannot clutter the log.
+var callersID = regexp.MustCompile(`^[!-~]{1,200}$`)
+
+// of returns the id that a request came with, or a new one.
+func (r requestIDs) of(request *http.Request) string {
+	if given := request.Header.Get(headerRequestID); given != "" && callersID.MatchString(given) {
+		return given
+	}
+	return r.next()
+}
+
+// callerKey is where a request's context has its *auth.Principal, which is empty until the credentials are accepted.
+const callerKey = "caller"
+
+// callerAttrs names the account that a request was for, and the holder of its key.
+func callerAttrs(c *gin.Context) []slog.Attr {
+	stored, _ := c.Get(callerKey)
+	who, _ := stored.(*auth.Principal)
+	if who == nil || who.Account == "" {
+		return nil
+	}
+	attrs := []slog.Attr{slog.String("account", who.Account), slog.String("holder", who.Actor.Holder)}
+	if who.Actor.KeyAccount != who.Account {
+		attrs = append(attrs, slog.String("key_account", who.Actor.KeyAccount))
+	}
+	return attrs
+}
+
 // observe gives a request its id, counts it and logs it. The log has the route's
 // pattern and never the path, query, headers or message, which may hold secrets.
 func (h *handlers) observe(c *gin.Context) {
-	started, id := time.Now(), h.requests.next()
-	c.Writer.Header()["X-Request-Id"] = []string{id}
+	started := time.Now()
+	id := h.requests.of(c.Request)
+	c.Writer.Header()[headerRequestID] = []string{id}
 	defer func() {
 		if cause := recover(); cause != nil {
 			_ = c.Error(fmt.Errorf("panic: %v\n%s", cause, debug.Stack())) // It returns its argument.
@@ -51,6 +84,7 @@ func (h *handlers) observe(c *gin.Context) {
 			slog.String("request_id", id), slog.String("method", c.Request.Method), slog.String("route", route),
 			slog.Int("status", status), slog.Duration("took", took), slog.String("client", c.ClientIP()),
 		}
+		attrs = append(attrs, callerAttrs(c)...)
 		if last := c.Errors.Last(); last != nil {
 			attrs = append(attrs, slog.String("error", last.Error()))
 		}

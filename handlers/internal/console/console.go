@@ -49,8 +49,8 @@ func New(g *gateway.Gateway, a *auth.Authenticator, prefix string) (*Console, er
 	return &Console{gateway: g, auth: a, origins: http.NewCrossOriginProtection(), views: views}, err
 }
 
-// Serve answers one request to a route.
-func (c *Console) Serve(route Route, exchange *gin.Context, call Call) {
+// Serve answers one request to a route. It returns the caller, if there is one, for the log.
+func (c *Console) Serve(route Route, exchange *gin.Context, call Call) auth.Principal {
 	header := exchange.Writer.Header()
 	header.Set("Content-Security-Policy", contentPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
@@ -70,6 +70,7 @@ func (c *Console) Serve(route Route, exchange *gin.Context, call Call) {
 	if err != nil {
 		r.fail(err)
 	}
+	return r.who
 }
 
 // admit lets a request through to its handler, with its caller and its form.
