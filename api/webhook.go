@@ -27,10 +27,12 @@ type WebhookRequest struct {
 	// Name is unique for its holder. Registering a known one again updates that webhook.
 	Name string `json:",omitzero"`
 	Shape
-	Format         string `json:",omitzero"`
-	MaxBatchSize   *int   `json:",omitzero"`
-	BatchWindowMs  *int   `json:",omitzero"`
-	MaxConcurrency *int   `json:",omitzero"`
+	Format string `json:",omitzero"`
+	// Template is the body that the format template sends. A change without one keeps it.
+	Template       jsontext.Value `json:",omitzero"`
+	MaxBatchSize   *int           `json:",omitzero"`
+	BatchWindowMs  *int           `json:",omitzero"`
+	MaxConcurrency *int           `json:",omitzero"`
 	// MaxPerSecond is 0 for no limit.
 	MaxPerSecond *float64 `json:",omitzero"`
 	Ordered      *bool    `json:",omitzero"`
@@ -47,7 +49,7 @@ func (r WebhookRequest) Patch() WebhookPatch {
 		Name: name, URI: &r.URI, Secret: r.Secret, Description: &r.Description, IsPaused: &r.IsPaused,
 		Filters: r.Filters, Headers: &r.Headers, Properties: &r.Properties,
 		MaxBatchSize: r.MaxBatchSize, BatchWindowMs: r.BatchWindowMs, MaxConcurrency: r.MaxConcurrency,
-		MaxPerSecond: r.MaxPerSecond, Ordered: r.Ordered, Shape: r.Shape,
+		MaxPerSecond: r.MaxPerSecond, Ordered: r.Ordered, Shape: r.Shape, Template: r.Template,
 	}
 }
 
@@ -65,11 +67,12 @@ type WebhookPatch struct {
 	// Name is removed by an empty one.
 	Name *string `json:",omitzero"`
 	Shape
-	MaxBatchSize   *int     `json:",omitzero"`
-	BatchWindowMs  *int     `json:",omitzero"`
-	MaxConcurrency *int     `json:",omitzero"`
-	MaxPerSecond   *float64 `json:",omitzero"`
-	Ordered        *bool    `json:",omitzero"`
+	Template       jsontext.Value `json:",omitzero"`
+	MaxBatchSize   *int           `json:",omitzero"`
+	BatchWindowMs  *int           `json:",omitzero"`
+	MaxConcurrency *int           `json:",omitzero"`
+	MaxPerSecond   *float64       `json:",omitzero"`
+	Ordered        *bool          `json:",omitzero"`
 }
 
 // Webhook is a registered receiver.
@@ -86,6 +89,7 @@ type Webhook struct {
 	Name string
 	Shape
 	Format         string
+	Template       jsontext.Value `json:",omitzero"`
 	MaxBatchSize   int
 	BatchWindowMs  int
 	MaxConcurrency int

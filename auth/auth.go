@@ -22,8 +22,8 @@ import (
 const OwnerHolder = api.OwnerHolder
 
 const (
-	// trustFor is how long credentials hold before the database is asked again.
-	trustFor = 3 * time.Second
+	// TrustFor is how long credentials hold before the database is asked again.
+	TrustFor = 3 * time.Second
 	// maxRemembered bounds each of the caches.
 	maxRemembered = 50000
 )
@@ -119,7 +119,7 @@ func New(store *models.Store) *Authenticator {
 	}
 }
 
-// Changed makes this node ask the database again at once. Other nodes do within trustFor.
+// Changed makes this node ask the database again at once. Other nodes do within TrustFor.
 func (a *Authenticator) Changed() { a.generation.Add(1) }
 
 // Basic checks a username, a password and an API key. Its errors are ErrDenied, a *LockedError, an *ExpiredError, or the database's.
@@ -162,13 +162,13 @@ func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash s
 	return nil
 }
 
-// remembered caches the result of check for trustFor, under the credentials that were shown.
+// remembered caches the result of check for TrustFor, under the credentials that were shown.
 // Callers who show the same ones at the same time share one check. It is given its previous
 // result, so that it can skip the slow hash while the password is unchanged.
 func (a *Authenticator) remembered(ctx context.Context, shown string, check func(context.Context, Principal) (Principal, error)) (Principal, error) {
 	sum, generation := sha256.Sum256([]byte(shown)), a.generation.Load()
 	earlier, found := a.accepted.Get(sum)
-	if found && earlier.generation == generation && time.Since(earlier.at) < trustFor {
+	if found && earlier.generation == generation && time.Since(earlier.at) < TrustFor {
 		return earlier.principal, nil
 	}
 	checked, err, _ := a.checks.Do(string(sum[:])+strconv.FormatInt(generation, 10), func() (any, error) {

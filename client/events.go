@@ -65,6 +65,12 @@ func (c *Client) EraseEvent(ctx context.Context, id string) error {
 	return c.do(ctx, route(http.MethodDelete, "events", id))
 }
 
+// EraseEvents erases all events that meet a condition, or with DryRun only counts them.
+func (c *Client) EraseEvents(ctx context.Context, req api.EraseRequest) (int64, error) {
+	erased, err := call[api.Count](ctx, c, route(http.MethodPost, "events", "erase").with(req))
+	return erased.Count, err
+}
+
 // EventTypes lists the names under which events may be published.
 func (c *Client) EventTypes(ctx context.Context) ([]api.EventType, error) {
 	return items[api.EventType](ctx, c, route(http.MethodGet, "event-types"))

@@ -124,7 +124,12 @@ func (d *Dispatcher) send(ctx context.Context, to *target, c *contents) lane.Ans
 	publishedAt := c.PublishedAt()
 	answer := lane.Answer{Attempt: models.Attempt{StartedAt: models.Now()}, Erasures: c.erasures}
 	buffer := d.bodyBuffer(c.Size)
-	request := to.request(c, buffer, startedAt)
+	request, err := to.request(c, buffer, startedAt)
+	if err != nil {
+		answer = notSent(c.erasures, err.Error())
+		answer.Origin = egress.Origin(url)
+		return answer
+	}
 	request.URL = url
 	request.Timeout = d.Timeout
 	c.Events = nil
@@ -143,9 +148,13 @@ func (d *Dispatcher) send(ctx context.Context, to *target, c *contents) lane.Ans
 }
 
 // request builds the body into buffer, and signs it.
-func (t *target) request(c *contents, buffer *[]byte, now time.Time) egress.Request {
+func (t *target) request(c *contents, buffer *[]byte, now time.Time) (egress.Request, error) {
 	message := t.message(&c.Loaded, c.Attempts+1)
-	*buffer = t.format.AppendBody((*buffer)[:0], message)
+	body, err := AppendBody((*buffer)[:0], t.format, t.template, message)
+	if err != nil {
+		return egress.Request{}, err
+	}
+	*buffer = body
 	request := egress.Request{Method: http.MethodPost, Body: *buffer}
 	request.Headers = append(make([]egress.Header, 0, len(t.headers)+7), t.headers...)
 	addHeader := func(name, value string) {
@@ -155,7 +164,7 @@ func (t *target) request(c *contents, buffer *[]byte, now time.Time) egress.Requ
 	if c.IsTest() {
 		addHeader(wire.HeaderTest, "true")
 	}
-	return request
+	return request, nil
 }
 
 // smallBody parts the two pools of buffers, so that a small request never holds a large buffer that it was not charged for.
@@ -192,15 +201,8 @@ func describe(answer *lane.Answer, response egress.Response, err error) {
 	}
 	answer.Resent = response.Resent
 	answer.RetryAfter = retryAfter(response)
-	switch status := response.Status; {
-	case err != nil:
-		attempt.Error = err.Error()
-		answer.Unsent = egress.Unsent(err)
-	case status >= 300 && status < 400:
-		attempt.Error = fmt.Sprintf("the receiver answered %d, and redirects are not followed", status)
-	case status < 200 || status >= 300:
-		attempt.Error = strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", status, http.StatusText(status)))
-	}
+	attempt.Error = Failure(response, err)
+	answer.Unsent = err != nil && egress.Unsent(err)
 }
 
 // retryAfter reads the header of a 429 or 503 as seconds or as a date (RFC 9110, 10.2.3). It returns 0 if there is none.

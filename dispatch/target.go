@@ -7,6 +7,7 @@ import (
 
 	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/internal/stencil"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
@@ -17,9 +18,11 @@ type target struct {
 	webhook           *models.Webhook
 	webhookID, holder string
 	format            wire.Format
-	headers           []egress.Header
-	properties        []byte
-	filters           filter.Set
+	// template is nil unless the format is template.
+	template   *stencil.Template
+	headers    []egress.Header
+	properties []byte
+	filters    filter.Set
 	// secrets has the current one, and then the one before.
 	secrets []string
 }
@@ -31,6 +34,10 @@ func newTarget(w *models.Webhook) *target {
 	}
 	t := &target{webhook: w, webhookID: w.ID, holder: w.Holder, properties: []byte(w.Properties), filters: w.Filters, secrets: []string{w.Secret, w.OldSecret}}
 	t.format = FormatOf(w)
+	if w.Template != "" {
+		// One that cannot be read stays nil, and fails each attempt.
+		t.template, _ = stencil.Parse([]byte(w.Template))
+	}
 	t.headers, _ = SplitHeaders(w.Headers)
 	return t
 }
@@ -108,5 +115,7 @@ func Body(w *models.Webhook, l models.Loaded) (body []byte, withheld []int64) {
 		return nil, withheld
 	}
 	to := newTarget(w)
-	return to.format.AppendBody(nil, to.message(&l, max(l.Attempts, 1))), withheld
+	// A template that fails makes no body, and the attempt says why.
+	body, _ = AppendBody(nil, to.format, to.template, to.message(&l, max(l.Attempts, 1)))
+	return body, withheld
 }

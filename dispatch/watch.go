@@ -17,6 +17,7 @@ const (
 // watch learns of the changes that other nodes and commands made, and of this
 // node's own commits whose answer was lost.
 func (d *Dispatcher) watch(ctx context.Context) {
+	defer d.events.Stop()
 	interval := d.Poll
 	if d.Store.Shared() {
 		interval = quickPoll

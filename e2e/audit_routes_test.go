@@ -190,6 +190,8 @@ func (w *auditWalk) walkTheAPI() (secrets []string) {
 	w.inShop(to("POST /webhooks/:id/skip", h.ID), api.ActionWebhookSkip, h.ID)
 	w.leavesNothing(to("POST /webhooks/preview").with(`{}`))
 	w.inShop(to("DELETE /events/:id", events[0]), api.ActionEventErase, events[0])
+	w.leavesNothing(to("POST /events/erase").with(`{"Where":{"a":"in-the-data"},"DryRun":true}`))
+	w.inShop(to("POST /events/erase").with(`{"Where":{"a":"in-the-data"}}`), api.ActionEventErase, "*")
 	w.inShop(to("DELETE /webhooks"), api.ActionWebhookDelete, "*")
 
 	w.leavesNothing(to("POST /events").with(event("order.created", `{"a":"in-the-data"}`)))
@@ -255,6 +257,7 @@ func (w *auditWalk) walkTheConsole(as api.Credentials) {
 	w.inShop(to("POST /deliveries/cancel").withForm("WebhookId", h.ID, "State", "pending"), api.ActionDeliveryCancel, h.ID)
 	w.inShop(to("POST /webhooks/:id/replay", h.ID).withForm("Since", "2020-01-01"), api.ActionWebhookReplay, h.ID)
 	w.inShop(to("POST /webhooks/:id/skip", h.ID), api.ActionWebhookSkip, h.ID)
+	w.inShop(to("POST /events/erase").withForm("Where", `{"a":"in-the-data"}`, "Counted", "0"), api.ActionEventErase, "*")
 	w.inShop(to("POST /events/:id/erase", events[0]), api.ActionEventErase, events[0])
 	send := w.shop.send(receiver.URL, `{}`)
 	w.inShop(to("POST /deliveries/:id/erase", send), api.ActionDeliveryErase, send)

@@ -30,6 +30,7 @@ func statusOf(kind gateway.Kind) int {
 		gateway.Forbidden:    http.StatusForbidden,
 		gateway.NotFound:     http.StatusNotFound,
 		gateway.Conflict:     http.StatusConflict,
+		gateway.Gone:         http.StatusGone,
 		gateway.TooLarge:     http.StatusRequestEntityTooLarge,
 		gateway.TooMany:      http.StatusTooManyRequests,
 		gateway.Internal:     http.StatusInternalServerError,

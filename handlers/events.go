@@ -33,6 +33,12 @@ func showEvent(c *call) error { return c.ok(c.Gateway.Event(c.ctx, c.who, c.Para
 
 func eraseEvent(c *call) error { return c.empty(c.Gateway.EraseEvent(c.ctx, c.who, c.Param("id"))) }
 
+func eraseEvents(c *call) error {
+	return withBody(c, func(request api.EraseRequest) error {
+		return c.accepted(c.Gateway.EraseEvents(c.ctx, c.who, request))
+	})
+}
+
 func listEventTypes(c *call) error { return c.ok(c.Gateway.EventTypes(c.ctx)) }
 
 func putEventType(c *call) error {

@@ -80,6 +80,8 @@ func Routes() []Route {
 		v1(get, "/events", account, listEvents, query("Event", "Search", "Since", "Until", "After", "Limit")),
 		v1(get, "/events/:id", account, showEvent, nothing),
 		v1(del, "/events/:id", publish, eraseEvent, nothing),
+		v1(post, "/events/erase", account, eraseEvents, body[api.EraseRequest]()),
+		v1(get, "/feed", webhooks, readFeed, query("After", "Since", "Filters", "Limit", "Wait")),
 		v1(get, "/event-types", anyScope, listEventTypes, nothing),
 		v1(put, "/event-types/:name", admin, putEventType, body[api.EventTypeRequest]()),
 		v1(del, "/event-types/:name", admin, deleteEventType, nothing),

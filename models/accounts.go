@@ -102,7 +102,7 @@ func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
 	return s.removeKeys(ctx, account, func(t *txn, log *Log) error {
 		t.touch(log)
 		log.Deleted = true
-		for _, table := range []string{"api_keys", "holders", "secrets", "sources", "alerts", "skips"} {
+		for _, table := range []string{"api_keys", "holders", "secrets", "sources", "alerts", "skips", "horizons", "erasures"} {
 			if err := t.db.Exec("DELETE FROM "+table+" WHERE account_id = ?", account).Error; err != nil {
 				return err
 			}

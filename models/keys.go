@@ -83,6 +83,8 @@ func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 		if err := t.db.Delete(&Key{}, "id = ?", id).Error; err != nil {
 			return err
 		}
+		// This has the calls that wait on the feed check their credentials again.
+		t.touch(log)
 		var left int64
 		working := t.db.Model(&Key{}).Where("account_id = ? AND holder = ? AND (expires_at = 0 OR expires_at > ?)", account, key.Holder, t.now)
 		if err := working.Count(&left).Error; err != nil || left > 0 {

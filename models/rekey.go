@@ -138,6 +138,7 @@ func sealedColumns() []sealedColumn {
 	return []sealedColumn{
 		{"webhooks", "sealed", "lane_id >> 32", []string{"lane_id"}},
 		{"secrets", "sealed", "account_id", []string{"account_id", "name", "module"}},
+		{"erasures", "sealed", "account_id", []string{"id"}},
 		{"sources", "sealed", "account_id", []string{"account_id", "name"}},
 		{"alerts", "sealed_url", "account_id", []string{"account_id", "id"}},
 		{"payloads", "sealed_url", "account_id", []string{"account_id", "delivery_id"}},

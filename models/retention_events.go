@@ -153,6 +153,9 @@ func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) erro
 		if log.Routing != seen.Routing {
 			return ErrStale
 		}
+		if err := t.moveHorizon(log.AccountID, events[len(events)-1]); err != nil {
+			return err
+		}
 		// They are read again, since an erasure or another node may have taken some out of their tallies.
 		err := t.rewrite(log.AccountID, stretch{seqs[0] - 1, seqs[len(seqs)-1]}, func(stored []Event) []Event {
 			return slices.DeleteFunc(stored, func(e Event) bool {

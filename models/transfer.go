@@ -36,7 +36,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, by Actor, progress fu
 		return cmp.Or(err, error(ErrInUse))
 	}
 	for _, table := range []string{
-		"settings", "event_types", "api_keys", "holders", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "receipts",
+		"settings", "event_types", "api_keys", "holders", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "horizons", "erasures", "receipts",
 		"lanes", "webhooks", "replays", "skips", "bundles", "deliveries", "attempts", "payloads", "alerts", "stats", "audit", "accounts",
 	} {
 		step := ctx

@@ -56,6 +56,8 @@ type Target struct {
 	URI     string
 	Headers map[string]string
 	Secret  string
+	// Template is here because some receivers take their credential in the body.
+	Template string `json:",omitzero"`
 	// OldSecret still signs until OldSecretUntil.
 	OldSecret      string `json:",omitzero"`
 	OldSecretUntil Millis `json:",omitzero"`
@@ -238,7 +240,7 @@ func (s *Store) deleteWebhooks(ctx context.Context, q WebhookQuery) error {
 		}
 		log.Routing++
 		for _, w := range webhooks {
-			w.DeletedAt, w.Target = t.now, Target{URI: w.URI}
+			w.DeletedAt, w.Target = t.now, Target{URI: w.URI, Template: w.Template}
 			if err := t.saveWebhook(&w); err != nil {
 				return err
 			}

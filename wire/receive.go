@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"encoding/hex"
 	"errors"
@@ -34,7 +35,7 @@ type Received struct {
 	// Attempt and Properties come only with billbee.
 	Attempt    int
 	Properties []byte
-	// Events has, for a direct send, one event with no Name and the body as Data.
+	// Events has, for a direct send or a template, one event with no Name and the body as Data.
 	Events []Event
 }
 
@@ -79,7 +80,7 @@ func Parse(h http.Header, body []byte) (Received, error) {
 		return Received{}, err
 	}
 	received, err := f.parse(h, text)
-	received.Format = f.Name
+	received.Format = cmp.Or(received.Format, f.Name)
 	return received, err
 }
 

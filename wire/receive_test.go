@@ -213,7 +213,7 @@ func FuzzParse(f *testing.F) {
 		for _, name := range wire.Names() {
 			h, _ := request(format(name), message(order), time.Now(), secret)
 			got, err := wire.Parse(h, body)
-			if err != nil {
+			if err != nil || got.Format == wire.Template {
 				continue
 			}
 			for _, e := range got.Events {

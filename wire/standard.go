@@ -87,12 +87,14 @@ func parseStandard(h http.Header, body []byte) (Received, error) {
 		Timestamp time.Time
 		Data      jsontext.Value
 	}
-	if err := readEnvelope(Standard, body, &envelope); err != nil {
-		return Received{}, err
-	}
 	id := h.Get(headerStandardID)
-	if id == "" || envelope.Type == "" || envelope.Data.Kind() != '{' {
-		return Received{}, fmt.Errorf("the delivery must have a %s header, a type, and an object as its data", headerStandardID)
+	if id == "" {
+		return Received{}, fmt.Errorf("the delivery must have a %s header", headerStandardID)
+	}
+	isEnvelope := readEnvelope(Standard, body, &envelope) == nil && envelope.Type != "" && envelope.Data.Kind() == '{'
+	if !isEnvelope {
+		// A template has the same headers, and any body.
+		return Received{Format: Template, ID: id, Events: []Event{{Data: body}}}, nil
 	}
 	return Received{ID: id, Events: []Event{{Name: envelope.Type, At: envelope.Timestamp, Data: envelope.Data}}}, nil
 }

@@ -83,12 +83,14 @@ func Lookup(name string) (Format, bool) {
 		return bpnext(), true
 	case Standard:
 		return standard(), true
+	case Template:
+		return template(), true
 	default:
 		return Format{}, false
 	}
 }
 
-// Names lists the formats that Lookup finds, the default first.
+// Names lists the formats whose envelope is waggle's own, the default first.
 func Names() []string {
 	return []string{Billbee, BpNexT, Standard}
 }

@@ -11,6 +11,7 @@ import (
 type eventsCmd struct {
 	Search eventsSearchCmd `cmd:"" default:"withargs" aliases:"list" help:"Find events by text in their Data, or list them. This is the default."`
 	Show   eventsShowCmd   `cmd:"" help:"Show an event, which webhooks got it, and which still wait."`
+	Erase  eventsEraseCmd  `cmd:"" help:"Erase the Data of one event, or of all that meet a condition, such as one customer's."`
 	gatewayFlags
 }
 

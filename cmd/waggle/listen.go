@@ -9,16 +9,24 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/waggle/waggle/client"
+	"github.com/waggle/waggle/wire"
 )
 
 type listenCmd struct {
 	Listen string `default:"127.0.0.1:9000" help:"The address to listen on."`
-	Secret string `placeholder:"TEXT" help:"The webhook's secret. Without it, signatures are not verified."`
+	Secret string `placeholder:"TEXT" help:"The webhook's secret. Without it, signatures are not verified, and --forward makes one."`
 	Status int    `default:"200" help:"Answer deliveries with this status, to see what the gateway does then."`
 	jsonFlag
+
+	Forward       string `nonempty:"" placeholder:"URL" help:"Do not listen, but read the gateway's feed and deliver its events to this URL."`
+	RetrySchedule []span `group:"forward" placeholder:"GAP" help:"The gaps between a delivery's attempts (default: 1s,5s,15s,1m,5m)."`
+	feedFlags     `group:"forward"`
+	requestFlags  `group:"forward"`
+	gatewayFlags
 }
 
 // arrival is a line of `listen --json`.
@@ -33,7 +41,18 @@ type arrival struct {
 	Body     jsontext.Value
 }
 
-func (cmd *listenCmd) Validate() error {
+func (cmd *listenCmd) Validate(parsed *kong.Context) error {
+	// Variables are left alone, since they may be meant for other commands.
+	for _, given := range parsed.Path {
+		flag := given.Flag
+		switch {
+		case flag == nil || given.Resolved:
+		case cmd.Forward == "" && flag.Group != nil:
+			return fmt.Errorf("--%s needs --forward", flag.Name)
+		case cmd.Forward != "" && (flag.Name == "listen" || flag.Name == "status"):
+			return fmt.Errorf("--%s does not go with --forward, which listens nowhere", flag.Name)
+		}
+	}
 	if cmd.Status < 200 || cmd.Status > 599 {
 		return errors.New("--status must be from 200 to 599")
 	}
@@ -41,6 +60,9 @@ func (cmd *listenCmd) Validate() error {
 }
 
 func (cmd *listenCmd) Run(ctx context.Context, out *output) error {
+	if cmd.Forward != "" {
+		return cmd.forward(ctx, out)
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmd.Listen)
 	if err != nil {
 		return fmt.Errorf("%w: choose another address with --listen", err)
@@ -105,7 +127,9 @@ func (cmd *listenCmd) print(out *output, path string, d client.Delivery) error {
 	if verified {
 		signature = "signature verified"
 	}
-	if len(d.Events) == 1 {
+	if d.Format == wire.Template {
+		contents = "1 event"
+	} else if len(d.Events) == 1 {
 		contents = cmp.Or(d.Events[0].Name, "direct send")
 	}
 	heading := line("%s  POST %s  %s %s  %s  %s", clock(), path, d.Format, d.ID, contents, signature)

@@ -34,11 +34,12 @@ type commands struct {
 	Deliveries deliveriesCmd `cmd:"" group:"call" help:"See, retry and cancel deliveries."`
 	Events     eventsCmd     `cmd:"" group:"call" help:"Find events, and see where they went."`
 	Holders    holdersCmd    `cmd:"" group:"call" help:"See and limit what each partner gets."`
+	Feed       feedCmd       `cmd:"" group:"call" help:"Print events as JSON Lines, oldest first, from a time or a position."`
 	Alerts     alertsCmd     `cmd:"" group:"call" help:"See alerts, and try their channels."`
 	Audit      auditCmd      `cmd:"" group:"call" help:"See who changed what, and when."`
 	Console    consoleCmd    `cmd:"" group:"call" help:"Print a link that signs in to the web console once."`
 
-	Listen  listenCmd  `cmd:"" group:"other" help:"Receive deliveries and print them, for development."`
+	Listen  listenCmd  `cmd:"" group:"other" help:"For development: receive deliveries and print them, or forward a gateway's events to a local URL."`
 	Health  healthCmd  `cmd:"" group:"other" help:"Exit with 0 if a gateway can store an event."`
 	Version versionCmd `cmd:"" group:"other" help:"Print the version."`
 }
@@ -82,6 +83,7 @@ func newParser(ctx context.Context, out *output) *kong.Kong {
 			{Key: "run", Title: "Run a gateway:"},
 			{Key: "call", Title: "Call a gateway:"},
 			{Key: "other", Title: "Other:"},
+			{Key: "forward", Title: "With --forward:"},
 			{Key: "gateway", Title: "Which gateway, and as whom (admin.env sets these):"},
 		}),
 		kong.BindTo(ctx, (*context.Context)(nil)),

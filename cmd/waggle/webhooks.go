@@ -126,7 +126,7 @@ func (cmd *webhooksStatusCmd) Run(ctx context.Context, out *output, c *client.Cl
 }
 
 func webhookFields(w api.Webhook) view {
-	settings := fields("Id", w.ID, "URL", w.URI, "Description", w.Description, "Format", w.Format, "Filters", strings.Join(w.Filters, ", "))
+	settings := fields("Id", w.ID, "URL", w.URI, "Description", w.Description, "Format", w.Format, "Template", string(w.Template), "Filters", strings.Join(w.Filters, ", "))
 	return append(settings, shapeFields(w.Shape)...)
 }
 

@@ -35,6 +35,8 @@ type Cache struct {
 	// pages is oldest first. Each Log has its own too, by position and without overlap.
 	pages []*page
 	bytes int
+
+	stopped chan struct{}
 }
 
 type page struct {
@@ -46,7 +48,7 @@ type page struct {
 }
 
 // NewCache returns an empty Cache.
-func NewCache(store *models.Store) *Cache { return &Cache{store: store} }
+func NewCache(store *models.Store) *Cache { return &Cache{store: store, stopped: make(chan struct{})} }
 
 // Log is what a node knows of one account's log.
 type Log struct {
@@ -58,10 +60,14 @@ type Log struct {
 	pages []*page
 	// reading is held while a page is read, so that readers at one position read it once.
 	reading sync.Mutex
+
+	followers followers
 }
 
 // Open returns an account's log, of which nothing is known until Observe.
-func (c *Cache) Open(account int64) *Log { return &Log{cache: c, account: account} }
+func (c *Cache) Open(account int64) *Log {
+	return &Log{cache: c, account: account, followers: followers{turn: make(chan struct{}, 1)}}
+}
 
 // Head returns a position up to which the log is committed.
 func (l *Log) Head() int64 { return l.head.Load() }
@@ -70,19 +76,23 @@ func (l *Log) Head() int64 { return l.head.Load() }
 func (l *Log) Erasures() int64 { return l.erasures.Load() }
 
 // Observe takes in a change, and returns by how many events the log is now longer. With
-// keep, the change's events stay in memory. Calls for one log must not overlap.
+// keep, or while the feed is read, the change's events stay in memory. Calls for one log must not overlap.
 func (l *Log) Observe(change models.Change, keep bool) int64 {
 	l.noteErasures(change.Log.Erasures)
-	if count := int64(len(change.Events)); count > 0 && keep {
+	if count := int64(len(change.Events)); count > 0 && (keep || l.followers.present()) {
 		l.add(models.Page{After: change.Log.Head - count, UpTo: change.Log.Head, Events: change.Events}, change.Log.Erasures)
 	}
 	grown := max(change.Log.Head-l.head.Load(), 0)
 	l.head.Add(grown)
+	l.followers.notify(grown > 0, change.Log.ChangedAt)
 	return grown
 }
 
-// Close forgets the events of an account that was deleted.
-func (l *Log) Close() { l.noteErasures(math.MaxInt64) }
+// Close forgets the events of an account that was deleted, and wakes those who wait for them.
+func (l *Log) Close() {
+	l.noteErasures(math.MaxInt64)
+	l.followers.notify(true, 0)
+}
 
 // noteErasures drops the log's pages if its count of erasures has risen.
 func (l *Log) noteErasures(erasures int64) {
@@ -172,6 +182,8 @@ type Walk struct {
 	Limit int
 	// MayRead lets it read from the database. Without, it ends where memory has a gap.
 	MayRead bool
+	// ForFeed has it take turns at the database with the other calls of the feed.
+	ForFeed bool
 	// Take is called for each wanted event, and reports whether it counts towards Limit. It must not keep Data.
 	Take func(*models.Event) bool
 }
@@ -180,6 +192,10 @@ type Walk struct {
 func (l *Log) Walk(ctx context.Context, w Walk) (int64, error) {
 	cursor := w.Cursor
 	readBytes := min(max(int64(w.Limit)<<10, minReadBytes), maxReadBytes)
+	read := l.read
+	if w.ForFeed {
+		read = l.readInTurn
+	}
 	for looked := 0; cursor.Position < w.UpTo && w.Limit > 0 && looked < maxWalk; {
 		p, _ := l.find(cursor.Position, w.UpTo)
 		if p == nil && !w.MayRead {
@@ -187,7 +203,7 @@ func (l *Log) Walk(ctx context.Context, w Walk) (int64, error) {
 		}
 		if p == nil {
 			var err error
-			if p, err = l.read(ctx, cursor, w.UpTo, readBytes); err != nil {
+			if p, err = read(ctx, cursor, w.UpTo, readBytes); err != nil {
 				return 0, err
 			}
 			// What is read stays in memory for the requests only if no more is read than they soon need.

@@ -87,6 +87,9 @@ func applyPatch(w *models.Webhook, patch api.WebhookPatch, p auth.Principal) err
 	if patch.Filters != nil {
 		w.Filters = filter.Set(patch.Filters)
 	}
+	if patch.Template != nil {
+		w.Template = string(patch.Template)
+	}
 	if patch.Properties != nil {
 		w.Properties = string(*patch.Properties)
 	}

@@ -22,6 +22,7 @@ const (
 	Forbidden
 	NotFound
 	Conflict
+	Gone
 	TooLarge
 	TooMany
 	Unavailable

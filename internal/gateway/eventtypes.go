@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/agnivade/levenshtein"
@@ -26,44 +24,17 @@ const (
 	defaultModule = "waggle"
 )
 
-// catalog is the event types as they were last read.
-type catalog struct {
-	reading sync.Mutex
-	latest  atomic.Pointer[eventTypes]
-}
-
 type eventTypes struct {
 	// sorted is by name.
 	sorted []models.EventType
-	readAt time.Time
 }
 
 // typesSince returns the event types as they were at a time or later.
 func (g *Gateway) typesSince(ctx context.Context, since time.Time) (*eventTypes, error) {
-	fresh := func() *eventTypes {
-		if types := g.types.latest.Load(); types != nil && !types.readAt.Before(since) {
-			return types
-		}
-		return nil
-	}
-	if types := fresh(); types != nil {
-		return types, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	g.types.reading.Lock()
-	defer g.types.reading.Unlock()
-	if types := fresh(); types != nil {
-		return types, nil
-	}
-	asked := time.Now()
-	sorted, err := g.store.EventTypes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	types := &eventTypes{sorted: sorted, readAt: asked}
-	g.types.latest.Store(types)
-	return types, nil
+	return g.types.Since(since, func() (*eventTypes, error) {
+		sorted, err := g.store.EventTypes(context.WithoutCancel(ctx))
+		return &eventTypes{sorted: sorted}, err
+	})
 }
 
 func (t *eventTypes) find(name string) (models.EventType, bool) {
@@ -218,9 +189,7 @@ func (g *Gateway) refuseTypeInUse(ctx context.Context, name string, users []mode
 }
 
 func (g *Gateway) forgetTypes() {
-	g.types.reading.Lock()
-	defer g.types.reading.Unlock()
-	g.types.latest.Store(nil)
+	g.types.Forget()
 }
 
 func presentEventType(t models.EventType) api.EventType {

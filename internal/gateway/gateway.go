@@ -15,6 +15,7 @@ import (
 	"github.com/waggle/waggle/dispatch"
 	"github.com/waggle/waggle/internal/alerts"
 	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/fresh"
 	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
 )
@@ -46,8 +47,9 @@ type Gateway struct {
 	parts     Config
 	startedAt models.Millis
 
-	types       catalog
+	types       fresh.Value[*eventTypes]
 	accounts    *accountCache
+	feedGrants  *lru.Cache[holderKey, *fresh.Value[*models.Grant]]
 	secretsSeen *lru.Cache[secretName, time.Time]
 	// callouts has a *rate.Limiter for each account.
 	callouts sync.Map
@@ -57,8 +59,9 @@ type Gateway struct {
 
 // New returns a Gateway.
 func New(config Config) *Gateway {
-	secretsSeen, _ := lru.New[secretName, time.Time](maxSecretsSeen) // The size is positive.
-	g := &Gateway{parts: config, startedAt: models.Now(), accounts: newAccountCache(config.Store), secretsSeen: secretsSeen}
+	feedGrants, _ := lru.New[holderKey, *fresh.Value[*models.Grant]](maxFeedGrants) // The size is positive.
+	secretsSeen, _ := lru.New[secretName, time.Time](maxSecretsSeen)                // The size is positive.
+	g := &Gateway{parts: config, startedAt: models.Now(), accounts: newAccountCache(config.Store), secretsSeen: secretsSeen, feedGrants: feedGrants}
 	g.Directory = Directory{store: config.Store, changed: g.accountsChanged}
 	return g
 }

@@ -34,7 +34,7 @@ const (
 func (g *Gateway) CreateWebhook(ctx context.Context, p auth.Principal, request api.WebhookRequest) (api.Webhook, error) {
 	format, known := wire.Lookup(cmp.Or(filter.Normal(request.Format), wire.Billbee))
 	if !known {
-		return api.Webhook{}, invalid("Format: %.40q is not one of %s", request.Format, strings.Join(wire.Names(), ", "))
+		return api.Webhook{}, invalid("Format: %.40q is not one of %s", request.Format, strings.Join(wire.AllNames(), ", "))
 	}
 	if request.Secret == api.MaskedSecret {
 		return api.Webhook{}, invalid("Secret: the asterisks stand for a secret that is not shown again: give a real one, or none to have one made")
@@ -129,7 +129,9 @@ func (g *Gateway) checkPatch(ctx context.Context, current models.Webhook, patch 
 		}
 		patch.Properties = new(jsontext.Value(properties))
 	}
-	return patch, checkPacing(patch)
+	template, err := checkTemplate(current, patch.Template)
+	patch.Template = template
+	return patch, cmp.Or(err, checkPacing(patch))
 }
 
 func checkPacing(request api.WebhookPatch) error {

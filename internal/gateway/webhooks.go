@@ -121,6 +121,9 @@ func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 		presented.MaxConcurrency = max(w.MaxConcurrency, 1)
 		presented.Warnings = append(presented.Warnings, "it is damaged, sends nothing, and may not be shown as it was: "+w.Damage)
 	}
+	if w.Template != "" {
+		presented.Template = jsontext.Value(w.Template)
+	}
 	_, kept := dispatch.SplitHeaders(w.Headers)
 	for _, name := range kept {
 		presented.Warnings = append(presented.Warnings,

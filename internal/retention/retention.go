@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -34,8 +35,11 @@ type Service struct {
 	Owns func(shard int) bool
 }
 
-// Run makes passes over the node's accounts until ctx ends.
+// Run makes passes over the node's accounts, and finishes interrupted erasures, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
+	var erasing sync.WaitGroup
+	defer erasing.Wait()
+	erasing.Go(func() { s.finishErasures(ctx) })
 	for pause := min(s.interval(), firstPassAfter); sleep(ctx, pause); pause = s.interval() {
 		if err := s.Pass(ctx); err != nil && ctx.Err() == nil {
 			s.Log.Error("retention failed; trying again with the next pass", "error", err)

@@ -32,6 +32,8 @@ type preview struct {
 	Button  string
 	// Destroys is set for an action that keeps events from arriving.
 	Destroys bool
+	// Timeless is set for an action that has no period.
+	Timeless bool
 	// FormPath is the path of the page with the form.
 	FormPath string
 

@@ -46,7 +46,8 @@ func (r *request) menu() []menuGroup {
 			menu = append(menu, group)
 		}
 	}
-	add("", section{"", r.T("Overview")}, section{"webhooks", r.T("Webhooks")}, section{"deliveries", r.T("Deliveries")}, section{"events", r.T("Events")})
+	add("", section{"", r.T("Overview")}, section{"webhooks", r.T("Webhooks")}, section{"deliveries", r.T("Deliveries")}, section{"events", r.T("Events")},
+		section{"feed", r.T("Feed")})
 	partners := section{"partners", r.T("Your grant")}
 	if r.who.Scopes.Allow(auth.Read) {
 		partners.text = r.T("Partners")

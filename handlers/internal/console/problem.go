@@ -78,6 +78,8 @@ func (r reader) fieldAdvice(field string) string {
 		return r.T("Write a JSON object with up to 50 paths. Each takes a value, a list of up to 1,000, or an object with Not, Min, Max, Prefix or Exists.")
 	case "Only", "Omit":
 		return r.T("Give up to 50 paths. A path is field names joined by dots, without brackets or asterisks.")
+	case "Template":
+		return r.T("It must be JSON whose strings have placeholders such as %s.", "{{OrderNumber}}")
 	case "Secret":
 		return r.T("It does not fit the format. Billbee takes 32 to 64 characters, and Standard Webhooks whsec_ followed by base64.")
 	default:
@@ -95,7 +97,7 @@ func (r reader) headline(kind gateway.Kind) string {
 		return r.T("This is not allowed")
 	case gateway.NotFound:
 		return r.T("Not found")
-	case gateway.Conflict:
+	case gateway.Conflict, gateway.Gone:
 		return r.T("This cannot be done now")
 	case gateway.Internal:
 		return r.T("Something is wrong with the gateway")

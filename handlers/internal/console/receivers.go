@@ -26,7 +26,7 @@ func showReceivers(r *request) error {
 	}
 	page := newReceiverPage(api.Webhook{Format: r.text("Format")})
 	for _, format := range wire.Names() {
-		page.Formats = append(page.Formats, r.tab("/receivers", nil, "Format", format, formatName(format)))
+		page.Formats = append(page.Formats, r.tab("/receivers", nil, "Format", format, r.formatName(format)))
 	}
 	return r.render("receiver", page)
 }

@@ -59,7 +59,7 @@ func (r reader) label(field string) string {
 		"State": r.T("State"), "Label": r.T("Label"), "Name": r.T("Name"), "Display": r.T("Display name"), "Module": r.T("Module"),
 		"Where": r.T("Condition"), "Only": r.T("Send only"), "Omit": r.T("Leave out"),
 		"MaxWebhooks": r.T("Webhooks at most"), "AlertTo": r.T("Mail alerts to"),
-		"Example": r.T("Example"), "Value": r.T("Value"), "Username": r.T("Username"), "Holder": r.T("Holder"), "Scopes": r.T("Scopes"),
+		"Template": r.T("Template"), "Example": r.T("Example"), "Value": r.T("Value"), "Username": r.T("Username"), "Holder": r.T("Holder"), "Scopes": r.T("Scopes"),
 		"ExpiresAt": r.T("Expires"), "Action": r.T("Action"), "Account": r.T("Account"),
 	}[field]
 }

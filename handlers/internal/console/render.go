@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/stencil"
 	"github.com/waggle/waggle/wire"
 )
 
@@ -53,8 +54,9 @@ func (v *views) functions(r reader) template.FuncMap {
 		"has":       slices.Contains[[]string],
 		"brief":     brief,
 		"name":      webhookName,
-		"format":    formatName,
+		"format":    r.formatName,
 		"tokens":    highlight,
+		"starters":  stencil.Starters,
 		"gist":      gist,
 	}
 }
@@ -72,6 +74,9 @@ func webhookName(w api.Webhook) string {
 	return cmp.Or(strings.TrimSpace(w.Description), shorten(brief(w.URI)), w.ID)
 }
 
-func formatName(format string) string {
+func (r reader) formatName(format string) string {
+	if format == wire.Template {
+		return r.T("Chat or template")
+	}
 	return map[string]string{wire.Billbee: "Billbee", wire.BpNexT: "BpNexT", wire.Standard: "Standard Webhooks"}[format]
 }

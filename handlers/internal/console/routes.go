@@ -94,6 +94,9 @@ func Routes() []Route {
 		action("/deliveries/:id/erase", publish, eraseSend, nil),
 
 		query("/events", account, listEvents, listEvents),
+		page("/events/erase", account, erasing().ask),
+		action("/events/erase", account, erasing().start, erasing().show),
+		query("/feed", webhooks, showFeed, showFeed),
 		page("/events/:id", account, showEvent),
 		action("/events/:id/erase", publish, eraseEvent, nil),
 

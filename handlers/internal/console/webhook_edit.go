@@ -60,7 +60,7 @@ func showNewWebhook(r *request) error {
 	}
 	groups, err := r.typeGroups()
 	r.blamePatterns()
-	return r.show(err, "webhook-form", webhookFormPage{Formats: wire.Names(), Groups: groups})
+	return r.show(err, "webhook-form", webhookFormPage{Formats: wire.AllNames(), Groups: groups})
 }
 
 func createWebhook(r *request) error {

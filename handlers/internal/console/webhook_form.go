@@ -27,6 +27,7 @@ var webhookSettings = []setting{
 	{"Secret"},
 	{"Headers"},
 	{"Properties"},
+	{"Template"},
 	{"MaxConcurrency"},
 	{"MaxPerSecond"},
 	{"MaxBatchSize"},
@@ -54,6 +55,9 @@ func webhookForm(w api.Webhook, offered []string) url.Values {
 		form.Set("MaxBatchSize", strconv.Itoa(w.MaxBatchSize))
 		form.Set("BatchWindowMs", strconv.Itoa(w.BatchWindowMs))
 	}
+	if w.Format == wire.Template {
+		form.Set("Template", objectText(w.Template))
+	}
 	if w.MaxPerSecond != 0 {
 		form.Set("MaxPerSecond", strconv.FormatFloat(w.MaxPerSecond, 'f', -1, 64))
 	}
@@ -77,6 +81,10 @@ func (r *request) webhookRequest(format string, current api.Headers) (api.Webhoo
 	request := api.WebhookRequest{
 		URI: r.text("WebHookUri"), Description: r.lines("Description"), Format: format, Secret: r.text("Secret"),
 		Properties: jsontext.Value(r.text("Properties")), Ordered: new(r.form.Has("Ordered")), Shape: r.shape(),
+	}
+	if format == wire.Template {
+		// The form of a new webhook has this field for every format, and hides it. An empty one must not read as "keep".
+		request.Template = jsontext.Value(cmp.Or(r.lines("Template"), "{}"))
 	}
 	// The gateway refuses a format that is not known.
 	defaults, _ := wire.Lookup(format)
@@ -107,6 +115,8 @@ func patchOf(request api.WebhookRequest, changed []string) api.WebhookPatch {
 			patch.Headers = &request.Headers
 		case "Properties":
 			patch.Properties = &request.Properties
+		case "Template":
+			patch.Template = request.Template
 		case "MaxConcurrency":
 			patch.MaxConcurrency = request.MaxConcurrency
 		case "MaxPerSecond":

@@ -372,6 +372,55 @@ paths:
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
 
+  /api/v1/events/erase:
+    post:
+      operationId: eraseEvents
+      tags: [Events]
+      summary: Erase all events that meet a condition
+      x-scope: webhooks and publish
+      description: >-
+        For a data protection request. Each event is erased as by `DELETE /events/{id}`. Once begun, the erasure is
+        finished even if the caller leaves or the node is killed.
+      parameters: [{$ref: '#/components/parameters/Account'}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/EraseRequest'}}}
+      responses:
+        '202':
+          $ref: '#/components/responses/Counted'
+          description: This many events are erased now, or with `DryRun` would be.
+        '400':
+          $ref: '#/components/responses/Refused'
+          description: The condition is wrong or empty, or it holds for an event that has none of its members.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+  /api/v1/feed:
+    get:
+      operationId: readFeed
+      tags: [Events]
+      summary: Fetch events, oldest first
+      x-scope: webhooks
+      description: >-
+        For those who cannot be called. A key with only `webhooks` gets what its holder's grant leaves, and one with
+        `read` gets all. Erased events are left out. The server keeps nothing about a reader.
+      parameters:
+        - {name: After, in: query, description: The `Next` of an earlier answer. Without it the feed starts now or at `Since`., schema: {type: string}}
+        - {name: Since, in: query, description: Where to start if there is no `After`., schema: {type: string, format: date-time}}
+        - {name: Filters, in: query, description: 'Event names or patterns, separated by commas.', schema: {type: string}}
+        - $ref: '#/components/parameters/Limit'
+        - {name: Wait, in: query, description: Seconds to wait if there is nothing new., schema: {type: number, minimum: 0, maximum: 60, default: 0}}
+        - $ref: '#/components/parameters/Account'
+      responses:
+        '200':
+          description: A page, which may be short or empty although more follows. A reader has caught up when `Next` equals `After`.
+          content: {application/json: {schema: {$ref: '#/components/schemas/FeedPage'}}}
+        '410':
+          $ref: '#/components/responses/Refused'
+          description: Retention has removed events after this position. The message names the `Since` from which the feed is whole.
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
   /api/v1/event-types:
     get:
       operationId: listEventTypes
@@ -1214,7 +1263,15 @@ components:
     TimeOrNull: {type: [string, 'null'], format: date-time, pattern: Z$, examples: ['2027-01-31T09:30:00.250Z']}
     Next: {type: [string, 'null'], description: Pass it as `After` for the next page. It is null on the last.}
     Scopes: {type: array, items: {type: string, enum: [webhooks, publish, read, publish-any, admin]}}
-    Format: {type: string, enum: [billbee, bpnext, standard]}
+    Format: {type: string, enum: [billbee, bpnext, standard, template]}
+    Template:
+      type: [object, array, 'null']
+      items: {}
+      description: >-
+        The body that the format `template` sends, with the headers of `standard`: at most 16 KiB. Its strings may have
+        up to 100 placeholders: a path in `Data`, `$event`, `$module`, `$time`, `$id` or `$data`. A string that is only a
+        placeholder keeps the value's type, and a missing value is empty. A change without a template keeps it.
+      examples: [{text: 'Order {{OrderNumber}} is {{$event}}'}]
     Data:
       type: object
       description: At most 1 MiB and 64 levels deep. Receivers get it as published, but for white space between tokens.
@@ -1329,6 +1386,7 @@ components:
         Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
         Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
         Format: {$ref: '#/components/schemas/Format', description: '`billbee` unless given. Fixed at creation.'}
+        Template: {$ref: '#/components/schemas/Template'}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000, description: Events in one `billbee` delivery; 100 unless given.}
         BatchWindowMs:
           {type: integer, minimum: 0, maximum: 3600000, description: How long to wait for a fuller batch; 0 unless given.}
@@ -1336,7 +1394,7 @@ components:
           type: integer
           minimum: 1
           maximum: 256
-          description: Requests in flight over all nodes. Unless given, 1 for `billbee` and 16 for the others.
+          description: Requests in flight over all nodes. Unless given, 1 for `billbee` and `template`, and 16 for the others.
         MaxPerSecond: {type: number, minimum: 0, description: Requests a second over all nodes. 0 is no limit.}
         Ordered: {type: boolean, description: 'One request at a time, and a failed delivery holds back later ones.'}
       examples:
@@ -1359,6 +1417,7 @@ components:
         Where: {$ref: '#/components/schemas/Where'}
         Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
         Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
+        Template: {$ref: '#/components/schemas/Template'}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000}
         BatchWindowMs: {type: integer, minimum: 0, maximum: 3600000}
         MaxConcurrency: {type: integer, minimum: 1, maximum: 256}
@@ -1386,6 +1445,7 @@ components:
         Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
         Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
         Format: {$ref: '#/components/schemas/Format'}
+        Template: {$ref: '#/components/schemas/Template'}
         MaxBatchSize: {type: integer, minimum: 1, maximum: 1000}
         BatchWindowMs: {type: integer, minimum: 0}
         MaxConcurrency: {type: integer, minimum: 1, maximum: 256}
@@ -1894,6 +1954,19 @@ components:
       properties:
         Items: {type: array, items: {$ref: '#/components/schemas/Event'}}
         Next: {$ref: '#/components/schemas/Next'}
+    FeedPage:
+      type: object
+      required: [Items, Next]
+      properties:
+        Items: {type: array, items: {$ref: '#/components/schemas/Event'}}
+        Next: {type: string, minLength: 1, description: Pass it as `After` in the next call. It is always set.}
+    EraseRequest:
+      type: object
+      required: [Where]
+      properties:
+        Where: {type: object, minProperties: 1, description: A condition as on a webhook.}
+        DryRun: {type: boolean, description: Only count the events.}
+      examples: [{Where: {Customer.Id: 4711}, DryRun: true}]
     EventTypePage:
       type: object
       required: [Items, Next]

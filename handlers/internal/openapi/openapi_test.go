@@ -44,7 +44,7 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 	schemas := load(t).Components.Schemas
 	for _, value := range []any{
 		new(api.Account), new(api.AccountRequest), new(api.Alert), new(api.Attempt), new(api.ChannelResult), new(api.Count),
-		new(api.Credentials), new(api.Delivery), new(api.DeliveryDetail), new(api.DeliveryFilter), new(api.Error), new(api.Event),
+		new(api.Credentials), new(api.Delivery), new(api.DeliveryDetail), new(api.DeliveryFilter), new(api.EraseRequest), new(api.Error), new(api.Event),
 		new(api.EventDetail), new(api.EventType), new(api.EventTypeRequest), new(api.Filter), new(api.Health), new(api.Key), new(api.KeyRequest),
 		new(api.NewEvent), new(api.NewSecret), new(api.Published), new(api.ReplayRequest), new(api.Secret), new(api.SecretRequest),
 		new(api.SendRequest), new(api.Sent), new(api.SkipRequest), new(api.Skipped), new(api.Source), new(api.SourceRequest),

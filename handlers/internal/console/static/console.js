@@ -32,6 +32,10 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.copy) {
     copy(button);
+  } else if (button?.dataset.fill) {
+    const field = document.getElementById(button.dataset.fill);
+    field.value = button.value;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
   } else if (button?.matches(".live")) {
     button.ariaPressed = button.ariaPressed !== "true";
   } else if (button?.hasAttribute("commandfor") && !("command" in button)) {
