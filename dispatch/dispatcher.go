@@ -63,6 +63,7 @@ type Dispatcher struct {
 	budget     *budget.Budget
 	events     *eventlog.Cache
 	payloads   payloads
+	readers    readers
 	stats      stats
 
 	directTarget             *target

@@ -16,7 +16,7 @@ func (r *runner) read(read lane.Read) {
 		r.enqueue(r.scan(ctx, read.Scan, false))
 		return
 	}
-	go func() {
+	r.dispatcher.readers.run(r.account.id, func() {
 		var loaded lane.Loaded
 		switch {
 		case read.Scan != nil:
@@ -27,8 +27,8 @@ func (r *runner) read(read lane.Read) {
 			loaded = r.readState(ctx)
 		}
 		r.dispatcher.trouble("read a lane", loaded.Err)
-		r.finish(loaded)
-	}()
+		r.post(loaded)
+	})
 }
 
 func (r *runner) readState(ctx context.Context) lane.Loaded {

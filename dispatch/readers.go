@@ -1,0 +1,61 @@
+package dispatch
+
+import "sync"
+
+// maxReaders is how many of the lanes' reads run at once. It is well above the
+// number of connections, so that reads which wait for one log's page leave others room.
+const maxReaders = 32
+
+// readers runs the lanes' reads from the database. One that waits has no goroutine, of which ten
+// thousand lanes would each need a large one after a start. Accounts take turns, so one with many lanes delays no other.
+type readers struct {
+	mu      sync.Mutex
+	running int
+	waiting map[int64][]func()
+	// turns has each account with waiting reads once.
+	turns []int64
+}
+
+// run calls read on another goroutine, when it is the account's turn.
+func (r *readers) run(account int64, read func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.running < maxReaders {
+		r.running++
+		go r.work(read)
+		return
+	}
+	if r.waiting == nil {
+		r.waiting = map[int64][]func(){}
+	}
+	if len(r.waiting[account]) == 0 {
+		r.turns = append(r.turns, account)
+	}
+	r.waiting[account] = append(r.waiting[account], read)
+}
+
+func (r *readers) work(read func()) {
+	for ; read != nil; read = r.next() {
+		read()
+	}
+}
+
+// next returns nil if the goroutine is to end.
+func (r *readers) next() func() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.turns) == 0 {
+		r.running--
+		return nil
+	}
+	account := r.turns[0]
+	r.turns = r.turns[1:]
+	reads := r.waiting[account]
+	if len(reads) == 1 {
+		delete(r.waiting, account)
+	} else {
+		r.waiting[account] = reads[1:]
+		r.turns = append(r.turns, account)
+	}
+	return reads[0]
+}
