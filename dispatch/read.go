@@ -65,6 +65,7 @@ func (r *runner) scan(ctx context.Context, scan *lane.Scan, mayRead bool) lane.L
 	parse := models.Parser(log.Parse)
 	take := func(e *models.Event) bool {
 		if selective && !grant.Selects(scan.Cursor.Spans.At(e.Seq), e, parse) {
+			found.Refused = true
 			return false
 		}
 		if found.Entries == nil {

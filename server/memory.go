@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -13,26 +14,34 @@ const (
 	quietBytes = 1 << 20
 	// worthBytes is how much must have been allocated since the last trim for another.
 	worthBytes = 4 << 20
+	// softLimit is the size near which the collector works harder, instead of letting the heap double.
+	softLimit = 176 << 20
 )
 
-// trimMemory gives the system back what a burst of work or a password hash has
-// left behind. An idle Go program would take minutes to do that.
-func trimMemory(ctx context.Context) {
+// tendMemory keeps the heap from doubling under load. It also gives the system back what a burst
+// of work or a password hash has left behind, which would take an idle Go program minutes.
+func tendMemory(ctx context.Context) {
 	ticker := time.NewTicker(trimEvery)
 	defer ticker.Stop()
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	for seen, trimmed := uint64(0), uint64(0); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		metrics.Read(sample)
-		allocated := sample[0].Value.Uint64()
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	var seen, trimmed uint64
+	for {
+		metrics.Read(samples)
+		allocated := samples[0].Value.Uint64()
 		if allocated-seen < quietBytes && allocated-trimmed > worthBytes {
 			debug.FreeOSMemory()
 			trimmed = allocated
 		}
 		seen = allocated
+		if os.Getenv("GOMEMLIMIT") == "" {
+			// The limit rises with what is in use. One below that would have the collector run all the time.
+			inUse := samples[1].Value.Uint64() + samples[2].Value.Uint64()
+			debug.SetMemoryLimit(int64(max(softLimit, inUse*3/2)))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
 	}
 }

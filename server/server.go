@@ -154,7 +154,7 @@ func (s *Server) Run(ctx context.Context) error {
 	parts.Go(func() error { s.dispatcher.Run(ctx); return nil })
 	parts.Go(func() error { s.notifier.Run(ctx); return nil })
 	parts.Go(func() error { s.authenticator.StoreUses(ctx, log); return nil })
-	parts.Go(func() error { trimMemory(ctx); return nil })
+	parts.Go(func() error { tendMemory(ctx); return nil })
 	<-ctx.Done()
 	log.Info("stopping")
 	return errors.Join(parts.Wait(), s.close())

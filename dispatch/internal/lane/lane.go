@@ -34,15 +34,6 @@ type Config struct {
 	NewID   func() models.ID
 	// Random returns a number from 0 up to but not including its argument.
 	Random func(int64) int64
-	// LeastWindow, where set, returns for how long every batch waits to fill at present, because the database has too many to store.
-	LeastWindow func() time.Duration
-}
-
-func (c *Config) leastWindow() time.Duration {
-	if c.LeastWindow == nil {
-		return 0
-	}
-	return c.LeastWindow()
 }
 
 // phase is what a lane is doing as a whole. Requests in flight end in any phase.

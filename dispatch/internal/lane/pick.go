@@ -325,7 +325,7 @@ func (l *Lane) mayGoPartial(c *cursor) bool {
 	if len(l.hands.ready) >= l.freeRequests() {
 		return false
 	}
-	left := c.windowLeft(l.now, max(l.loaded.window, l.config.leastWindow()))
+	left := c.windowLeft(l.now, l.loaded.window)
 	if left > 0 {
 		l.wakeAt(l.now.Steady + min(left, maxSleep))
 	}
