@@ -74,6 +74,17 @@ func TestManyAccountsArriveThroughTwoNodesAndAFarDatabase(t *testing.T) {
 	}
 }
 
+func TestOneBackendsCallsAndRowsArrive(t *testing.T) {
+	t.Parallel()
+	rig.MySQL(t)
+	b := tinyBench(t)
+	b.Scale = 0.003 // That leaves three accounts.
+	rig.Check(t, b.publishAny(t.Context()))
+	if checks := b.report.Checks; len(checks) != 2 || checks[0].Value <= 0 || checks[1].Value <= 0 {
+		t.Errorf("implausible figures: %+v", checks)
+	}
+}
+
 func TestARunFailsIfAWebhookMissesEvents(t *testing.T) {
 	t.Parallel()
 	b, w := tinyBench(t), tinyWorkload()

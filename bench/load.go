@@ -106,8 +106,12 @@ func (c *callers) publish(ctx context.Context, t *tally) error {
 
 // call publishes the events with the indexes from, up to but not including to.
 func (c *callers) call(p *publisher, t *tally, from, to int) error {
-	p.body = c.appendBody(p.body[:0], t.first+from, t.first+to)
-	p.head = append(p.head[:0], c.heads[t.accountOf(from)]...)
+	p.body = c.appendBody(p.body[:0], t, from, to)
+	caller := t.accountOf(from)
+	if c.stage.spread {
+		caller = 0
+	}
+	p.head = append(p.head[:0], c.heads[caller]...)
 	p.head = append(strconv.AppendInt(p.head, int64(len(p.body)), 10), "\r\n\r\n"...)
 	sent := t.now()
 	// The deadline also ends a series of refusals.
@@ -133,22 +137,25 @@ func (c *callers) call(p *publisher, t *tally, from, to int) error {
 	return nil
 }
 
-func (c *callers) appendBody(dst []byte, from, to int) []byte {
+func (c *callers) appendBody(dst []byte, t *tally, from, to int) []byte {
 	switch {
 	case c.stage.via == directSends:
-		return append(c.stage.orders.appendData(append(dst, c.sendHead...), from), '}')
+		return append(c.stage.orders.appendData(append(dst, c.sendHead...), t.first+from), '}')
 	case c.stage.perCall == 1:
-		return c.appendEvent(dst, from)
+		return c.appendEvent(dst, t, from)
 	}
 	dst = append(dst, '[')
-	for serial := from; serial < to; serial++ {
-		dst = append(c.appendEvent(dst, serial), ',')
+	for index := from; index < to; index++ {
+		dst = append(c.appendEvent(dst, t, index), ',')
 	}
 	return append(dst[:len(dst)-1], ']')
 }
 
-func (c *callers) appendEvent(dst []byte, serial int) []byte {
-	dst = c.stage.orders.appendEvent(dst, serial)
+func (c *callers) appendEvent(dst []byte, t *tally, index int) []byte {
+	dst = c.stage.orders.appendEvent(dst, t.first+index)
+	if c.stage.spread {
+		dst = fmt.Appendf(dst, `,"Account":%q`, c.stage.credentials[t.accountOf(index)].Username)
+	}
 	if c.stage.keys {
 		// Random keys, such as UUIDs, are the hardest on an index.
 		dst = fmt.Appendf(dst, `,"IdempotencyKey":"%016x%016x"`, rand.Uint64(), rand.Uint64())

@@ -24,6 +24,7 @@ type scenario struct {
 func scenarios() []scenario {
 	return slices.Concat(
 		comparisons(groupProduction, productionWorkloads()),
+		backendScenarios(),
 		comparisons(groupThroughput, throughputWorkloads()),
 		comparisons(groupVariants, variantWorkloads()),
 		[]scenario{

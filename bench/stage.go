@@ -90,6 +90,9 @@ func (s *stage) setUp(ctx context.Context, account int) (err error) {
 }
 
 func (s *stage) openLoad() (load, error) {
+	if s.via == outboxRows {
+		return openOutbox(s)
+	}
 	if s.via != publishCommand {
 		return dialCallers(s)
 	}

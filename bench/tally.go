@@ -46,7 +46,7 @@ type arrivals struct {
 func newTally(w workload, o orders, first, count int) *tally {
 	t := &tally{
 		orders: o, first: first, count: count, epoch: time.Now(),
-		accountOf: func(index int) int { return index / w.perCall % w.accounts },
+		accountOf: func(index int) int { return index / w.perTurn() % w.accounts },
 		events:    make([]progress, count), webhooks: make([]arrivals, w.fanOut()), firstFault: make(chan error, 1),
 	}
 	for i := range t.webhooks {

@@ -15,6 +15,7 @@ const (
 	publishCalls route = iota
 	directSends
 	publishCommand
+	outboxRows
 )
 
 // workload says who publishes what, and who receives it.
@@ -24,6 +25,8 @@ type workload struct {
 	via                       route
 	publishers, perCall, size int
 	keys                      bool
+	// spread has the admin publish for all accounts, which then take turns by the event and not by the call.
+	spread bool
 	// perSecond paces the publishers. With 0, each calls again as soon as it has an answer.
 	perSecond int
 	// events is the length of a run at full scale. With 0, a run lasts about --duration.
@@ -58,7 +61,15 @@ type target struct{ sqlite, mysql float64 }
 func (w workload) fanOut() int { return max(1, len(w.webhooks)) }
 
 // fewest is the number of events in which every publisher and every account has a call.
-func (w workload) fewest() int { return max(w.publishers, w.accounts) * w.perCall }
+func (w workload) fewest() int { return max(w.publishers*w.perCall, w.accounts*w.perTurn()) }
+
+// perTurn is how many events in a row are one account's.
+func (w workload) perTurn() int {
+	if w.spread {
+		return 1
+	}
+	return w.perCall
+}
 
 // vary returns w under another name, with changes and without targets.
 func (w workload) vary(name, title string, change func(*workload)) workload {
