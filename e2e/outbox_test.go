@@ -229,8 +229,7 @@ func TestOutboxHoldsBackOnlyTheAccountInTrouble(t *testing.T) {
 	blocking.Store(true)
 	front, forward := rig.NewReceiver(t), app.node.Forward()
 	front.Answer(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
+		body := peek(r)
 		switch {
 		case len(body) > 40000:
 			w.WriteHeader(http.StatusRequestEntityTooLarge)
@@ -259,6 +258,40 @@ func TestOutboxHoldsBackOnlyTheAccountInTrouble(t *testing.T) {
 	}
 	equal(t, "the new account's latest event", string(list[api.Event](app.as(created), "/events")[0].Data), `{"N":800}`)
 	command.await("/metrics", `held_accounts 0`)
+}
+
+func TestOutboxGoesOnBesideAnAccountThatHangsAndReportsAGatewayThatFails(t *testing.T) {
+	t.Parallel()
+	app := newApplication(t)
+	stuck, healthy := steady.shop(t), steady.shop(t)
+	front, forward := rig.NewReceiver(t), app.node.Forward()
+	failFor := func(account string, failure http.HandlerFunc) {
+		front.Answer(func(w http.ResponseWriter, r *http.Request) {
+			if bytes.Contains(peek(r), []byte(account)) {
+				failure(w, r)
+			} else {
+				forward(w, r)
+			}
+		})
+	}
+	failFor(healthy.Username, rig.Status(500))
+	app.insertOrders(healthy.Username, 1, 1)
+	command := app.start("--url", front.URL)
+	command.await("/healthz", "^503 .*the gateway stores nothing")
+
+	failFor(stuck.Username, rig.Hang)
+	command.await("/healthz", "^200")
+	command.await("/metrics", "held_accounts 0")
+	app.exec(insertRow+", (?, 'order.updated', ?)", stuck.Username, `{}`, healthy.Username, `{"N":2}`)
+	app.awaitRows("TRUE", 1)
+	equal(t, "the healthy account's events", storedData(healthy), `{"N":1}{"N":2}`)
+}
+
+// peek returns a request's body, and leaves it to be read again.
+func peek(r *http.Request) []byte {
+	body, _ := io.ReadAll(r.Body) // A Recorder has it in memory.
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return body
 }
 
 func TestOutboxWaitsForItsKeyAndThenStandsBy(t *testing.T) {

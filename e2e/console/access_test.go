@@ -54,6 +54,15 @@ func TestEveryRouteChecksItsScopes(t *testing.T) {
 	})
 }
 
+func TestPublishAnyOpensNoPage(t *testing.T) {
+	v := newShop(t, api.ScopeAdmin).visitor(api.ScopePublishAny)
+	eachRoute(func(route handlers.Route, path string) {
+		if !slices.Contains([]string{"/sign-in", "/sign-out", "/enter", "/static/none/none"}, path) {
+			equal(t, "the status of "+route.Method+" "+path, v.do(route.Method, path).status, http.StatusForbidden)
+		}
+	})
+}
+
 func TestEveryPostFromAnotherSiteIsRefused(t *testing.T) {
 	s := newShop(t, api.ScopeAdmin)
 	v, w := s.visitor(), s.webhook(api.WebhookRequest{})

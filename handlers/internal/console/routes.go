@@ -26,8 +26,8 @@ type Route struct {
 
 // require refuses a caller whose scopes do not open the route.
 func (route Route) require(who auth.Principal) error {
-	if route.Method == http.MethodGet && !route.prepares && who.Scopes.AllowReading(route.Scopes) {
-		return nil
+	if route.Method == http.MethodGet && !route.prepares {
+		return gateway.RequireToRead(who, route.Scopes)
 	}
 	return gateway.Require(who, route.Scopes)
 }
