@@ -56,15 +56,24 @@ func (u *uses) take() ([]models.ID, models.Millis) {
 
 // StoreUses keeps the keys' LastUsedAt up to date until ctx ends.
 func (a *Authenticator) StoreUses(ctx context.Context, log *slog.Logger) {
-	for ctx.Err() == nil {
+	for {
 		select {
-		case <-ctx.Done():
 		case <-time.After(storeUsesEvery):
+			a.storeUses(ctx, log)
+		case <-ctx.Done():
+			// A database that is down must not hold up the node's end for long.
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeUsesEvery)
+			a.storeUses(last, log)
+			cancel()
+			return
 		}
-		keys, at := a.uses.take()
-		if err := a.store.NoteKeysUsed(context.WithoutCancel(ctx), keys, at); err != nil {
-			log.Debug("could not store when keys were last used; trying again", "error", err)
-			a.uses.add(at, keys...)
-		}
+	}
+}
+
+func (a *Authenticator) storeUses(ctx context.Context, log *slog.Logger) {
+	keys, at := a.uses.take()
+	if err := a.store.NoteKeysUsed(ctx, keys, at); err != nil {
+		log.Debug("could not store when keys were last used; trying again", "error", err)
+		a.uses.add(at, keys...)
 	}
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/waggle/waggle/e2e/rig"
 )
 
-// expiringKey is newKey for a key that expires at a time.
-func (c *caller) expiringKey(holder string, at time.Time, scopes ...string) (*caller, string) {
+// expiringKey returns a caller with one more key of the same account, which expires at a time.
+func (c *caller) expiringKey(holder string, at time.Time, scopes ...string) *caller {
 	c.t.Helper()
 	keys := "/accounts/" + c.Username + "/keys"
 	key := read[api.Key](c.admin().post(keys, encode(api.KeyRequest{Holder: holder, Scopes: scopes, ExpiresAt: at})).is(200))
-	return c.as(api.Credentials{Username: c.Username, Password: c.Password, APIKey: key.APIKey}), keys + "/" + key.ID
+	return c.as(api.Credentials{Username: c.Username, Password: c.Password, APIKey: key.APIKey})
 }
 
 // newestKey returns the key of the caller's account that was made last.
@@ -64,7 +64,7 @@ func TestAnExpiredKeyEndsWithItsTokens(t *testing.T) {
 	theirs := lasting.hook()
 
 	end := time.Now().Add(5 * time.Second).Truncate(time.Second).UTC()
-	partner, _ := shop.expiringKey("partner", end)
+	partner := shop.expiringKey("partner", end)
 	token := partner.token(`{"TtlSeconds":3600}`)
 	equal(t, "the token's ExpiresAt", token.ExpiresAt, end)
 	equal(t, "the key's ExpiresAt", *partner.newestKey().ExpiresAt, end)

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/e2e/rig"
@@ -100,7 +101,7 @@ func (s shop) everyPage(text, quoted string) map[string]bool {
 	rig.Check(s.t, err)
 	_, err = s.PutSource(ctx, "billbee", api.SourceRequest{Secret: strings.Repeat("s", 32)})
 	rig.Check(s.t, err)
-	_, err = s.CreateKey(ctx, s.Username, api.KeyRequest{Holder: text})
+	_, err = s.CreateKey(ctx, s.Username, api.KeyRequest{Holder: text, ExpiresAt: time.Now().AddDate(1, 0, 0)})
 	rig.Check(s.t, err)
 	_, err = s.PutHolder(ctx, "partner", api.HolderRequest{Shape: api.Shape{Where: []byte(`{"Note":` + quoted + `}`), Omit: api.List{"Customer.Email"}}})
 	rig.Check(s.t, err)
@@ -115,7 +116,7 @@ func (s shop) everyPage(text, quoted string) map[string]bool {
 		"/deliveries?Since=2020-01-01T00:00": true, "/deliveries/" + delivery.ID: true, "/deliveries/" + send: true,
 		"/events": false, "/events?Search=10001": false, "/events/" + event: true, "/alerts": false,
 		"/event-types": true, "/event-types/edit?Name=refund": false, "/secrets": true, "/sources": false,
-		"/accounts": false, "/accounts/" + s.Username: true,
+		"/accounts": false, "/accounts/" + s.Username: true, "/audit?Account=" + s.Username: true,
 	}
 }
 

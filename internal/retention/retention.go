@@ -57,7 +57,9 @@ func (s *Service) Pass(ctx context.Context) error {
 	}
 	var errs []error
 	if s.Owns(models.FirstLane(models.WholeGateway).Shard()) {
-		errs = append(errs, s.Store.PurgeAudit(ctx))
+		if err := s.Store.PurgeAudit(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("the audit trail: %w", err))
+		}
 	}
 	for _, log := range logs {
 		if !s.Owns(models.FirstLane(log.AccountID).Shard()) {
