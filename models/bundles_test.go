@@ -92,8 +92,8 @@ func TestNobodyCanTellABundleFromPendingRows(t *testing.T) {
 		},
 		"one delivery": func() (int, error) { return 4, errorOf(b.store.Delivery(ctx, b.account, b.deliveries[4].ID)) },
 		"a failure": func() (int, error) {
-			b.record(models.Progress{Results: []models.Result{failureOf(b.deliveries[1])}})
-			return 4 * len(rowsOf(b.db, "SELECT id FROM deliveries WHERE state = 0 AND attempts = 1")), nil
+			err := b.store.RecordNow(ctx, &models.Progress{Lane: b.lane, Results: []models.Result{failureOf(b.deliveries[1])}})
+			return 4 * len(rowsOf(b.db, "SELECT id FROM deliveries WHERE state = 0 AND attempts = 1")), err
 		},
 		"retention": func() (int, error) {
 			log, err := b.store.Log(ctx, b.account)
