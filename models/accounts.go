@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // Account is a tenant.
@@ -103,17 +105,18 @@ func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
 		t.touch(log)
 		log.Deleted = true
 		for _, table := range []string{"api_keys", "holders", "secrets", "sources", "alerts", "skips", "horizons", "erasures"} {
-			if err := t.db.Exec("DELETE FROM "+table+" WHERE account_id = ?", account).Error; err != nil {
+			rows := sqlbatch.ForKeys("DELETE FROM " + table + " WHERE account_id = …")
+			rows.Add(account)
+			if err := t.tx.Write(&rows); err != nil {
 				return err
 			}
 		}
-		for _, model := range []any{&Webhook{}, &Cursor{}} {
-			if err := ofAccount(t.db, "lane_id", account).Delete(model).Error; err != nil {
+		for _, lanes := range []struct{ table, column string }{{"webhooks", "lane_id"}, {"replays", "lane_id"}, {"lanes", "id"}} {
+			rows := sqlbatch.ForKeys("DELETE FROM "+lanes.table+" WHERE "+lanes.column+" > ? AND "+lanes.column+" < …", int64(FirstLane(account)))
+			rows.Add(int64(FirstLane(account + 1)))
+			if err := t.tx.Write(&rows); err != nil {
 				return err
 			}
-		}
-		if err := ofAccount(t.db, "id", account).Delete(&Lane{}).Error; err != nil {
-			return err
 		}
 		return t.db.Delete(&Account{ID: account}).Error
 	})

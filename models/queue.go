@@ -82,33 +82,25 @@ type OpenCounts struct{ Pending, Failed int64 }
 
 // OpenCounts counts the pending and the failed deliveries of some webhooks of one account. Failed tests are left out.
 func (s *Store) OpenCounts(ctx context.Context, account int64, lanes []LaneState) (map[LaneID]OpenCounts, error) {
-	var all, busy []LaneID
+	counts := map[LaneID]OpenCounts{}
+	var all []LaneID
 	for _, lane := range lanes {
 		all = append(all, lane.ID)
-		if lane.DueAt != 0 {
-			busy = append(busy, lane.ID)
-		}
 	}
-	counts := map[LaneID]OpenCounts{}
+	if len(all) == 0 {
+		return counts, nil
+	}
 	return counts, s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
-		pending, err := countByLane(s.queueOf(db, busy...), busy)
-		if err != nil {
+		pending := s.queueOf(db, all...).Select("lane_id, COUNT(*) AS pending, 0 AS failed").Group("lane_id")
+		failed := s.inState(db, account, Failed).Where("lane_id IN ? AND reach > 0", all).Select("lane_id, 0 AS pending, COUNT(*) AS failed").Group("lane_id")
+		return scan(union(db, []*gorm.DB{pending, failed}), func(rows *sql.Rows) error {
+			var lane LaneID
+			var part OpenCounts
+			err := rows.Scan(&lane, &part.Pending, &part.Failed)
+			counts[lane] = OpenCounts{Pending: counts[lane].Pending + part.Pending, Failed: counts[lane].Failed + part.Failed}
 			return err
-		}
-		failed, err := countByLane(s.inState(db, account, Failed).Where("lane_id IN ? AND reach > 0", all), all)
-		for _, lane := range all {
-			counts[lane] = OpenCounts{Pending: pending[lane], Failed: failed[lane]}
-		}
-		return err
+		})
 	})
-}
-
-// countByLane runs a query for the deliveries of some lanes, unless there are no lanes.
-func countByLane(query *gorm.DB, lanes []LaneID) (map[LaneID]int64, error) {
-	if len(lanes) == 0 {
-		return map[LaneID]int64{}, nil
-	}
-	return countsByLane(query)
 }
 
 func countsByLane(query *gorm.DB) (map[LaneID]int64, error) {

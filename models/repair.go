@@ -161,10 +161,10 @@ func (s *Store) cancelLongQueues(ctx context.Context, lanes []LaneID) error {
 	return err
 }
 
-// abandon ends a lane's replays and pending deliveries.
-func (t *txn) abandon(lane LaneID) error {
-	if err := t.db.Where("lane_id = ?", lane).Delete(&Cursor{}).Error; err != nil {
+// abandon ends the replays and the pending deliveries of some lanes.
+func (t *txn) abandon(lanes []LaneID) error {
+	if err := t.db.Where("lane_id IN ?", lanes).Delete(&Cursor{}).Error; err != nil {
 		return err
 	}
-	return t.store.queueOf(t.db, lane).Updates(cancelledColumns()).Error
+	return t.store.queueOf(t.db, lanes...).Updates(cancelledColumns()).Error
 }

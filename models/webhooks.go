@@ -211,8 +211,8 @@ func (t *txn) saveWebhook(w *Webhook) error {
 	return t.db.Select("*").Omit("lane_id").Updates(w).Error
 }
 
-// deleteStep is how many webhooks one transaction deletes. Each takes several
-// statements, so a whole account's would outlast the patience with a distant database.
+// deleteStep is how many webhooks one transaction deletes. Each takes a
+// round trip, so a whole account's would outlast the patience with a distant database.
 const deleteStep = 25
 
 // DeleteWebhooks deletes webhooks and cancels their pending deliveries. Their log stays until it is too old.
@@ -239,19 +239,18 @@ func (s *Store) deleteWebhooks(ctx context.Context, q WebhookQuery) error {
 			return err
 		}
 		log.Routing++
+		var lanes []LaneID
 		for _, w := range webhooks {
 			w.DeletedAt, w.Target = t.now, Target{URI: w.URI, Template: w.Template}
 			if err := t.saveWebhook(&w); err != nil {
 				return err
 			}
-			if err := t.abandon(w.LaneID); err != nil {
-				return err
-			}
-			if err := t.reset(log, w.LaneID); err != nil {
-				return err
-			}
+			lanes = append(lanes, w.LaneID)
 		}
-		return nil
+		if err := t.abandon(lanes); err != nil {
+			return err
+		}
+		return t.reset(log, lanes...)
 	})
 }
 
