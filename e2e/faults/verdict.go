@@ -85,7 +85,7 @@ func (r *run) verify() checker.Records {
 	counts := map[checker.Rule]int{}
 	for _, v := range seen.Check() {
 		if counts[v.Rule]++; counts[v.Rule] <= maxReported {
-			r.t.Error(v)
+			r.t.Error(v, r.gatewaysView(seen.Publications[v.Key]))
 		}
 	}
 	requests := 0
@@ -97,6 +97,21 @@ func (r *run) verify() checker.Records {
 	}
 	r.t.Logf("seed %d: %d events, %d requests, %d repeats, violations: %v", r.seed, len(seen.Publications), requests, seen.Repeats(), counts)
 	return seen
+}
+
+// gatewaysView says what the gateway believes to have done with an event. It explains a verdict, and has no part in it.
+func (r *run) gatewaysView(p checker.Publication) string {
+	if len(p.IDs) == 0 {
+		return ""
+	}
+	as := r.up()[0].as(p.Account)
+	if p.Name == "" {
+		send, err := as.Delivery(r.ctx, p.IDs[0])
+		return fmt.Sprintf("\nthe gateway has %+v, %v", send, err)
+	}
+	event, err := as.Event(r.ctx, p.IDs[0])
+	event.Data = nil
+	return fmt.Sprintf("\nthe gateway has %+v, %v", event, err)
 }
 
 // unfinished returns nil if the gateway says that it has nothing left to send.

@@ -27,6 +27,8 @@ const (
 type Violation struct {
 	Rule   Rule
 	Detail string
+	// Key is that of the event, for one that is lost.
+	Key string
 }
 
 func (v Violation) String() string { return string(v.Rule) + ": " + v.Detail }
@@ -37,7 +39,7 @@ func (r Records) Check() []Violation {
 	keys := slices.Sorted(maps.Keys(r.Publications))
 	for _, key := range keys {
 		if ids := slices.Compact(slices.Clone(r.Publications[key].IDs)); len(ids) > 1 {
-			found = append(found, Violation{Forked, fmt.Sprintf("the key %s was answered with the ids %v", key, ids)})
+			found = append(found, Violation{Rule: Forked, Detail: fmt.Sprintf("the key %s was answered with the ids %v", key, ids)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Subscriptions)) {
@@ -86,7 +88,7 @@ type audit struct {
 }
 
 func (a *audit) report(broken Rule, format string, args ...any) {
-	a.found = append(a.found, Violation{broken, a.name + ": " + fmt.Sprintf(format, args...)})
+	a.found = append(a.found, Violation{Rule: broken, Detail: a.name + ": " + fmt.Sprintf(format, args...)})
 }
 
 func (a *audit) receive(request Arrival) {
@@ -177,6 +179,7 @@ func (a *audit) requireAll(keys []string) {
 		owed := !p.Acknowledged.IsZero() && !p.Erased && !a.Ended && a.matches(p) && p.Began.After(a.Registered)
 		if owed && !a.processed[a.carriers[key]] {
 			a.report(Lost, "%s, acknowledged at %s as %s", key, p.Acknowledged.Format(time.StampMilli), p.IDs[0])
+			a.found[len(a.found)-1].Key = key
 		}
 	}
 }
