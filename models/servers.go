@@ -3,27 +3,27 @@ package models
 import (
 	"errors"
 	"sync"
-	"time"
 )
 
 // serverIdentity tells apart the servers that one address may lead to.
 const serverIdentity = "CONCAT_WS(' ', @@server_id, @@hostname, @@port)"
 
-// serverKnownFor is longer than a connection lives, so a server that is in use stays known.
-const serverKnownFor = 2 * connectionLifetime
-
 var errServerChanged = errors.New("another database server has taken over, and this node is starting afresh with it")
 
-// servers keeps a node from using a new primary with what it remembers from the old one. A
+// servers keeps all of a node's connections on one server. If some stayed on the old primary,
+// they would miss the newest events, and a lane would pass over those as if they were gone.
+//
+// It also keeps the node from using a new primary with what it remembers from the old one. A
 // replica that lagged gives the positions of the events that it lacks to new events, which
-// would then be taken for sent. Several are known at once where several take writes.
+// would then be taken for sent.
 type servers struct {
 	mu sync.Mutex
-	// guarding is set once the node has joined the cluster.
+	// guarding is set once the node has joined the cluster. Until then it remembers nothing.
 	guarding bool
-	lastSeen map[string]time.Time
-	// newcomer is the server that waits to be accepted, if there is one.
-	newcomer string
+	// current is the server in use, and newcomer one that waits to be accepted. Either may be empty.
+	current, newcomer string
+	// demoted is set once current was read-only. If it is the primary again, it may have missed something.
+	demoted bool
 }
 
 // admit returns an error for a server that the node may not use, or not yet.
@@ -32,16 +32,19 @@ func (s *servers) admit(state serverState) error {
 	defer s.mu.Unlock()
 	switch {
 	case state.readOnly:
-		// If it becomes the primary again, it may have missed something.
-		delete(s.lastSeen, state.identity)
+		s.demoted = s.demoted || state.identity == s.current
 		return errReadOnly
-	case s.guarding && time.Since(s.lastSeen[state.identity]) > serverKnownFor:
-		s.newcomer = state.identity
-		return errServerChanged
-	default:
-		s.see(state.identity)
+	case s.current == "":
+		s.use(state.identity)
 		return nil
+	case state.identity == s.current && !s.demoted && s.newcomer == "":
+		return nil
+	case s.guarding:
+		s.newcomer = state.identity
+	default:
+		s.use(state.identity)
 	}
+	return errServerChanged
 }
 
 func (s *servers) guard() {
@@ -50,11 +53,10 @@ func (s *servers) guard() {
 	s.guarding = true
 }
 
-func (s *servers) see(identity string) {
-	if s.lastSeen == nil {
-		s.lastSeen = map[string]time.Time{}
-	}
-	s.lastSeen[identity] = time.Now()
+func (s *servers) use(identity string) {
+	s.current = identity
+	s.newcomer = ""
+	s.demoted = false
 }
 
 // ServerChanged reports whether the database's address has come to lead to another
@@ -73,8 +75,7 @@ func (s *Store) AcceptServer() {
 		// These two have no guard. The new server may give the same Log.Routing to other filters.
 		s.writer.routes.byAccount.Clear()
 		s.writer.bundles.byLane.Clear()
-		s.servers.see(s.servers.newcomer)
-		s.servers.newcomer = ""
+		s.servers.use(s.servers.newcomer)
 	}
 }
 
