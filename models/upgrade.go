@@ -104,12 +104,19 @@ func (s *schema) awaitOlderNodes(ctx context.Context) error {
 }
 
 func (s *schema) countLivingNodes(ctx context.Context) (alive int, err error) {
-	// The columns go by position, since shutOutVersion renames the second.
-	rows, err := s.pool.QueryContext(ctx, "SELECT nodes.*, "+databaseNow+" FROM nodes")
+	// The columns go by position, since shutOutVersion renames the second. Later migrations add more.
+	rows, err := s.pool.QueryContext(ctx, "SELECT "+databaseNow+", nodes.* FROM nodes")
 	err = eachRow(rows, err, func(rows *sql.Rows) error {
-		var id []byte
-		var aliveUntil, now int64
-		err := rows.Scan(&id, &aliveUntil, &now)
+		columns, err := rows.Columns()
+		if err != nil {
+			return err
+		}
+		var now, aliveUntil int64
+		targets := []any{&now, new(sql.RawBytes), &aliveUntil}
+		for len(targets) < len(columns) {
+			targets = append(targets, new(sql.RawBytes))
+		}
+		err = rows.Scan(targets...)
 		if aliveUntil > now {
 			alive++
 		}
