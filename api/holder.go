@@ -74,6 +74,8 @@ func (a *Addresses) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 type PreviewRequest struct {
 	Filters List `json:",omitzero"`
 	Shape
+	// Template, if given, is filled in for each event.
+	Template jsontext.Value `json:",omitzero"`
 	// Holder is the one whose grant applies. It is the caller's own unless the caller sees the whole account.
 	Holder string `json:",omitzero"`
 	// Limit is how many events to show: 5 unless it is given, and at most 20.
@@ -84,6 +86,8 @@ type PreviewRequest struct {
 type Preview struct {
 	// Items is newest first.
 	Items []Event
+	// Bodies has what the Template makes of each of the Items.
+	Bodies []jsontext.Value `json:",omitempty"`
 	// Examined counts the latest events that Where was tried on.
 	Examined int
 	// UnknownPaths are the paths that lead to nothing in any of those.

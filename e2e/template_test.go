@@ -52,13 +52,14 @@ func TestTemplateSeesOnlyWhatIsLeft(t *testing.T) {
 	shop := steady.shop(t)
 	shop.put("/holders/partner", `{"Omit":["Street"]}`).is(200)
 	partner, _ := shop.newKey("partner", "webhooks")
-	template := templated(`["{{Street}}","{{Mail}}","{{N}}","{{$data}}"]`)
-	h := partner.hook(template, `"Omit":["Mail"]`)
+	template := `"Template":["{{Street}}","{{Mail}}","{{N}}","{{$data}}"]`
+	h := partner.hook(`"Format":"template"`, template, `"Omit":["Mail"]`)
 	shop.emit("order.created", `{"N":1,"Street":"`+private+`","Mail":"m"}`)
 	const want = `["","",1,{"N":1}]`
 	request := h.Wait(1)[0]
 	equal(t, "the body", string(request.Body), want)
 	equal(t, "the log's body", fetch[api.DeliveryDetail](partner, "/deliveries/"+idOf(request)).Body, want)
+	partner.post("/webhooks/preview", object(template, `"Omit":["Mail"]`)).is(200, `"Bodies":[`+want+`]`, `"UnknownPaths":["Street"]`)
 }
 
 func TestTemplateThatMakesTooMuchFailsOnlyThatDelivery(t *testing.T) {

@@ -108,5 +108,6 @@ func testAddTemplate(t *testing.T, u user) {
 	rig.Check(t, err)
 	says(t, u.waggle("webhooks", "add", url, "--template", "Slack"), "template", "plain_text")
 	u.publishNumbered(1)
+	says(t, u.waggle("webhooks", "preview", "--template", `{"text":"No. {{n}}"}`), `"text": "No. 1"`)
 	rig.Eventually(t, "the receiver to print the body", func() bool { return strings.Contains(listening.Log(), `"text": "order.created"`) })
 }

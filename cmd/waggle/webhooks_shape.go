@@ -84,8 +84,9 @@ func (cmd *webhooksSetCmd) Run(ctx context.Context, out *output, c *client.Clien
 type webhooksPreviewCmd struct {
 	Filter []string `nonempty:"" aliases:"filters" placeholder:"EVENT" help:"Names, or patterns such as 'order.*'. The default is all."`
 	shapeFlags
-	Holder string `nonempty:"" placeholder:"NAME" help:"Apply this holder's grant as well."`
-	Limit  int    `default:"5" help:"Print at most this many, newest first."`
+	Template string `nonempty:"" placeholder:"JSON" help:"Show the bodies of this template: JSON, @FILE, or one of slack, teams and discord."`
+	Holder   string `nonempty:"" placeholder:"NAME" help:"Apply this holder's grant as well."`
+	Limit    int    `default:"5" help:"Print at most this many, newest first."`
 	jsonFlag
 }
 
@@ -94,7 +95,13 @@ func (cmd *webhooksPreviewCmd) Run(ctx context.Context, out *output, c *client.C
 	if err != nil {
 		return err
 	}
-	preview, err := c.Preview(ctx, api.PreviewRequest{Filters: cmd.Filter, Shape: shape, Holder: cmd.Holder, Limit: cmd.Limit})
+	req := api.PreviewRequest{Filters: cmd.Filter, Shape: shape, Holder: cmd.Holder, Limit: cmd.Limit}
+	if cmd.Template != "" {
+		if req.Template, err = readTemplate(cmd.Template); err != nil {
+			return err
+		}
+	}
+	preview, err := c.Preview(ctx, req)
 	if err != nil {
 		return err
 	}
@@ -108,7 +115,10 @@ func (cmd *webhooksPreviewCmd) Run(ctx context.Context, out *output, c *client.C
 		out.note("The condition holds for none of the latest %s.", counted(preview.Examined, "event"))
 	}
 	var views []view
-	for _, event := range preview.Items {
+	for i, event := range preview.Items {
+		if preview.Bodies != nil {
+			event.Data = preview.Bodies[i]
+		}
 		views = append(views, line("%s  %s  %s", stamp(event.CreatedAt), event.Event, event.ID), document(event.Data))
 	}
 	return out.show(cmd.JSON, preview, views...)

@@ -36,8 +36,11 @@ func TestTemplateFeedAndErasure(t *testing.T) {
 
 	b.open(webhook + "/edit")
 	holds(t, b.value("Template"), "allowed_mentions")
+	b.click("#starter-Teams")
+	b.await("#sample", "order.created: A-2")
 	b.set("Template", `{"content":"neu"}`)
 	b.follow("#save")
+	holds(t, b.text("main"), `{"content":"neu"}`)
 	webhooks, err := s.Webhooks(t.Context())
 	equal(t, "the error", err, nil)
 	equal(t, "the stored template", string(webhooks[0].Template), `{"content":"neu"}`)

@@ -12,6 +12,7 @@ import (
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/filter"
 	"github.com/waggle/waggle/internal/shape"
+	"github.com/waggle/waggle/internal/stencil"
 	"github.com/waggle/waggle/models"
 )
 
@@ -83,7 +84,8 @@ func (g *Gateway) Preview(ctx context.Context, p auth.Principal, request api.Pre
 			v.UnknownPaths = append(v.UnknownPaths, path.String())
 		}
 	}
-	return v.Preview, nil
+	err = v.fillTemplate()
+	return v.Preview, in("Template", err)
 }
 
 // preview is one that is being put together.
@@ -91,6 +93,8 @@ type preview struct {
 	api.Preview
 	webhook models.Webhook
 	limit   int
+	// template is nil unless one was given.
+	template *stencil.Template
 	// unseen has the paths that have led to nothing so far.
 	unseen []shape.Path
 }
@@ -112,6 +116,12 @@ func (g *Gateway) newPreview(ctx context.Context, p auth.Principal, request api.
 		return nil, err
 	}
 	v.unseen = slices.Concat(w.Where.Paths(), w.Fields.Only.Paths(), w.Fields.Omit.Paths())
+	if !lacksTemplate(request.Template) {
+		if v.template, err = stencil.Parse(request.Template); err != nil {
+			return nil, in("Template", err)
+		}
+		v.unseen = append(v.unseen, v.template.Paths()...)
+	}
 	grant, err := g.previewGrant(ctx, p, request.Holder)
 	if err != nil {
 		return nil, err

@@ -12,9 +12,8 @@ import (
 
 // checkTemplate returns the Template of a patch as it is stored, or nil if the webhook keeps what it has.
 func checkTemplate(current models.Webhook, given jsontext.Value) (jsontext.Value, error) {
-	text := strings.Join(strings.Fields(string(given)), "")
-	absent := text == "" || text == "null"
-	empty := absent || text == "{}" || text == "[]"
+	absent := len(given) == 0 || string(given) == "null"
+	empty := lacksTemplate(given)
 	switch {
 	case current.Format != wire.Template && !empty:
 		return nil, invalid(`Template: only the format template has one: register a webhook with "Format":"template"`)
@@ -28,4 +27,25 @@ func checkTemplate(current models.Webhook, given jsontext.Value) (jsontext.Value
 		return nil, in("Template", err)
 	}
 	return jsontext.Value(template.String()), nil
+}
+
+// lacksTemplate reports whether a Template is left out, null, or an empty object or array.
+func lacksTemplate(given jsontext.Value) bool {
+	text := strings.Join(strings.Fields(string(given)), "")
+	return text == "" || text == "null" || text == "{}" || text == "[]"
+}
+
+// fillTemplate adds the bodies of a preview's events. An event's id stands in for that of its delivery.
+func (v *preview) fillTemplate() error {
+	if v.template == nil {
+		return nil
+	}
+	for _, e := range v.Items {
+		body, err := v.template.Append(nil, e.ID, wire.Event{Name: e.Event, Module: e.Module, At: e.CreatedAt, Data: e.Data})
+		if err != nil {
+			return err
+		}
+		v.Bodies = append(v.Bodies, body)
+	}
+	return nil
 }

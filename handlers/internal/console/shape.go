@@ -9,6 +9,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
+	"github.com/waggle/waggle/wire"
 )
 
 // sampleEvents is how many events a form shows under its condition and fields.
@@ -64,6 +65,9 @@ type samplePage struct {
 func showSample(r *request) error {
 	request := api.PreviewRequest{Filters: r.form["Filters"], Shape: r.shape(), Holder: r.text("Holder"), Limit: sampleEvents}
 	request.Filters = append(request.Filters, r.words("Patterns")...)
+	if r.text("Format") == wire.Template {
+		request.Template = jsontext.Value(r.lines("Template"))
+	}
 	preview, err := r.gateway.Preview(r.ctx, r.who, request)
 	if err != nil && gateway.Explain(err).Kind == gateway.Invalid {
 		return r.render("sample", samplePage{Problem: r.explain(gateway.Explain(err))})

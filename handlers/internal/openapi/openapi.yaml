@@ -1320,6 +1320,7 @@ components:
         Where: {$ref: '#/components/schemas/Where'}
         Only: {$ref: '#/components/schemas/Paths', description: Paths to keep. All else is left out.}
         Omit: {$ref: '#/components/schemas/Paths', description: Paths to leave out.}
+        Template: {$ref: '#/components/schemas/Template'}
         Holder: {type: string, description: "The holder whose grant applies. Unless given, the caller's."}
         Limit: {type: integer, minimum: 1, maximum: 20, default: 5}
       examples: [{Filters: [order.*], Where: {State: 3}, Omit: [InvoiceAddress]}]
@@ -1328,6 +1329,7 @@ components:
       required: [Items, Examined, UnknownPaths]
       properties:
         Items: {type: array, items: {$ref: '#/components/schemas/Event'}, description: Newest first.}
+        Bodies: {type: array, items: {}, description: What the `Template` makes of each of the `Items`.}
         Examined: {type: integer, minimum: 0, description: How many of the latest events `Where` was tried on.}
         UnknownPaths: {type: array, items: {type: string}, description: The paths that lead to nothing in any of those.}
     HolderRequest:
