@@ -41,6 +41,9 @@ var anyTime = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.De
 	if strings.EqualFold(dec.StackPointer().LastToken(), "Until") {
 		*t = named.Until
 	}
+	if err == nil && t.IsZero() {
+		return errUnsetTime
+	}
 	return err
 }))
 

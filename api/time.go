@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -21,8 +22,15 @@ func ParseSince(text string, zone *time.Location) (time.Time, error) {
 // millisecond, and so does a time without seconds, so that the period includes all of it.
 func ParseUntil(text string, zone *time.Location) (time.Time, error) {
 	named, err := parsePeriod(text, zone)
+	if err == nil && named.Until.IsZero() && strings.TrimSpace(text) != "" {
+		return time.Time{}, errUnsetTime
+	}
 	return named.Until, err
 }
+
+// errUnsetTime refuses the first instant of the year 1, which .NET and Go write for a time that was
+// never set. It would read as no bound, and so turn a bounded repair into one of everything.
+var errUnsetTime = errors.New("the start of the year 1 is what a program writes for a time that was never set: give a real time, or leave it out")
 
 // parsePeriod returns the day, the minute or the instant that a text names.
 func parsePeriod(text string, zone *time.Location) (Period, error) {

@@ -1,12 +1,27 @@
 package api_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata"
 
 	"github.com/waggle/waggle/api"
 )
+
+func TestATimeThatWasNeverSetIsNoOpenEnd(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"0001-01-01T00:00:00", "0001-01-01T00:00:00Z", "0001-01-01T00:00:00.0000000+00:00"} {
+		_, flagErr := api.ParseUntil(text, time.UTC)
+		skipErr := api.Decode([]byte(`{"Until":"`+text+`"}`), &api.SkipRequest{})
+		cancelErr := api.Decode([]byte(`{"State":"pending","Since":"`+text+`"}`), &api.DeliveryFilter{})
+		for _, err := range []error{flagErr, skipErr, cancelErr} {
+			if err == nil || !strings.Contains(err.Error(), "never set") {
+				t.Errorf("%s: got the error %v", text, err)
+			}
+		}
+	}
+}
 
 func TestParseUntil(t *testing.T) {
 	t.Parallel()
