@@ -51,6 +51,13 @@ func (hs *holds) add(url uint32, until models.Millis) {
 	h.open = false
 }
 
+// end lets the holds that are in force run out now.
+func (hs holds) end(now models.Millis) {
+	for _, h := range hs {
+		h.Until = min(h.Until, now)
+	}
+}
+
 // blocked lists the URLs to which nothing more may be sent now.
 func (hs holds) blocked(now models.Millis) (urls []uint32) {
 	for _, h := range hs {

@@ -295,12 +295,23 @@ func (l *Lane) load(state *models.LaneState) {
 		l.probes.restart(l.now.Steady + firstProbeGap)
 	}
 	if before.repairs != l.loaded.repairs && l.health.FailingSince != 0 {
-		l.probes.restart(l.now.Steady)
-		l.probes.oldest = true
-		l.probes.repaired = true
+		l.probeAfterRepair()
 	}
 	if l.loaded.damaged && !before.damaged {
 		l.raise(api.AlertWebhookDamaged, state.Damage)
+	}
+}
+
+// probeAfterRepair has a failing receiver tried at once. A Retry-After from before the
+// repair ends too, so that one request goes alone and shows whether the receiver still asks for time.
+func (l *Lane) probeAfterRepair() {
+	l.probes.restart(l.now.Steady)
+	l.probes.oldest = true
+	l.probes.repaired = true
+	if l.health.Holds.next(l.now.Wall) != 0 {
+		l.health.Holds.end(l.now.Wall)
+		l.health.changed = true
+		l.journal.now()
 	}
 }
 

@@ -44,6 +44,8 @@ type runner struct {
 	stopped  bool
 	// quietUntil is, for each URL, when the Retry-After ends that this lane was told.
 	quietUntil map[string]time.Duration
+	// repairsRead is the count of repairs in the state that was read last, and repairsAtSend that count at the last request.
+	repairsRead, repairsAtSend int64
 }
 
 // startNode gives all lanes to a new node.
@@ -143,11 +145,15 @@ func (r *runner) step() {
 		if answered, ok := input.(lane.Answered); ok {
 			r.noteAnswer(answered)
 		}
+		if loaded, ok := input.(lane.Loaded); ok && loaded.State != nil {
+			r.noteState(loaded.State)
+		}
 	}
 	r.last = *r.lane.Step(n.time(), inputs...)
 	n.checkBudget(n.budget)
 
 	for _, request := range r.last.Send {
+		r.repairsAtSend = r.repairsRead
 		r.send(request)
 	}
 	if r.last.Commit != nil {
@@ -174,6 +180,14 @@ func (r *runner) noteAnswer(a lane.Answered) {
 	r.inFlight--
 	if a.Answer.RetryAfter > 0 {
 		r.quietUntil[r.node.urlOf(a.Request)] = r.node.now + a.Answer.RetryAfter
+	}
+}
+
+// noteState lets a repair end a Retry-After.
+func (r *runner) noteState(state *models.LaneState) {
+	r.repairsRead = state.Repairs
+	if r.repairsRead != r.repairsAtSend {
+		clear(r.quietUntil)
 	}
 }
 

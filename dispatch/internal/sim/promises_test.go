@@ -342,7 +342,11 @@ func TestARepairIsProbedAtOnce(t *testing.T) {
 		events  int
 		down    time.Duration
 		changes []func(*models.Webhook)
+		// retryAfter, unless it is 0, has the receiver ask for time instead of rejecting.
+		retryAfter time.Duration
 	}{
+		"a Retry-After":                   {events: 50, down: time.Minute, retryAfter: time.Hour},
+		"a Retry-After to Ordered":        {events: 10, down: time.Minute, retryAfter: time.Hour, changes: []func(*models.Webhook){ordered}},
 		"an outage":                       {events: 500, down: time.Hour + 20*time.Second},
 		"an outage that all has outlived": {events: 6, down: 100 * time.Hour},
 		"two failures":                    {events: 2, down: 3 * time.Hour},
@@ -353,6 +357,9 @@ func TestARepairIsProbedAtOnce(t *testing.T) {
 			t.Run(repairName+" after "+name, func(t *testing.T) {
 				h := shop(t, wire.Standard, trouble.changes...)
 				h.mood = always(401)
+				if trouble.retryAfter != 0 {
+					h.mood = func(arrival) reply { return reply{status: 503, retryAfter: trouble.retryAfter} }
+				}
 				seqs := h.orders(trouble.events)
 				h.run(trouble.down)
 				h.mood = nil
@@ -361,6 +368,19 @@ func TestARepairIsProbedAtOnce(t *testing.T) {
 				h.within(0, "the arrival of all", h.has(seqs...))
 			})
 		}
+	}
+}
+
+func TestARepairThatDidNotHelpCostsOneRequest(t *testing.T) {
+	h := shop(t, wire.Standard)
+	h.mood = func(arrival) reply { return reply{status: 429, retryAfter: time.Hour} }
+	h.orders(50)
+	h.run(time.Minute)
+	before := len(h.log)
+	h.testSucceeds()
+	h.run(50 * time.Minute)
+	if requests := len(h.log) - before; requests != 1 {
+		t.Fatalf("a receiver that still asks for time got %d requests", requests)
 	}
 }
 
