@@ -63,7 +63,7 @@ func TestHoldersOwnWhereSeesOnlyWhatTheGrantLeaves(t *testing.T) {
 	shop.emit("article.created", `{"N":1}`)
 	id := shop.sale(2, 7)
 	equal(t, "where the member is missing", numbers(blind.drained()...), []int{2})
-	equal(t, "requests for the probe", len(probing.Requests()), 0)
+	equal(t, "requests for the probe", len(probing.drained()), 0)
 	equal(t, "replayed for the probe", partner.count(probing.path+"/replay", `{"EventIds":["`+id+`"]}`), 0)
 	partner.post("/webhooks/preview", object(probe)).is(200, `"Items":[],"Examined":1,"UnknownPaths":["Mail"]`)
 	partner.post(blind.path+"/test", `{"Event":"article.created"}`).is(403, "grant")
