@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,6 +20,24 @@ func shapedWebhooks(count int) []api.WebhookRequest {
 		Omit:  api.List{"PaymentId", "Customer.Email", "Customer.Street", "Items.Price"},
 	}
 	return slices.Repeat([]api.WebhookRequest{{Format: wire.Billbee, Shape: shape}}, count)
+}
+
+// sentTo returns the orders without what some webhooks, which are all alike, omit.
+// It goes by the last name of each path, which is never that of an object's first member.
+func (o orders) sentTo(webhooks []api.WebhookRequest) orders {
+	if len(webhooks) == 0 || len(webhooks[0].Omit) == 0 {
+		return o
+	}
+	var names []string
+	for _, path := range webhooks[0].Omit {
+		names = append(names, path[strings.LastIndexByte(path, '.')+1:])
+	}
+	omitted := regexp.MustCompile(`,"(` + strings.Join(names, "|") + `)":("[^"]*"|[\d.]+)`)
+	var sent orders
+	for _, tail := range o.tails {
+		sent.tails = append(sent.tails, omitted.ReplaceAll(tail, nil))
+	}
+	return sent
 }
 
 // shaped compares 20 webhooks that look into each order with 20 that do not. Bulk calls

@@ -24,6 +24,7 @@ type stage struct {
 	subject  *subject
 	receiver *receiver
 	orders   orders
+	arriving orders
 	// credentials has an entry for each account. The first is the admin.
 	credentials []api.Credentials
 	// admin calls as the first account, whose webhooks have webhookIDs.
@@ -42,6 +43,7 @@ func (b *bench) stagedOn(ctx context.Context, on *subject, w workload, do func(*
 		workload: w, bench: b, subject: on, orders: newOrders(w.size),
 		credentials: make([]api.Credentials, w.accounts), webhookIDs: make([]string, len(w.webhooks)),
 	}
+	s.arriving = s.orders.sentTo(w.webhooks)
 	if s.admin, err = on.client(on.admin); err != nil {
 		return err
 	}
@@ -103,6 +105,7 @@ func (s *stage) openLoad() (load, error) {
 // expect tells the receiver of a new round. Serial numbers are never used twice.
 func (s *stage) expect(count int) *tally {
 	t := newTally(s.workload, s.orders, s.bench.nextSerial, count)
+	t.arriving = s.arriving
 	s.bench.nextSerial += count
 	s.receiver.tally.Store(t)
 	return t

@@ -13,6 +13,8 @@ import (
 // tally follows one round of events from their publish calls to their webhooks.
 type tally struct {
 	orders orders
+	// arriving is the orders as the webhooks get them.
+	arriving orders
 	// The round's serial numbers are first, first+1, and so on.
 	first, count int
 	// accountOf tells which account publishes the event with this index.
@@ -45,7 +47,7 @@ type arrivals struct {
 
 func newTally(w workload, o orders, first, count int) *tally {
 	t := &tally{
-		orders: o, first: first, count: count, epoch: time.Now(),
+		orders: o, arriving: o, first: first, count: count, epoch: time.Now(),
 		accountOf: func(index int) int { return index / w.perTurn() % w.accounts },
 		events:    make([]progress, count), webhooks: make([]arrivals, w.fanOut()), firstFault: make(chan error, 1),
 	}
@@ -80,7 +82,7 @@ func (t *tally) receive(account, webhook int, body []byte) error {
 		if err != nil || serial < 0 || serial >= t.first+t.count {
 			return fmt.Errorf("the event #%s arrived, but was never published", digits)
 		}
-		if body, found = bytes.CutPrefix(rest[len(digits):], t.orders.tail(serial)); !found {
+		if body, found = bytes.CutPrefix(rest[len(digits):], t.arriving.tail(serial)); !found {
 			return fmt.Errorf("the event %s arrived with other Data than it was published with", orderNumber(serial))
 		}
 		if err := t.tick(account, webhook, serial-t.first, now); err != nil {
