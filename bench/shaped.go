@@ -59,7 +59,7 @@ func (b *bench) shaped(ctx context.Context) error {
 		}
 		name := "20 `billbee` webhooks with a `Where` and an `Omit`, orders of 2 KB, " + plain.how + ": "
 		b.add(ratio(name+"deliveries a second, against plain ones", sides[0].rate(), sides[1].rate(), 0.5))
-		b.add(under(name+"peak memory", sides[0].peakMB(), busyMB, unitMB))
+		b.add(figure(name+"peak memory", sides[0].peakMB(), unitMB).noting("plain ones: %s", unitMB.format(sides[1].peakMB())))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,6 +33,8 @@ type contents struct {
 	secret string
 	// erasures is the account's count from before the rest was read.
 	erasures int64
+	// shaped holds the events' Data until the body is built, if the webhook leaves members out.
+	shaped *[]byte
 }
 
 // attempt makes a lane's request, and hands the lane the answer. changes is the count that the lane knew when it decided to send.
@@ -78,12 +81,16 @@ func (r *runner) narrow(to *target, c *contents) lane.Held {
 	if to.webhook == nil {
 		return lane.NotHeld
 	}
-	withheld := to.webhook.Narrow(&c.Loaded, r.account.log.Parse)
+	d := r.dispatcher
+	if !to.webhook.SendsWhole() {
+		c.shaped = d.bodyBuffer(c.Size)
+		*c.shaped = slices.Grow((*c.shaped)[:0], c.Size)
+	}
+	withheld := to.webhook.Narrow(&c.Loaded, r.account.log.Parse, c.shaped)
 	nothingLeft := c.AllErased()
 	if len(withheld) == 0 && !nothingLeft {
 		return lane.NotHeld
 	}
-	d := r.dispatcher
 	if err := d.Store.Withhold(d.work, c.Delivery, withheld, nothingLeft); err != nil {
 		d.trouble("take withheld events out of a delivery", err)
 		return lane.InTrouble
@@ -134,6 +141,10 @@ func (d *Dispatcher) send(ctx context.Context, to *target, c *contents) lane.Ans
 	request.Timeout = d.Timeout
 	c.Events = nil
 	c.Payload = nil
+	if c.shaped != nil {
+		d.keepBodyBuffer(c.shaped)
+		c.shaped = nil
+	}
 
 	response, err := d.Sender.Do(ctx, request)
 	d.keepBodyBuffer(buffer)
@@ -233,7 +244,7 @@ func (d *Dispatcher) Test(ctx context.Context, w *models.Webhook, payload models
 		return models.ID{}, models.Attempt{}, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	w.Narrow(&c.Loaded, models.ParseEvent)
+	w.Narrow(&c.Loaded, models.ParseEvent, new([]byte))
 	answer := d.send(ctx, newTarget(w), &c)
 	d.Metrics.Attempt(answer.Outcome(), answer.Took)
 	result := lane.JudgeTest(delivery, &answer, models.Now())

@@ -109,7 +109,7 @@ func wireEvent(e *models.Event) wire.Event {
 func Body(w *models.Webhook, l models.Loaded) (body []byte, withheld []int64) {
 	if w != nil {
 		l.Events = slices.Clone(l.Events)
-		withheld = w.Narrow(&l, models.ParseEvent)
+		withheld = w.Narrow(&l, models.ParseEvent, new([]byte))
 	}
 	if l.AllErased() {
 		return nil, withheld

@@ -102,34 +102,36 @@ func (w *Webhook) MayQuoteWithheld(a Attempt) bool {
 	return w.Grant.Damaged || w.CreatedAt <= narrowedAt && a.StartedAt < narrowedAt.Add(grantDelay)
 }
 
-// Shape returns the Data that the webhook is sent of an event that its grant admits.
-func (w *Webhook) Shape(e *Event, parse Parser) []byte {
-	switch {
-	case !w.Fields.KeepsAll():
-		return w.Fields.Apply(w.Grant.Document(e, parse))
-	case !w.Grant.KeepsAll():
-		return w.Grant.Apply(parse(e))
-	default:
-		return e.Data
+// appendShaped adds to a buffer the Data that the webhook is sent of an event that its grant admits.
+func (w *Webhook) appendShaped(buffer []byte, e *Event, parse Parser) []byte {
+	if w.Fields.KeepsAll() {
+		return w.Grant.Append(buffer, parse(e))
 	}
+	return w.Fields.Append(buffer, w.Grant.Document(e, parse))
 }
+
+// SendsWhole reports whether the webhook is sent all members of its events.
+func (w *Webhook) SendsWhole() bool { return w.Grant.KeepsAll() && w.Fields.KeepsAll() }
 
 // Narrow turns a delivery's contents into what its webhook is sent. It returns the
 // positions of the events that the grant withholds, which then read as erased.
-func (w *Webhook) Narrow(l *Loaded, parse Parser) (withheld []int64) {
-	if !w.Grant.Limits() && w.Grant.KeepsAll() && w.Fields.KeepsAll() {
+// Data with members left out is written into buffer, which is needed for as long as the contents are.
+func (w *Webhook) Narrow(l *Loaded, parse Parser, buffer *[]byte) (withheld []int64) {
+	if !w.Grant.Limits() && w.SendsWhole() {
 		return nil
 	}
 	for i := range l.Events {
 		e := &l.Events[i]
 		switch {
 		case e.Erased():
-		case w.Grant.Admits(e, parse):
-			e.Data = w.Shape(e, parse)
-		default:
+		case !w.Grant.Admits(e, parse):
 			withheld = append(withheld, e.Seq)
 			e.Size = 0
 			e.Data = nil
+		case !w.SendsWhole():
+			start := len(*buffer)
+			*buffer = w.appendShaped(*buffer, e, parse)
+			e.Data = slices.Clip((*buffer)[start:])
 		}
 	}
 	if l.Payload != nil && l.Payload.Event != TestEvent && len(l.Payload.Data) > 0 {
@@ -144,7 +146,7 @@ const TestEvent = "webhook.test"
 // narrowExample narrows a test with an event type's example. That is no event, so no condition applies.
 func (w *Webhook) narrowExample(test Payload) *Payload {
 	if w.Grant.AdmitsName(test.Event) {
-		test.Data = w.Shape(&Event{Data: test.Data}, ParseEvent)
+		test.Data = w.appendShaped(nil, &Event{Data: test.Data}, ParseEvent)
 	} else {
 		test.Data = nil
 	}

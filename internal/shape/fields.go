@@ -14,6 +14,8 @@ type branch struct {
 	// ends says that a path ends here, and so covers all that is below.
 	ends     bool
 	branches []*branch
+	// lengths has the lengthBit of each branch's name. It rules most members out at a glance.
+	lengths uint64
 }
 
 // ParseSelection checks a list of paths as a user wrote it. It returns nil for an empty one.
@@ -82,6 +84,7 @@ func (b *branch) add(names []string) {
 		if next == nil {
 			next = &branch{name: name}
 			b.branches = append(b.branches, next)
+			b.lengths |= lengthBit(len(name))
 		}
 		b = next
 	}
@@ -95,6 +98,13 @@ func (b *branch) find(name string) *branch {
 		}
 	}
 	return nil
+}
+
+func lengthBit(length int) uint64 { return 1 << (length & 63) }
+
+// surelyMisses reports whether no path goes through a member, where that is quick to tell.
+func (b *branch) surelyMisses(member *node) bool {
+	return member.plainName && b.lengths&lengthBit(int(member.nameEnd-member.nameStart)-len(`""`)) == 0
 }
 
 // enter returns the branch that a member leads to, or nil if no path goes through it.
@@ -166,6 +176,13 @@ func (d *Document) appendKept(out []byte, index int32, only, omit *branch) []byt
 	emptyLength := len(out)
 	for child := index + 1; child < parent.next; child = d.nodes[child].next {
 		n := &d.nodes[child]
+		if only == nil && omit.surelyMisses(n) {
+			// Most members are of no concern to an Omit, and a run of them is copied in one piece.
+			child = d.endOfRun(child, parent, omit)
+			out = appendComma(out, emptyLength)
+			out = append(out, d.text[n.nameStart:d.nodes[child].end]...)
+			continue
+		}
 		childOnly, childOmit, stays := only, omit, true
 		if inObject {
 			childOnly, childOmit, stays = d.judgeMember(n, only, omit)
@@ -174,20 +191,29 @@ func (d *Document) appendKept(out []byte, index int32, only, omit *branch) []byt
 		if !stays || childOnly != nil && !d.isContainer(child) {
 			continue
 		}
-		if len(out) > emptyLength {
-			out = append(out, ',')
-		}
-		switch {
-		case !inObject:
-			out = d.appendKept(out, child, childOnly, childOmit)
-		case childOnly == nil && childOmit == nil:
-			out = append(out, d.text[n.nameStart:n.end]...)
-		default:
+		out = appendComma(out, emptyLength)
+		if inObject {
 			out = append(out, d.text[n.nameStart:n.start]...)
-			out = d.appendKept(out, child, childOnly, childOmit)
 		}
+		out = d.appendKept(out, child, childOnly, childOmit)
 	}
 	return append(out, d.text[parent.end-1])
+}
+
+// endOfRun returns the last of the members, from one on, that an Omit surely misses.
+func (d *Document) endOfRun(member int32, parent *node, omit *branch) int32 {
+	for next := d.nodes[member].next; next < parent.next && omit.surelyMisses(&d.nodes[next]); next = d.nodes[next].next {
+		member = next
+	}
+	return member
+}
+
+// appendComma parts a value from those before it, if the open object or array has any.
+func appendComma(out []byte, emptyLength int) []byte {
+	if len(out) == emptyLength {
+		return out
+	}
+	return append(out, ',')
 }
 
 // judgeMember reports whether a member stays, and returns the branches that apply inside it.

@@ -3,6 +3,7 @@ package shape
 import (
 	"bytes"
 	"cmp"
+	"slices"
 )
 
 const (
@@ -28,7 +29,7 @@ func parseNumber(text, buffer []byte) number {
 		text = text[1:]
 	}
 	var exponent int64
-	if e := bytes.IndexAny(text, "eE"); e >= 0 {
+	if e := slices.IndexFunc(text, func(c byte) bool { return c == 'e' || c == 'E' }); e >= 0 {
 		exponent = parseExponent(text[e+1:])
 		text = text[:e]
 	}

@@ -43,7 +43,14 @@ func newScalar(value, buffer []byte) scalar {
 }
 
 func (s scalar) compare(other scalar) int {
-	return cmp.Or(cmp.Compare(s.kind, other.kind), bytes.Compare(s.text, other.text), s.number.compare(other.number))
+	switch {
+	case s.kind != other.kind:
+		return cmp.Compare(s.kind, other.kind)
+	case s.kind == '0':
+		return s.number.compare(other.number)
+	default:
+		return bytes.Compare(s.text, other.text)
+	}
 }
 
 // Holds reports whether every path of the condition holds, through an array for one element.
