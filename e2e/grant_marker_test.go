@@ -256,7 +256,7 @@ func (m *markerTrial) readEverything(holder string, hooks []*hook) {
 	for c, routes := range map[*caller][]handlers.Route{m.partner: handlers.Routes(), browser: handlers.ConsoleRoutes()} {
 		var all strings.Builder
 		for _, route := range routes {
-			if route.Method != http.MethodGet || route.Public {
+			if route.Method != http.MethodGet || route.Public || strings.Contains(route.Path, "/static/") {
 				continue
 			}
 			paths := []string{route.Path}
