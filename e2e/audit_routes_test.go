@@ -175,6 +175,9 @@ func (w *auditWalk) walkTheAPI() (secrets []string) {
 	a, _ = w.inShop(to("POST /webhooks/:id/secret", id), api.ActionWebhookSecret, id)
 	secrets = append(secrets, read[api.NewSecret](a).Secret)
 	w.inShop(to("DELETE /webhooks/:id", id), api.ActionWebhookDelete, id)
+	_, e = w.inShop(to("POST /webhooks").with(object(uri, `"Name":"erp"`)), api.ActionWebhookCreate, "")
+	w.inShop(to("POST /webhooks").with(object(uri, `"Name":"erp","Description":"again"`)), api.ActionWebhookUpdate, e.Object)
+	w.inShop(to("DELETE /webhooks/:id", e.Object), api.ActionWebhookDelete, e.Object)
 
 	h, batch, events := w.failingBatch()
 	w.inShop(to("POST /deliveries/:id/retry", batch), api.ActionDeliveryRetry, batch)
