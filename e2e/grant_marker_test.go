@@ -251,6 +251,7 @@ func (m *markerTrial) readEverything(holder string, hooks []*hook) {
 	session, _, _ := strings.Cut(browser.call(http.MethodPost, "/console/sign-in", form.Encode()).header.Get("Set-Cookie"), ";")
 	browser = browser.with("Cookie", session)
 	lacks(m.t, "the console's preview", browser.call(http.MethodPost, "/console/webhooks/preview", "").is(200, "open-").body, marker)
+	lacks(m.t, "the console's feed", browser.call(http.MethodGet, "/console/feed?Since=2020-01-01T00:00", "").is(200, "open-").body, marker)
 
 	parameter := regexp.MustCompile(`([\w-]+)/:\w+`)
 	for c, routes := range map[*caller][]handlers.Route{m.partner: handlers.Routes(), browser: handlers.ConsoleRoutes()} {
