@@ -36,6 +36,12 @@ func newApplication(t *testing.T) *application {
 	r := newRun(t, setup{})
 	a := &application{run: r, node: r.addNode(), database: database, db: rig.Connect(t, database), link: newLink(t, database), front: rig.NewReceiver(t)}
 	r.populate()
+	a.openFront()
+	return a
+}
+
+// openFront leads the commands' calls to where the node now listens.
+func (a *application) openFront() {
 	forward := a.node.Forward()
 	a.front.Answer(func(w http.ResponseWriter, request *http.Request) {
 		answer := httptest.NewRecorder()
@@ -49,7 +55,6 @@ func newApplication(t *testing.T) *application {
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w)
 	})
-	return a
 }
 
 func (a *application) startCommand() *rig.Child {
@@ -139,6 +144,16 @@ func TestOutboxThroughFaults(t *testing.T) {
 		working.Kill()
 		working = a.startCommand()
 		awaitOutput(t, working, "publishing the outbox")
+
+		a.stored.strike(t, "a stored call", func() {
+			a.front.Answer(rig.Status(http.StatusBadGateway))
+			a.node.kill()
+		})
+		awaitOutput(t, working, "the outbox is stopped")
+		a.node.start()
+		a.openFront()
+		// It has the lock again once a call of its is stored.
+		a.stored.strike(t, "a stored call", func() {})
 	}
 
 	// A frozen command loses its lock, and wakes up to work beside the one that took over.
