@@ -17,6 +17,7 @@ func (r *runner) read(read lane.Read) {
 		return
 	}
 	r.dispatcher.readers.run(r.account.id, func() {
+		ctx := models.ForLanes(ctx, r.account.id)
 		var loaded lane.Loaded
 		switch {
 		case read.Scan != nil:
