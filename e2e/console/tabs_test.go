@@ -102,6 +102,17 @@ func TestAFormOutlastsItsSession(t *testing.T) {
 	holds(t, b.text(".back"), "Köln & Söhne")
 }
 
+func TestAFormOutlastsAChangeOfScopes(t *testing.T) {
+	s := newShop(t)
+	v := s.stranger()
+	link := s.token(api.TokenRequest{Scopes: api.List{api.ScopeWebhooks}}).ConsoleURL
+	shown := v.get(link).is(200).find(`data-shown="([^"]*)"`)
+	v.signIn(s.Credentials).is(200)
+	answer := v.post("/webhooks/new", "Shown", shown, "WebHookUri", s.receiver.URL, "Description", "Typed before")
+	lacks(t, answer.is(200, "Nothing was done yet", "Typed before").body, "Another tab")
+	equal(t, "the handshakes", len(s.receiver.Handshakes()), 0)
+}
+
 func TestASessionThatRunsOutSaysSo(t *testing.T) {
 	s := newShop(t)
 	v := s.stranger()

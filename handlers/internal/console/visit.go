@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
@@ -38,12 +39,21 @@ func (r *request) visit() error {
 
 // shownFor tells apart all callers for whom the same form would mean something else.
 func (r *request) shownFor() string {
-	return fmt.Sprintf("%d/%d/%s", r.who.AccountID, r.who.Scopes, r.who.Holder)
+	return fmt.Sprintf("%d/%s", r.who.Scopes, r.identity())
 }
+
+// identity is the account and the holder that the caller acts for.
+func (r *request) identity() string { return fmt.Sprintf("%d/%s", r.who.AccountID, r.who.Holder) }
 
 // checkShown keeps a page that was left open from acting for someone to whom another tab has changed, since tabs share the cookies.
 func (r *request) checkShown() error {
 	if !r.form.Has(shownField) || r.form.Get(shownField) == r.shownFor() {
+		return nil
+	}
+	_, shownTo, _ := strings.Cut(r.form.Get(shownField), "/")
+	if r.posted() && shownTo == r.identity() {
+		// The same person has signed in with other scopes, such as by password after a link ran out. They check the form once more.
+		r.restoring = true
 		return nil
 	}
 	if r.posted() {
