@@ -43,9 +43,10 @@ func TestADamagedRowStopsOnlyItsOwnWebhook(t *testing.T) {
 		case strings.Contains(statement, "sealed"):
 			shop.post(h.path+"/test", "").is(409, "damaged")
 			shop.put(h.path, object(member("WebHookUri", h.URI))).is(409, "secret")
-			fallthrough
-		case strings.Contains(statement, "spans"):
 			h.replace(member("Secret", h.Secret), `"Filters":["order.*"]`)
+			equal(t, "what waited for the repair", numbers(h.drained()...), []int{1})
+		case strings.Contains(statement, "spans"):
+			lacks(t, "the answer to the repair", shop.patch(h.path, `{"Filters":["order.*"]}`).is(200).body, "damaged")
 			equal(t, "what waited for the repair", numbers(h.drained()...), []int{1})
 		case strings.HasPrefix(statement, "UPDATE webhooks"):
 			shop.delete(h.path).is(200)

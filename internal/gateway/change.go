@@ -65,6 +65,10 @@ func (g *Gateway) patchWebhook(ctx context.Context, p auth.Principal, current mo
 	if errors.Is(err, models.ErrTooManyConditions) {
 		err = Refuse(Conflict, "Where: the waiting events were published under too many different conditions: let them go out, or skip them, first")
 	}
+	if !changed.Grant.Damaged {
+		// The store takes no change that leaves the webhook's own row damaged.
+		changed.Damage = ""
+	}
 	return presentWebhook(p, changed), cmp.Or(err, refusal)
 }
 
