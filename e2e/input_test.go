@@ -68,6 +68,15 @@ func TestMisplacedInputChangesNothing(t *testing.T) {
 	shop.call("GET", "/healthz?_=1800000000", "").is(200)
 }
 
+func TestBatchSettingsOfAFormatWithoutBatches(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	single := shop.hook(`"Format":"standard"`, `"BatchWindowMs":500`)
+	holds(t, strings.Join(single.Warnings, "\n"), "BatchWindowMs has no effect")
+	shop.patch(single.path, `{"MaxBatchSize":50}`).is(200, "MaxBatchSize has no effect")
+	equal(t, "the warnings where there are batches", len(shop.hook(`"BatchWindowMs":500`, `"MaxBatchSize":50`).Warnings), 0)
+}
+
 func TestUnknownMembersOfARegistration(t *testing.T) {
 	t.Parallel()
 	shop := steady.shop(t)

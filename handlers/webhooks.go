@@ -8,6 +8,7 @@ import (
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
 	"github.com/waggle/waggle/internal/spelling"
+	"github.com/waggle/waggle/wire"
 )
 
 // maxIgnoredNames bounds how many unknown members an answer names.
@@ -37,6 +38,22 @@ func warningsAbout(ignored []string) []string {
 	return warnings
 }
 
+// warningsAboutBatches names the settings for batches that a webhook has although its format sends none.
+func warningsAboutBatches(w api.Webhook) []string {
+	if format, _ := wire.Lookup(w.Format); format.Batches {
+		return nil
+	}
+	const noEffect = "%s has no effect: the format %s sends each event at once, in a request of its own"
+	var warnings []string
+	if w.MaxBatchSize != api.DefaultBatchSize && w.MaxBatchSize != 1 {
+		warnings = append(warnings, fmt.Sprintf(noEffect, "MaxBatchSize", w.Format))
+	}
+	if w.BatchWindowMs != 0 {
+		warnings = append(warnings, fmt.Sprintf(noEffect, "BatchWindowMs", w.Format))
+	}
+	return warnings
+}
+
 func createWebhook(c *call) error {
 	request, ignored, err := c.registration()
 	if err != nil {
@@ -49,7 +66,7 @@ func createWebhook(c *call) error {
 	if request.ID != "" {
 		ignored = append(ignored, "Id")
 	}
-	webhook.Warnings = append(webhook.Warnings, warningsAbout(ignored)...)
+	webhook.Warnings = slices.Concat(webhook.Warnings, warningsAbout(ignored), warningsAboutBatches(webhook))
 	c.Header("Location", c.baseURL(c.Context)+api.Prefix+"/webhooks/"+webhook.ID)
 	return c.ok(webhook, nil)
 }
@@ -77,7 +94,9 @@ func isInAnswer(member string) bool {
 
 func patchWebhook(c *call) error {
 	return withBody(c, func(patch api.WebhookPatch) error {
-		return c.ok(c.Gateway.PatchWebhook(c.ctx, c.who, c.Param("id"), patch))
+		webhook, err := c.Gateway.PatchWebhook(c.ctx, c.who, c.Param("id"), patch)
+		webhook.Warnings = append(webhook.Warnings, warningsAboutBatches(webhook)...)
+		return c.ok(webhook, err)
 	})
 }
 
