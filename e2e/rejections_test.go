@@ -119,7 +119,7 @@ func TestSkipGoesByWhenEventsWerePublished(t *testing.T) {
 	replayed.replace(paused)
 	equal(t, "replayed", shop.count(replayed.path+"/replay", `{"Since":"2020-01-01"}`), 14)
 	for _, h := range []*hook{batched, single} {
-		h.Answer(rig.Status(503))
+		h.Answer(rig.Reply(503, "It may quote any event."))
 		h.replace()
 	}
 	whole := shop.awaitDelivery(idOf(batched.Wait(1)[0]), api.Pending, 1)
@@ -137,7 +137,9 @@ func TestSkipGoesByWhenEventsWerePublished(t *testing.T) {
 		h.drained()
 		equal(t, "what arrived in the end", sorted(box.numbers()), span(8, 14))
 	}
-	equal(t, "the batch's events", shop.awaitDelivery(whole.ID, api.Delivered, 2).EventCount, 7)
+	rest := shop.awaitDelivery(whole.ID, api.Delivered, 2)
+	equal(t, "the batch's events", rest.EventCount, 7)
+	equal(t, "the answer from before the skip", rest.Attempts[0].Response, "")
 	skipped := fetch[api.EventDetail](shop, "/events/"+early[0]).Skipped
 	equal(t, "who skipped the first", []string{skipped[0].WebhookID, string(skipped[0].Reason)}, []string{batched.ID, "skipped"})
 }

@@ -118,6 +118,10 @@ func (s *skipping) trimDeliveries(t *txn, lane LaneID) error {
 		} else if len(taken) > 0 {
 			s.Events += int64(len(taken))
 			t.save(d)
+			// An erasure of those events would no longer find the answers that quote them.
+			if err := t.blankResponses(lane.Account(), []ID{d.ID}); err != nil {
+				return err
+			}
 			if err := t.noteSkipped(lane, taken, false); err != nil {
 				return err
 			}
