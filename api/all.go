@@ -74,6 +74,7 @@ type Overview struct {
 	// Receivers are those that fail, or have failed deliveries. ReceiverCount counts them all.
 	Receivers     []FailingReceiver
 	ReceiverCount int
+	Sources       []RefusingSource
 	Backlogs      []Backlog
 	Busiest       []BusyAccount
 	Nodes         []Node
@@ -91,6 +92,13 @@ type FailingReceiver struct {
 	// FailingSince is nil if the receiver works again.
 	FailingSince *time.Time
 	LastError    string
+}
+
+// RefusingSource is a relay source that refused its latest delivery.
+type RefusingSource struct {
+	Account     string
+	Name        string
+	LastRefusal string
 }
 
 // Backlog is the events that wait for one webhook.

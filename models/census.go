@@ -19,6 +19,13 @@ func (s *Store) FailingDirectLanes(ctx context.Context) ([]Lane, error) {
 	})
 }
 
+// RefusingSources returns the AccountID, Name and LastRefusal of the sources that refused their latest delivery, the latest first.
+func (s *Store) RefusingSources(ctx context.Context, limit int) ([]Source, error) {
+	return all[Source](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return db.Select("account_id, name, last_refusal").Where("last_refusal_at > last_success_at").Order("last_refusal_at DESC").Limit(limit)
+	})
+}
+
 // AccountStat sums up an account's attempts.
 type AccountStat struct {
 	AccountID int64

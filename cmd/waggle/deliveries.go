@@ -16,6 +16,7 @@ type deliveriesCmd struct {
 	Show   deliveriesShowCmd   `cmd:"" help:"Show a delivery with its body and its attempts."`
 	Retry  deliveriesRetryCmd  `cmd:"" help:"Make one more attempt now: at one delivery, or at all that match."`
 	Cancel deliveriesCancelCmd `cmd:"" help:"Give up all pending and failed deliveries that match."`
+	Erase  deliveriesEraseCmd  `cmd:"" help:"Erase a direct send's payload, and the answers to it."`
 	gatewayFlags
 }
 
@@ -40,10 +41,17 @@ func (f deliveryFilterFlags) given() bool {
 
 type deliveriesListCmd struct {
 	deliveryFilterFlags
+	allFlags
 	listFlags
 }
 
+func (cmd *deliveriesListCmd) Validate() error { return cmd.check() }
+
 func (cmd *deliveriesListCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	if cmd.All {
+		found := c.AllDeliveries(ctx, cmd.widen(cmd.filter()))
+		return showList(out, cmd.listFlags, found, "No delivery matches, in any account.", allDeliveriesTable)
+	}
 	return showList(out, cmd.listFlags, c.Deliveries(ctx, cmd.filter()), "No delivery matches.", deliveryTable)
 }
 
@@ -108,17 +116,22 @@ type deliveriesRetryCmd struct {
 	ID    string `arg:"" optional:"" help:"One delivery's id. Without it, the flags pick the deliveries."`
 	Split bool   `help:"Have two halves with new ids take the batch's place, to find an event that the receiver rejects. If the receiver has processed the batch, it gets the events twice."`
 	deliveryFilterFlags
+	allFlags
 	jsonFlag
 }
 
 func (cmd *deliveriesRetryCmd) Validate() error {
-	if (cmd.ID != "") == cmd.given() {
+	filtered := cmd.given() || cmd.narrowed()
+	switch {
+	case cmd.All && (cmd.ID != "" || !filtered):
+		return errors.New("with --all, give no id, and at least one of --origin, --holder, " + deliveryFilterNames)
+	case (cmd.ID != "") == filtered:
 		return errors.New("give either a delivery's id, or at least one of " + deliveryFilterNames)
-	}
-	if cmd.Split && cmd.ID == "" {
+	case cmd.Split && cmd.ID == "":
 		return errors.New("--split takes one delivery's id")
+	default:
+		return cmd.check()
 	}
-	return nil
 }
 
 func (cmd *deliveriesRetryCmd) Run(ctx context.Context, out *output, c *client.Client) (err error) {
@@ -129,9 +142,12 @@ func (cmd *deliveriesRetryCmd) Run(ctx context.Context, out *output, c *client.C
 		return out.show(cmd.JSON, api.Count{Count: 2}, line("Split into two deliveries with new ids."))
 	}
 	var count int64
-	if cmd.ID != "" {
+	switch {
+	case cmd.ID != "":
 		count, err = c.RetryDelivery(ctx, cmd.ID)
-	} else {
+	case cmd.All:
+		count, err = c.RetryAllDeliveries(ctx, cmd.widen(cmd.filter()))
+	default:
 		count, err = c.RetryDeliveries(ctx, cmd.filter())
 	}
 	if err != nil {
@@ -158,4 +174,12 @@ func (cmd *deliveriesCancelCmd) Run(ctx context.Context, out *output, c *client.
 		return err
 	}
 	return out.show(cmd.JSON, api.Count{Count: count}, line("Cancelled %s.", counted(count, "delivery")))
+}
+
+type deliveriesEraseCmd struct {
+	ID string `arg:"" help:"The direct send's id."`
+}
+
+func (cmd *deliveriesEraseCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	return out.confirm(c.EraseDelivery(ctx, cmd.ID), "Erased %s.", cmd.ID)
 }

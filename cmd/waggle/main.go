@@ -30,11 +30,16 @@ type commands struct {
 	Publish    publishCmd    `cmd:"" group:"call" help:"Publish one event, a JSON array or JSON Lines."`
 	Outbox     outboxCmd     `cmd:"" group:"call" help:"Publish the rows that an application commits to a table in its MySQL."`
 	Send       sendCmd       `cmd:"" group:"call" help:"Send a JSON payload straight to a URL, with retries."`
+	Overview   overviewCmd   `cmd:"" group:"call" help:"See how all accounts are doing. It needs the scope admin."`
+	Find       findCmd       `cmd:"" group:"call" help:"Tell what an id names, and whose that is."`
 	Webhooks   webhooksCmd   `cmd:"" group:"call" help:"Register, inspect and repair webhooks."`
 	Deliveries deliveriesCmd `cmd:"" group:"call" help:"See, retry and cancel deliveries."`
 	Events     eventsCmd     `cmd:"" group:"call" help:"Find events, and see where they went."`
 	Holders    holdersCmd    `cmd:"" group:"call" help:"See and limit what each partner gets."`
 	Feed       feedCmd       `cmd:"" group:"call" help:"Print events as JSON Lines, oldest first, from a time or a position."`
+	EventTypes eventTypesCmd `cmd:"" group:"call" help:"See and declare the names of events."`
+	Sources    sourcesCmd    `cmd:"" group:"call" help:"Set up relays from Billbee."`
+	Secrets    secretsCmd    `cmd:"" group:"call" help:"Store the named secrets that sign direct sends."`
 	Alerts     alertsCmd     `cmd:"" group:"call" help:"See alerts, and try their channels."`
 	Audit      auditCmd      `cmd:"" group:"call" help:"See who changed what, and when."`
 	Console    consoleCmd    `cmd:"" group:"call" help:"Print a link that signs in to the web console once."`

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -15,7 +17,7 @@ import (
 type webhooksCmd struct {
 	List    webhooksListCmd    `cmd:"" default:"withargs" help:"List the webhooks, and how each is doing. This is the default."`
 	Add     webhooksAddCmd     `cmd:"" help:"Register a webhook."`
-	Set     webhooksSetCmd     `cmd:"" help:"Change which events a webhook gets, and which of their members."`
+	Edit    webhooksEditCmd    `cmd:"" aliases:"set" help:"Change a webhook. What is not given stays as it is."`
 	Preview webhooksPreviewCmd `cmd:"" help:"Try a condition and fields on the latest events."`
 	Status  webhooksStatusCmd  `cmd:"" aliases:"show" help:"Show whether a webhook keeps up."`
 	Test    webhooksTestCmd    `cmd:"" help:"Send a test event now, and show the answer."`
@@ -33,7 +35,16 @@ type webhookArg struct {
 }
 
 type webhooksListCmd struct {
+	allFlags
+	State string `nonempty:"" env:"-" placeholder:"STATE" help:"With --all: only those that are active, paused, failing or damaged."`
 	jsonFlag
+}
+
+func (cmd *webhooksListCmd) Validate() error {
+	if cmd.State != "" && !cmd.All {
+		return errors.New("--state goes with --all")
+	}
+	return cmd.check()
 }
 
 // listedWebhook is a webhook as the API gives it, and its status.
@@ -43,24 +54,32 @@ type listedWebhook struct {
 }
 
 func (cmd *webhooksListCmd) Run(ctx context.Context, out *output, c *client.Client) error {
+	if cmd.All {
+		found := c.AllWebhooks(ctx, api.AllWebhooksFilter{State: api.WebhookState(cmd.State), Holder: cmd.Holder, Origin: cmd.Origin})
+		return showList(out, listFlags{jsonFlag: cmd.jsonFlag}, found, "No webhook matches, in any account.", allWebhooksTable)
+	}
 	webhooks, err := listWebhooks(ctx, c)
 	if err != nil {
 		return err
 	}
 	if len(webhooks) == 0 {
-		out.note("There are no webhooks. Register one with `waggle webhooks add URL`.")
+		out.note("This key sees no webhooks in this account. Register one with `waggle webhooks add URL`. For an admin, --all lists those of all accounts.")
 	}
+	return out.show(cmd.JSON, webhooks, webhookTable(webhooks))
+}
+
+func webhookTable(webhooks []listedWebhook) view {
 	header := []string{"ID", "STATE", "WAITING", "FORMAT", "FILTERS", "URL", "DESCRIPTION"}
-	return out.show(cmd.JSON, webhooks, table(webhooks, header, func(w listedWebhook) []string {
+	return table(webhooks, header, func(w listedWebhook) []string {
 		waiting := strconv.FormatInt(w.Status.Waiting, 10)
 		if w.Status.Waiting > 0 && w.Selective {
 			waiting = "up to " + waiting
 		}
 		return []string{
 			w.ID, string(w.Status.State), waiting, w.Format,
-			shorten(strings.Join(w.Filters, ","), 40), w.URI, shorten(w.Description, 40),
+			shorten(strings.Join(w.Filters, ","), 40), w.URI, shorten(cmp.Or(w.Description, w.Name), 40),
 		}
-	}))
+	})
 }
 
 func listWebhooks(ctx context.Context, c *client.Client) ([]listedWebhook, error) {
@@ -126,7 +145,7 @@ func (cmd *webhooksStatusCmd) Run(ctx context.Context, out *output, c *client.Cl
 }
 
 func webhookFields(w api.Webhook) view {
-	settings := fields("Id", w.ID, "URL", w.URI, "Description", w.Description, "Format", w.Format, "Template", string(w.Template), "Filters", strings.Join(w.Filters, ", "))
+	settings := fields("Id", w.ID, "Name", w.Name, "URL", w.URI, "Description", w.Description, "Format", w.Format, "Template", string(w.Template), "Filters", strings.Join(w.Filters, ", "))
 	return append(settings, shapeFields(w.Shape)...)
 }
 

@@ -8,16 +8,13 @@ import (
 )
 
 type webhooksAddCmd struct {
-	Target         string   `arg:"" name:"url" help:"The receiver's URL."`
-	Filter         []string `nonempty:"" aliases:"filters" placeholder:"EVENT" help:"The events it gets: names, or patterns such as 'order.*'. The default is all."`
-	Secret         string   `placeholder:"TEXT" help:"The signing secret. By default one is generated."`
-	Description    string   `placeholder:"TEXT" help:"What it is for."`
-	Paused         bool     `help:"Send nothing until it is resumed."`
-	Ordered        *bool    `help:"Keep strict order: a failed delivery holds back later ones."`
-	MaxBatchSize   *int     `placeholder:"N" help:"Events in one billbee delivery. The default is 100."`
-	BatchWindowMs  *int     `placeholder:"N" help:"Milliseconds to wait for a fuller batch."`
-	MaxConcurrency *int     `placeholder:"N" help:"Requests in flight. The default is 1 for billbee and template, else 16."`
-	MaxPerSecond   *float64 `placeholder:"N" help:"Requests a second. The default is no limit."`
+	Target      string   `arg:"" name:"url" help:"The receiver's URL."`
+	Name        string   `nonempty:"" env:"-" placeholder:"NAME" help:"With a name this can run twice: the holder's webhook of that name is updated, and keeps its secret."`
+	Filter      []string `nonempty:"" aliases:"filters" placeholder:"EVENT" help:"The events it gets: names, or patterns such as 'order.*'. The default is all."`
+	Secret      string   `placeholder:"TEXT" help:"The signing secret. By default one is generated."`
+	Description string   `placeholder:"TEXT" help:"What it is for."`
+	Paused      bool     `help:"Send nothing until it is resumed."`
+	paceFlags
 	shapeFlags
 	requestFlags
 	jsonFlag
@@ -32,11 +29,11 @@ func (cmd *webhooksAddCmd) Run(ctx context.Context, out *output, c *client.Clien
 	if err != nil {
 		return err
 	}
-	for _, warning := range w.Warnings {
-		out.note("Warning: %s", warning)
-	}
+	noteWarnings(out, w)
 	shown := webhookFields(w)
-	if cmd.Secret == "" {
+	if w.Secret == api.MaskedSecret {
+		out.note("Updated the webhook with this name. It keeps its secret.")
+	} else if cmd.Secret == "" {
 		shown = append(shown, fields("Secret", w.Secret)...)
 		defer out.note("Give the receiver this secret. It is not shown again.")
 	}
@@ -48,6 +45,7 @@ func (cmd *webhooksAddCmd) request() (api.WebhookRequest, error) {
 	if err != nil {
 		return req, err
 	}
+	req.Name = cmd.Name
 	req.URI = cmd.Target
 	req.Secret = cmd.Secret
 	req.Description = cmd.Description

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -56,29 +55,6 @@ func shapeFields(shape api.Shape) view {
 		where = ""
 	}
 	return fields("Where", where, "Only", strings.Join(shape.Only, ", "), "Omit", strings.Join(shape.Omit, ", "))
-}
-
-type webhooksSetCmd struct {
-	webhookArg
-	Filter []string `nonempty:"" aliases:"filters" placeholder:"EVENT" help:"The events it gets: names, or patterns such as 'order.*'."`
-	shapeFlags
-	Clear []string `nonempty:"" enum:"where,only,omit" placeholder:"FLAG" help:"Remove where, only or omit."`
-	jsonFlag
-}
-
-func (cmd *webhooksSetCmd) Run(ctx context.Context, out *output, c *client.Client) error {
-	shape, err := cmd.shape(cmd.Clear...)
-	if err != nil {
-		return err
-	}
-	if cmd.Where == "" && len(slices.Concat(cmd.Filter, cmd.Only, cmd.Omit, cmd.Clear)) == 0 {
-		return errors.New("nothing to change: give --filter, --where, --only, --omit or --clear")
-	}
-	w, err := c.PatchWebhook(ctx, cmd.ID, api.WebhookPatch{Filters: cmd.Filter, Shape: shape})
-	if err != nil {
-		return err
-	}
-	return out.show(cmd.JSON, w, webhookFields(w))
 }
 
 type webhooksPreviewCmd struct {

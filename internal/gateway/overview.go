@@ -48,6 +48,7 @@ func (g *Gateway) Overview(ctx context.Context, p auth.Principal) (api.Overview,
 	reads.Go(func() error { return g.addFailingReceivers(ctx, &overview, webhooks, open) })
 	reads.Go(func() error { return g.addBacklogs(ctx, &overview, webhooks) })
 	reads.Go(func() error { return g.addAccounts(ctx, &overview) })
+	reads.Go(func() error { return g.addRefusingSources(ctx, &overview) })
 	reads.Go(func() error { return g.addNodes(ctx, &overview) })
 	err := reads.Wait()
 	return overview, err
@@ -131,6 +132,19 @@ func (g *Gateway) addAccounts(ctx context.Context, overview *api.Overview) error
 		if name, exists := names[stat.AccountID]; exists {
 			overview.Busiest = append(overview.Busiest, api.BusyAccount{Account: name, Events: stat.Events, Delivered: stat.Delivered, Failed: stat.Failed})
 		}
+	}
+	return err
+}
+
+func (g *Gateway) addRefusingSources(ctx context.Context, overview *api.Overview) error {
+	sources, err := g.store.RefusingSources(ctx, overviewRows)
+	if err != nil {
+		return err
+	}
+	accounts := groupBy(sources, func(s models.Source) int64 { return s.AccountID }).keys
+	names, err := g.store.AccountNames(ctx, accounts)
+	for _, source := range sources {
+		overview.Sources = append(overview.Sources, api.RefusingSource{Account: names[source.AccountID], Name: source.Name, LastRefusal: source.LastRefusal})
 	}
 	return err
 }

@@ -1777,7 +1777,7 @@ components:
         CreatedAt: {$ref: '#/components/schemas/Time'}
     Overview:
       type: object
-      required: [Accounts, Webhooks, FailingWebhooks, PausedWebhooks, Pending, Failed, Receivers, ReceiverCount, Backlogs, Busiest, Nodes]
+      required: [Accounts, Webhooks, FailingWebhooks, PausedWebhooks, Pending, Failed, Receivers, ReceiverCount, Sources, Backlogs, Busiest, Nodes]
       properties:
         Accounts: {type: integer, minimum: 0}
         Webhooks: {type: integer, minimum: 0}
@@ -1787,6 +1787,7 @@ components:
         Failed: {type: integer, minimum: 0}
         Receivers: {type: array, items: {$ref: '#/components/schemas/FailingReceiver'}}
         ReceiverCount: {type: integer, minimum: 0, description: How many receivers have trouble in all.}
+        Sources: {type: array, items: {$ref: '#/components/schemas/RefusingSource'}}
         Backlogs: {type: array, items: {$ref: '#/components/schemas/Backlog'}}
         Busiest: {type: array, items: {$ref: '#/components/schemas/BusyAccount'}}
         Nodes: {type: array, items: {$ref: '#/components/schemas/Node'}}
@@ -1802,6 +1803,13 @@ components:
         Failed: {type: integer, minimum: 0}
         FailingSince: {$ref: '#/components/schemas/TimeOrNull', description: Null if it works again.}
         LastError: {type: string}
+    RefusingSource:
+      type: object
+      required: [Account, Name, LastRefusal]
+      properties:
+        Account: {type: string}
+        Name: {type: string}
+        LastRefusal: {type: string}
     Backlog:
       type: object
       required: [Account, WebhookId, Holder, Origin, State, Waiting, OldestWaitingAt]

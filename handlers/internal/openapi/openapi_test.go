@@ -52,7 +52,7 @@ func TestSchemasHaveTheMembersOfTheirTypes(t *testing.T) {
 		new(api.WebhookPatch), new(api.WebhookRequest), new(api.WebhookStatus),
 		new(api.Holder), new(api.HolderRequest), new(api.Preview), new(api.PreviewRequest),
 		new(api.AccountSettings), new(api.ProvisionedAccount), new(api.AccountWebhook), new(api.AccountDelivery), new(api.AllDeliveriesFilter),
-		new(api.Found), new(api.Overview), new(api.FailingReceiver), new(api.Backlog), new(api.BusyAccount), new(api.Node),
+		new(api.Found), new(api.Overview), new(api.FailingReceiver), new(api.Backlog), new(api.BusyAccount), new(api.Node), new(api.RefusingSource),
 	} {
 		kind := reflect.TypeOf(value).Elem()
 		schema := schemas[kind.Name()]
