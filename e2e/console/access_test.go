@@ -15,7 +15,7 @@ import (
 func needs(method, path string) []string {
 	section := strings.Split(path, "/")[1]
 	switch {
-	case section == "accounts", section == "leave", path == "/alerts/test", strings.HasPrefix(path, "/event-types/"):
+	case section == "accounts", section == "all", section == "leave", path == "/alerts/test", strings.HasPrefix(path, "/event-types/"):
 		return []string{api.ScopeAdmin}
 	case section == "secrets", section == "sources", strings.HasSuffix(path, "/erase"):
 		return []string{api.ScopePublish}

@@ -116,7 +116,7 @@ func TestAlerts(t *testing.T) {
 
 	s.visitor().with("Accept-Language", "de").get("/alerts").is(200, "sein Webhook wurde pausiert")
 	admin := s.stranger()
-	lacks(t, admin.signIn(node.Admin).is(200, s.Username, "1 webhook needs attention").body, "Alerts reach nobody")
+	lacks(t, admin.signIn(node.Admin).is(200, "The whole gateway", "1 paused").body, "Alerts reach nobody")
 	admin.post("/alerts/test").is(200, "Every channel took the test alert.")
 	channel.Answer(rig.Status(500))
 	alerts := admin.post("/alerts/test").is(200, "The test failed")

@@ -69,11 +69,11 @@ func TestTheOverviewShowsThePresent(t *testing.T) {
 	v, admin := s.visitor(), s.stranger()
 	overview := v.await("/", "In all, 5 deliveries").is(200, "Web shop", "Newsletter")
 	equal(t, "the webhooks with two failed deliveries", strings.Count(overview.body, "2 deliveries failed for good"), 2)
-	admin.signIn(s.node.Admin).is(200, s.Username, "2 webhooks need attention", "5 deliveries failed for good")
+	admin.signIn(s.node.Admin).is(200, s.receiver.URL, "4 deliveries failed for good", direct.URL, "1 delivery failed for good")
 
 	v.confirm(v.get("/deliveries/retry?State=failed")).is(200)
 	v.await("/", "Nothing needs attention")
-	lacks(t, admin.get("/").body, s.Username)
+	admin.await("/", "No receiver fails")
 	v.get("/alerts").is(200, "failed for good", "Web shop")
 }
 

@@ -25,7 +25,7 @@ type troubledReceiver struct {
 // account. That puts direct sends and webhooks together without reading each send's URL.
 type troubledReceivers map[models.LaneID]*troubledReceiver
 
-func (t troubledReceivers) add(key, lane models.LaneID, failingSince models.Millis, open models.OpenCounts) *troubledReceiver {
+func (t troubledReceivers) include(key, lane models.LaneID, failingSince models.Millis, open models.OpenCounts) *troubledReceiver {
 	receiver := t[key]
 	if receiver == nil {
 		receiver = &troubledReceiver{witness: lane}
@@ -63,7 +63,7 @@ func (g *Gateway) addFailingReceivers(ctx context.Context, overview *api.Overvie
 			continue
 		}
 		origin := egress.Origin(g.store.URIOf(w))
-		receiver := receivers.add(models.DirectLane(0, origin), w.Lane, w.FailingSince, open[w.Lane])
+		receiver := receivers.include(models.DirectLane(0, origin), w.Lane, w.FailingSince, open[w.Lane])
 		receiver.Origin = origin
 		receiver.Webhooks++
 	}
@@ -100,7 +100,7 @@ func (g *Gateway) addDirectSends(ctx context.Context, receivers troubledReceiver
 	}
 	for lane, counts := range open {
 		if lane.Direct() && (failingSince[lane] != 0 || counts.Failed > 0) {
-			receivers.add(lane-models.FirstLane(lane.Account()), lane, failingSince[lane], counts)
+			receivers.include(lane-models.FirstLane(lane.Account()), lane, failingSince[lane], counts)
 		}
 	}
 	return err

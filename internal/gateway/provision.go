@@ -47,6 +47,16 @@ func (d Directory) PutAccount(ctx context.Context, p auth.Principal, name string
 	return api.ProvisionedAccount{Account: presentAccount(account)}, err
 }
 
+// SetEventLimit changes the MaxEventsPerSecond of an account that exists.
+func (d Directory) SetEventLimit(ctx context.Context, p auth.Principal, name string, limit int) error {
+	account, err := d.account(ctx, name)
+	if err := cmp.Or(err, checkEventLimit(&limit)); err != nil {
+		return err
+	}
+	_, err = d.updateAccount(ctx, p, account, api.AccountSettings{MaxEventsPerSecond: &limit})
+	return err
+}
+
 func checkEventLimit(limit *int) error {
 	if limit == nil {
 		return nil

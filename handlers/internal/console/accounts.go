@@ -3,6 +3,7 @@ package console
 import (
 	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
@@ -55,6 +56,13 @@ type accountPage struct {
 }
 
 func showAccount(r *request, name string) error {
+	account, err := r.gateway.Account(r.ctx, name)
+	if err != nil {
+		return err
+	}
+	if account.MaxEventsPerSecond > 0 && !r.form.Has("MaxEventsPerSecond") {
+		r.form.Set("MaxEventsPerSecond", strconv.Itoa(account.MaxEventsPerSecond))
+	}
 	keys, err := r.gateway.Keys(r.ctx, name)
 	return r.show(err, "account", accountPage{name, keys.Items})
 }
@@ -74,6 +82,14 @@ func createKey(r *request, name string) error {
 
 func revokeKey(r *request, name string) error {
 	return r.done(r.gateway.RevokeKey(r.ctx, r.who, name, r.id()), "/accounts/"+url.PathEscape(name), r.T("The key is revoked."))
+}
+
+func limitAccount(r *request, name string) error {
+	limit, err := r.integer("MaxEventsPerSecond", 0)
+	if err != nil {
+		return err
+	}
+	return r.done(r.gateway.SetEventLimit(r.ctx, r.who, name, *limit), "/accounts/"+url.PathEscape(name), r.T("Saved."))
 }
 
 func newPassword(r *request, name string) error {

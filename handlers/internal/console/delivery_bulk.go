@@ -30,22 +30,21 @@ func (r *request) deliveriesPreview(count int64) (preview, api.Webhook, error) {
 	default:
 		page.Facts = []fact{{r.T("Webhook"), r.T("All webhooks")}}
 	}
-	states := map[api.DeliveryState]string{
-		"": r.T("Pending and failed"), api.Pending: r.T("Pending"), api.Failed: r.T("Failed"), api.Delivered: r.T("Delivered"), api.Cancelled: r.T("Cancelled"),
-	}
-	page.Facts = append(page.Facts, fact{r.T("State"), states[r.deliveryState()]})
+	page.Facts = append(page.Facts, r.stateFact())
 	if label := r.text("Label"); label != "" {
 		page.Facts = append(page.Facts, fact{r.T("Label"), label})
 	}
 	return page, w, nil
 }
 
-func countRetries(r *request, period api.Period) (preview, error) {
-	counted, err := r.gateway.CountRetryAll(r.ctx, r.who, r.deliveryFilter(period))
-	if err != nil {
-		return preview{}, err
+func (r *request) stateFact() fact {
+	states := map[api.DeliveryState]string{
+		"": r.T("Pending and failed"), api.Pending: r.T("Pending"), api.Failed: r.T("Failed"), api.Delivered: r.T("Delivered"), api.Cancelled: r.T("Cancelled"),
 	}
-	page, w, err := r.deliveriesPreview(counted.Count)
+	return fact{r.T("State"), states[r.deliveryState()]}
+}
+
+func (r *request) describeRetries(page *preview) {
 	page.Title = r.T("Retry these deliveries?")
 	page.Button = r.T("Retry all")
 	page.Result = r.N(page.Count, "%d delivery would be tried again.", "%d deliveries would be tried again.")
@@ -57,6 +56,15 @@ func countRetries(r *request, period api.Period) (preview, error) {
 	default:
 	}
 	page.Effects = append(page.Effects, r.T("Left out are tests, and deliveries that were split or erased, or whose webhook was deleted."))
+}
+
+func countRetries(r *request, period api.Period) (preview, error) {
+	counted, err := r.gateway.CountRetryAll(r.ctx, r.who, r.deliveryFilter(period))
+	if err != nil {
+		return preview{}, err
+	}
+	page, w, err := r.deliveriesPreview(counted.Count)
+	r.describeRetries(&page)
 	if w.IsPaused {
 		page.Effects = append(page.Effects, r.T("The webhook is paused, so they wait until it is resumed."))
 	}
@@ -65,7 +73,11 @@ func countRetries(r *request, period api.Period) (preview, error) {
 
 func startRetries(r *request, period api.Period) error {
 	retried, err := r.gateway.RetryAll(r.ctx, r.who, r.deliveryFilter(period))
-	return r.backToDeliveries(err, r.N(retried.Count, "%d delivery is queued for another attempt.", "%d deliveries are queued for another attempt."))
+	return r.backToDeliveries(err, r.retried(retried.Count))
+}
+
+func (r reader) retried(count int64) string {
+	return r.N(count, "%d delivery is queued for another attempt.", "%d deliveries are queued for another attempt.")
 }
 
 func countCancels(r *request, period api.Period) (preview, error) {

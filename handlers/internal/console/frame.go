@@ -85,3 +85,11 @@ type question struct{ ID, Action, Button, Title, Text, Shown string }
 func (f frame) Ask(id, action, button, title, text string) question {
 	return question{ID: id, Action: action, Button: button, Title: title, Text: text, Shown: f.Shown}
 }
+
+// destination is a page in an account, to which the template "visit" leads.
+type destination struct{ Account, Path, Shown string }
+
+// Visit takes a path under the console's.
+func (f frame) Visit(account, path string) destination {
+	return destination{Account: account, Path: path, Shown: f.Shown}
+}

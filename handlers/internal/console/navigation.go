@@ -53,7 +53,8 @@ func (r *request) menu() []menuGroup {
 		partners.text = r.T("Partners")
 	}
 	add(r.T("Set-up"), partners, section{"event-types", r.T("Event types")}, section{"sources", r.T("Relay sources")}, section{"secrets", r.T("Named secrets")})
-	add(r.T("Administration"), section{"alerts", r.T("Alerts")}, section{"accounts", r.T("Accounts")}, section{"audit", r.T("Audit trail")})
+	add(r.T("Administration"), section{"all", r.T("Across accounts")},
+		section{"alerts", r.T("Alerts")}, section{"accounts", r.T("Accounts")}, section{"audit", r.T("Audit trail")})
 	return menu
 }
 

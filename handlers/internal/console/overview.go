@@ -4,17 +4,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/gateway"
 )
 
 type overviewPage struct {
 	attention
-	// Elsewhere has other accounts, for an admin.
-	Elsewhere []attention
-	// MoreTroubled and MoreElsewhere count the rows that the two lists were cut short by.
-	MoreTroubled, MoreElsewhere int
-	NoChannel                   bool
+	// Gateway is set for an admin, unless its own account and this node are all that there is.
+	Gateway *api.Overview
+	// MoreTroubled counts the rows that the list was cut short by.
+	MoreTroubled int
+	NoChannel    bool
 
 	Spans                      []tab
 	Total                      gateway.Activity
@@ -57,11 +58,13 @@ func (p *overviewPage) addAttention(r *request) error {
 	p.attention = own
 	p.MoreTroubled = cutShort(&p.Troubled, shownRows)
 	p.NoChannel = r.who.Scopes.Allow(auth.WholeAccount) && !r.gateway.HasAlertChannel()
-	if !r.who.Scopes.Allow(auth.Admin) || r.who.Acting {
+	if !r.who.Scopes.Allow(auth.Admin) || r.visiting {
 		return nil
 	}
-	p.Elsewhere, err = r.attentionElsewhere()
-	p.MoreElsewhere = cutShort(&p.Elsewhere, shownRows)
+	whole, err := r.gateway.Overview(r.ctx, r.who)
+	if whole.Accounts > 1 || len(whole.Nodes) > 1 {
+		p.Gateway = &whole
+	}
 	return err
 }
 

@@ -71,7 +71,7 @@ func brief(address string) string {
 }
 
 func webhookName(w api.Webhook) string {
-	return cmp.Or(strings.TrimSpace(w.Description), shorten(brief(w.URI)), w.ID)
+	return cmp.Or(strings.TrimSpace(w.Description), w.Name, shorten(brief(w.URI)), w.ID)
 }
 
 func (r reader) formatName(format string) string {

@@ -125,11 +125,18 @@ func Routes() []Route {
 		action("/sources", publish, putSource, listSources),
 		action("/sources/delete", publish, deleteSource, listSources),
 
+		query("/all", admin, listAllWebhooks, listAllWebhooks),
+		query("/all/deliveries", admin, listAllDeliveries, listAllDeliveries),
+		page("/all/deliveries/retry", admin, retryingEverywhere().show),
+		action("/all/deliveries/retry", admin, retryingEverywhere().start, retryingEverywhere().show),
+		query("/all/find", admin, showFound, showFound),
+
 		page("/accounts", admin, listAccounts),
 		action("/accounts", admin, createAccount, listAccounts),
 		page("/accounts/:name", admin, inAccount(showAccount)),
 		action("/accounts/:name", admin, inAccount(createKey), inAccount(showAccount)),
 		action("/accounts/:name/keys/:id/revoke", admin, inAccount(revokeKey), inAccount(showAccount)),
+		action("/accounts/:name/limit", admin, inAccount(limitAccount), inAccount(showAccount)),
 		action("/accounts/:name/password", admin, inAccount(newPassword), inAccount(showAccount)),
 		action("/accounts/:name/delete", admin, inAccount(deleteAccount), inAccount(showAccount)),
 		action("/accounts/:name/visit", admin, inAccount(visitAccount), listAccounts),
