@@ -5,6 +5,7 @@ import (
 
 	"github.com/waggle/waggle/dispatch/internal/lane"
 	"github.com/waggle/waggle/internal/eventlog"
+	"github.com/waggle/waggle/internal/stencil"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
@@ -64,6 +65,7 @@ func (r *runner) scan(ctx context.Context, scan *lane.Scan, mayRead bool) lane.L
 	grant := &r.target.Load().webhook.Grant
 	selective := grant.Limits() || scan.Cursor.Spans.Conditional()
 	parse := models.Parser(log.Parse)
+	templated := r.target.Load().format.Name == wire.Template
 	take := func(e *models.Event) bool {
 		if selective && !grant.Selects(scan.Cursor.Spans.At(e.Seq), e, parse) {
 			found.Refused = true
@@ -76,6 +78,9 @@ func (r *runner) scan(ctx context.Context, scan *lane.Scan, mayRead bool) lane.L
 		size := e.Size
 		if scan.Batched {
 			size = wire.NotificationSize(wireEvent(e))
+		}
+		if templated {
+			size = stencil.Limit(e.Size)
 		}
 		found.Entries = append(found.Entries, lane.Entry{Seq: e.Seq, CreatedAt: e.CreatedAt, Size: size})
 		return true
