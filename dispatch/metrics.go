@@ -1,8 +1,6 @@
 package dispatch
 
 import (
-	"context"
-
 	"github.com/waggle/waggle/dispatch/internal/lane"
 	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/models"
@@ -28,14 +26,4 @@ func (d *Dispatcher) count(account int64, holder string, attempts []lane.Judged)
 		}
 	}
 	d.stats.add(account, holder, sum)
-}
-
-// backlogs returns an account's webhooks, and what each waits for.
-func (d *Dispatcher) backlogs(ctx context.Context, account int64) ([]models.LaneState, []models.Backlog, error) {
-	lanes, err := d.Store.WebhookStates(ctx, account)
-	if err != nil {
-		return nil, nil, err
-	}
-	backlogs, err := d.Store.Backlogs(ctx, account, lanes)
-	return lanes, backlogs, err
 }

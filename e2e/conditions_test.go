@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,12 +13,6 @@ import (
 func (c *caller) sale(n, shop int) string {
 	c.t.Helper()
 	return c.emit("order.created", fmt.Sprintf(`{"N":%d,"Seller":{"ShopId":%d},"Cost":1.50,"Mail":"anna@example.com"}`, n, shop)).IDs[0]
-}
-
-// sentUpTo waits for the request that carries a number, and returns all requests.
-func (h *hook) sentUpTo(n int) []rig.Request {
-	h.owner.t.Helper()
-	return h.WaitUntil(fmt.Sprint("the order ", n), func(requests []rig.Request) bool { return slices.Contains(numbers(requests...), n) })
 }
 
 func reasonsSkipped(shop *caller, eventID string) map[string]api.SkipReason {

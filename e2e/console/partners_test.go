@@ -42,7 +42,6 @@ func TestTheFormPreviewsAConditionAndShowsAMistypedPath(t *testing.T) {
 	b.follow("#save")
 	w = s.stored(w.ID)
 	equal(t, "the webhook after the edit", fmt.Sprint(w.Where, w.Omit), `{"Seller.ShopId":7} []`)
-
 }
 
 func TestAMerchantSetsAGrantThatThePartnerCanOnlyRead(t *testing.T) {

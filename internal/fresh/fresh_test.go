@@ -14,7 +14,7 @@ func TestCallersShareAReadThatBeganAfterTheirTime(t *testing.T) {
 	t.Parallel()
 	var value fresh.Value[int64]
 	var reads atomic.Int64
-	read := func() (int64, error) { return reads.Add(1), nil }
+	read := func() (int64, error) { return reads.Add(1), t.Context().Err() }
 	since := time.Now()
 	var callers sync.WaitGroup
 	for range 100 {

@@ -34,9 +34,9 @@ func parseNumber(text, buffer []byte) number {
 		text = text[:e]
 	}
 	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	digits := append(buffer[:0], whole...)
-	digits = append(digits, fraction...)
-	digits = bytes.TrimLeft(digits, "0")
+	buffer = append(buffer[:0], whole...)
+	buffer = append(buffer, fraction...)
+	digits := bytes.TrimLeft(buffer, "0")
 	if len(digits) == 0 {
 		return number{}
 	}

@@ -211,12 +211,12 @@ func (s *twinStore) essence(state *models.LaneState) string {
 	l.Revision = 0
 	l.LastSuccessAt = 0
 	var text strings.Builder
-	text.WriteString(fmt.Sprintf("%+v, due at %d", l, state.DueAt))
+	fmt.Fprintf(&text, "%+v, due at %d", l, state.DueAt)
 	if w := state.Webhook; w != nil {
-		text.WriteString(fmt.Sprintf(", paused %t %q, at %s", w.Paused, w.PauseReason, w.URI))
+		fmt.Fprintf(&text, ", paused %t %q, at %s", w.Paused, w.PauseReason, w.URI)
 	}
 	for _, c := range state.Cursors() {
-		text.WriteString(fmt.Sprint(", a cursor ", c.Position, c.Last, c.Spans))
+		fmt.Fprint(&text, ", a cursor ", c.Position, c.Last, c.Spans)
 	}
 	return text.String()
 }
