@@ -17,7 +17,7 @@ func needs(method, path string) []string {
 	switch {
 	case section == "accounts", section == "all", section == "leave", path == "/alerts/test", strings.HasPrefix(path, "/event-types/"):
 		return []string{api.ScopeAdmin}
-	case section == "secrets", section == "sources", strings.HasSuffix(path, "/erase"):
+	case section == "secrets", section == "sources", strings.HasSuffix(path, "/none/erase"):
 		return []string{api.ScopePublish}
 	case strings.HasPrefix(path, "/partners/"), section == "events", section == "audit":
 		return []string{api.ScopeWebhooks, api.ScopePublish}
