@@ -184,3 +184,12 @@ func TestFeedAnswersGoneWhereRetentionHasLeftAHole(t *testing.T) {
 		node.Restart()
 	}
 }
+
+func TestFeedRefusesToStartInTheFuture(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	const withoutZone = "2006-01-02T15:04:05"
+	now := time.Now().UTC()
+	shop.get("/feed?Since="+now.Add(time.Hour).Format(withoutZone)).is(400, "in the future", "zone")
+	shop.get("/feed?Since=" + now.Add(5*time.Second).Format(withoutZone)).is(200)
+}

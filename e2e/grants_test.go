@@ -69,6 +69,16 @@ func TestHoldersOwnWhereSeesOnlyWhatTheGrantLeaves(t *testing.T) {
 	partner.post(blind.path+"/test", `{"Event":"article.created"}`).is(403, "grant")
 }
 
+func TestGrantWarnsOfPathsThatLeadToNothing(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	shop.sale(1, 7)
+	shop.put("/holders/partner", `{"Omit":["Data.Mail","N,Mail"],"Where":{"Shoop":{"Not":8}}}`).
+		is(200, `\"Data.Mail\" leads to nothing`, `\"N,Mail\" leads to nothing`, `\"Shoop\" leads to nothing`)
+	mended := shop.put("/holders/partner", `{"Omit":["mail"],"Where":{}}`).is(200)
+	lacks(t, "the answer for the right path", mended.body, "leads to nothing", "could not be tried")
+}
+
 func TestSinceDefaultsToTheFirstKeyAndCanBeMoved(t *testing.T) {
 	t.Parallel()
 	shop := steady.shop(t)

@@ -12,6 +12,9 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
+// clockLeeway is how far a caller's clock may be ahead when it asks for the feed from now on.
+const clockLeeway = time.Minute
+
 // feedCursor spells a position. It names the account, so that another account's position is refused.
 func feedCursor(account, position int64) api.Cursor {
 	return api.Cursor(fmt.Sprintf("f%x-%012x", account, position))
@@ -41,6 +44,9 @@ func (g *Gateway) feedStart(ctx context.Context, p auth.Principal, query api.Fee
 		return position, checkRetained(position, extent.Horizon)
 	case query.Since.IsZero():
 		return extent.Log.Head, nil
+	case time.Until(query.Since) > clockLeeway:
+		// Starting now instead would skip, in silence, the hours that a caller east of UTC has asked for.
+		return 0, in("Since", invalid("it is in the future: give an earlier time, and its zone unless that is UTC"))
 	default:
 		return g.feedPositionAt(ctx, p, extent.Log, models.At(query.Since))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/mail"
 	"slices"
 	"strings"
@@ -125,7 +126,30 @@ func (g *Gateway) PutHolder(ctx context.Context, p auth.Principal, name string, 
 	if err != nil {
 		return api.Holder{}, err
 	}
-	return g.presentHolder(ctx, p, holder)
+	presented, err := g.presentHolder(ctx, p, holder)
+	if err != nil {
+		return api.Holder{}, err
+	}
+	presented.Warnings = append(presented.Warnings, g.warningsAboutPaths(ctx, p, presented.Filters, request.Shape)...)
+	return presented, nil
+}
+
+// warningsAboutPaths names the paths of a new grant that the latest events do not have.
+// A mistyped path in Omit or beside Not withholds nothing, and no one would notice.
+func (g *Gateway) warningsAboutPaths(ctx context.Context, p auth.Principal, filters api.List, given api.Shape) []string {
+	if len(given.Where)+len(given.Only)+len(given.Omit) == 0 {
+		return nil
+	}
+	preview, err := g.Preview(ctx, p, api.PreviewRequest{Filters: filters, Shape: given})
+	if err != nil {
+		// The grant is stored by now, so the call must not fail.
+		return []string{"the paths could not be tried on the latest events: check them with a preview"}
+	}
+	var warnings []string
+	for _, path := range preview.UnknownPaths {
+		warnings = append(warnings, fmt.Sprintf("the path %q leads to nothing in the latest events: if it is mistyped, the grant does not do what you meant", path))
+	}
+	return warnings
 }
 
 // spellHolder returns the stored spelling of a holder's name, which a path may give in any letter case.
