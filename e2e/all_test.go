@@ -142,6 +142,8 @@ func TestFindTellsWhatAnIDIsToThoseWhoMaySeeIt(t *testing.T) {
 	shop := steady.shop(t)
 	partner, keyPath := shop.newKey("parcels")
 	publisher, _ := shop.newKey("erp", api.ScopePublish)
+	reader, _ := shop.newKey("support", api.ScopeRead)
+	otherPartner, _ := shop.newKey("letters")
 	h := partner.hook(standard)
 	h.Answer(rig.Status(410))
 	event := shop.publish(1)[0]
@@ -160,13 +162,14 @@ func TestFindTellsWhatAnIDIsToThoseWhoMaySeeIt(t *testing.T) {
 		{api.Found{Kind: api.KindDelivery, ID: delivery, Holder: "parcels", WebhookID: h.ID}, true, true},
 		{api.Found{Kind: api.KindDelivery, ID: shop.send(rig.NewReceiver(t).URL, `{}`)}, true, false},
 		{api.Found{Kind: api.KindEvent, ID: event}, true, false},
-		{api.Found{Kind: api.KindAlert, ID: alerts[0].ID, WebhookID: h.ID}, true, false},
+		{api.Found{Kind: api.KindAlert, ID: alerts[0].ID, WebhookID: h.ID}, true, true},
 		{api.Found{Kind: api.KindKey, ID: keyPath[strings.LastIndexByte(keyPath, '/')+1:], Holder: "parcels"}, false, true},
 	} {
 		tc.want.Account = shop.Username
 		path := "/find/" + strings.ToUpper(tc.want.ID)
 		for c, sees := range map[*caller]bool{
-			shop.admin(): true, shop: tc.toShop, partner: tc.toHolder, publisher: false, shop.admin().with(api.HeaderAccount, "admin"): false,
+			shop.admin(): true, shop: tc.toShop, reader: tc.toShop, partner: tc.toHolder,
+			otherPartner: false, publisher: false, shop.admin().with(api.HeaderAccount, "admin"): false,
 		} {
 			if !sees {
 				c.get(path).is(404)
@@ -177,6 +180,8 @@ func TestFindTellsWhatAnIDIsToThoseWhoMaySeeIt(t *testing.T) {
 			equal(t, "what is found", found, tc.want)
 		}
 	}
+	ownSend := publisher.send(rig.NewReceiver(t).URL, `{}`)
+	publisher.get("/find/"+ownSend).is(200, `"Kind":"delivery"`, ownSend)
 	partner.delete("/webhooks/" + h.ID).is(200)
 	shop.admin().get("/find/"+h.ID).is(200, `"Deleted":true`)
 	shop.admin().get("/find/" + strings.Repeat("f", 32)).is(404)

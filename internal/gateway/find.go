@@ -16,7 +16,7 @@ func (g *Gateway) Find(ctx context.Context, p auth.Principal, text string) (api.
 	if !isID {
 		return api.Found{}, invalid("%.80q is not an id: those have 32 hex digits, with or without dashes", text)
 	}
-	askers, err := g.whereToLook(ctx, p, id)
+	askers, err := g.whereToLook(ctx, asReader(p), id)
 	if err != nil {
 		return api.Found{}, err
 	}
@@ -67,7 +67,9 @@ func (g *Gateway) findAsWebhook(ctx context.Context, p auth.Principal, id models
 
 func (g *Gateway) findAsDelivery(ctx context.Context, p auth.Principal, id models.ID) (api.Found, error) {
 	if !p.Scopes.Allow(auth.Webhooks) {
-		return api.Found{}, models.ErrNotFound
+		// A key that only publishes may see its own direct sends, and Delivery knows which those are.
+		_, err := g.Delivery(ctx, p, id.String())
+		return api.Found{Kind: api.KindDelivery, ID: id.String(), CreatedAt: id.CreatedAt().Time()}, err
 	}
 	_, w, err := g.delivery(ctx, p, id.String())
 	found := api.Found{Kind: api.KindDelivery, ID: spellID(w, id), CreatedAt: id.CreatedAt().Time()}
@@ -87,10 +89,12 @@ func (g *Gateway) findAsEvent(ctx context.Context, p auth.Principal, id models.I
 }
 
 func (g *Gateway) findAsAlert(ctx context.Context, p auth.Principal, id models.ID) (api.Found, error) {
-	if !p.Scopes.Allow(auth.WholeAccount) {
-		return api.Found{}, models.ErrNotFound
-	}
 	alert, err := g.store.Alert(ctx, p.AccountID, id)
+	if err == nil && !p.Scopes.Allow(auth.WholeAccount) {
+		// A partner sees the alerts about its own webhooks.
+		webhookID, _ := models.ParseID(alert.WebhookID)
+		_, err = g.findAsWebhook(ctx, p, webhookID)
+	}
 	return api.Found{Kind: api.KindAlert, ID: id.String(), WebhookID: alert.WebhookID, CreatedAt: id.CreatedAt().Time()}, err
 }
 
