@@ -95,8 +95,14 @@ func (g *Gateway) storeShares(ctx context.Context, call Publication, shares []*s
 	var running sync.WaitGroup
 	for i, s := range shares {
 		failures[i] = g.admit(ctx, s.account.ID, len(s.events))
-		if failures[i] == nil {
-			running.Go(func() { answers[i], failures[i] = g.append(ctx, s.account.ID, s.events) })
+		store := func() { answers[i], failures[i] = g.append(ctx, s.account.ID, s.events) }
+		switch {
+		case failures[i] != nil:
+		case i == len(shares)-1:
+			// Most calls have one share, and a goroutine for it would only cost time.
+			store()
+		default:
+			running.Go(store)
 		}
 	}
 	running.Wait()

@@ -23,15 +23,17 @@ type share struct {
 // split sorts the events of a publish call into shares.
 type split struct {
 	caller auth.Principal
+	total  int
 	// named has the accounts that the events name and the caller may publish for, by their folded names.
 	named map[string]models.Account
 	// shares are in the order of their first events.
 	shares []*share
-	byID   map[int64]*share
+	// byID is nil while all events are for the caller's own account.
+	byID map[int64]*share
 }
 
 func (g *Gateway) newSplit(ctx context.Context, p auth.Principal, events []api.NewEvent) (*split, error) {
-	s := &split{caller: p, byID: map[int64]*share{}}
+	s := &split{caller: p, total: len(events)}
 	var names []string
 	for _, event := range events {
 		if event.Account != "" && checkLine(event.Account) == nil {
@@ -41,6 +43,7 @@ func (g *Gateway) newSplit(ctx context.Context, p auth.Principal, events []api.N
 	if len(names) == 0 || !p.Scopes.Allow(auth.PublishAny) {
 		return s, nil
 	}
+	s.byID = map[int64]*share{}
 	var err error
 	s.named, err = g.accounts.find(ctx, names)
 	return s, err
@@ -52,15 +55,24 @@ func (s *split) add(place int, accountName string, event models.NewEvent) error 
 	if err != nil {
 		return err
 	}
-	target := s.byID[account.ID]
-	if target == nil {
-		target = &share{account: account}
-		s.byID[account.ID] = target
-		s.shares = append(s.shares, target)
-	}
+	target := s.shareOf(account)
 	target.events = append(target.events, event)
 	target.places = append(target.places, place)
 	return nil
+}
+
+func (s *split) shareOf(account models.Account) *share {
+	if s.byID == nil {
+		if len(s.shares) == 0 {
+			s.shares = []*share{{account: account, events: make([]models.NewEvent, 0, s.total), places: make([]int, 0, s.total)}}
+		}
+		return s.shares[0]
+	}
+	if s.byID[account.ID] == nil {
+		s.byID[account.ID] = &share{account: account}
+		s.shares = append(s.shares, s.byID[account.ID])
+	}
+	return s.byID[account.ID]
 }
 
 func (s *split) accountFor(name string) (models.Account, error) {

@@ -23,9 +23,12 @@ const (
 )
 
 // pickFormed takes a new delivery. It is stored with the move of its cursor, before it is first sent.
-func (l *Lane) pickFormed(c *cursor, d models.Delivery, erasures int64, probe bool) {
+func (l *Lane) pickFormed(c *cursor, d models.Delivery, erasures int64, probe bool, room int) {
 	l.moveCursor(c)
 	formed := l.journal.next.Formed
+	if formed.Deliveries == nil {
+		formed.Deliveries = make([]models.Delivery, 0, min(room, 1+len(c.open)/len(d.Seqs)))
+	}
 	formed.Deliveries = append(formed.Deliveries, d)
 	formed.Erasures = erasures
 	if probe {
@@ -131,6 +134,10 @@ func (l *Lane) answered(r *Request, a *Answer) {
 		v.Delivery.LastFailure = l.health.fail(l.now.Wall, a)
 	}
 	w := l.journal.soon(l.now.Steady)
+	if w.Results == nil {
+		// The last write's size is a good guess, and saves copying the results each time they outgrow their slice.
+		w.Results = make([]models.Result, 0, l.journal.lastResults)
+	}
 	w.Results = append(w.Results, v.Result)
 	w.settled = append(w.settled, r.Delivery.ID)
 	w.responseBytes += len(a.Attempt.Response)
@@ -360,6 +367,7 @@ func (l *Lane) flush() {
 	default:
 		j.current = j.next
 		j.next = nil
+		j.lastResults = len(j.current.Results)
 		j.current.Epoch = l.loaded.epoch
 		j.current.Health = l.health.news()
 	}

@@ -35,6 +35,8 @@ type journal struct {
 	// current is with the store, or with failed set waits to be made again.
 	current *write
 	failed  bool
+	// lastResults is how many results the latest write had.
+	lastResults int
 }
 
 // soon returns the next write, which may wait a little for company.

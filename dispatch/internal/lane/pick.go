@@ -296,7 +296,7 @@ func (l *Lane) formFrom(c *cursor, room int, probe bool) found {
 	}
 	erasures := c.erasures
 	d := models.NewDelivery(id, l.id, c.take(events), l.loaded.envelopeBytes+bytes)
-	l.pickFormed(c, d, erasures, probe)
+	l.pickFormed(c, d, erasures, probe, room)
 	return picked
 }
 
