@@ -68,7 +68,14 @@ func (l *eventList) readEvent(dec *jsontext.Decoder) error {
 			return wordedError{givenTwice(place(dec.StackPointer()))}
 		}
 		seen |= 1 << i
-		return json.UnmarshalDecode(dec, fields.Field(i).Addr().Interface())
+		isText := dec.PeekKind() == '"'
+		if err := json.UnmarshalDecode(dec, fields.Field(i).Addr().Interface()); err != nil {
+			return err
+		}
+		if eventMembers[i] == FieldAccount && isText && event.Account == "" {
+			return wordedError{fmt.Errorf("%s: %w", place(dec.StackPointer()), errEmptyAccount)}
+		}
+		return nil
 	})
 }
 

@@ -22,8 +22,11 @@ type RefusedEvent struct {
 	RetryAfterSeconds int `json:",omitzero"`
 }
 
-// UnmarshalJSONFrom refuses an Account that is given and empty. A variable that was
+// errEmptyAccount refuses an Account that is given and empty. A variable that was
 // not set gives one, and the event would then go to the publisher's own account.
+var errEmptyAccount = errors.New("its Account is empty: name an account, or leave the member out")
+
+// UnmarshalJSONFrom reads an event, and refuses an Account that is given and empty.
 func (e *NewEvent) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	type withoutMethods NewEvent
 	var given struct {
@@ -36,7 +39,7 @@ func (e *NewEvent) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		return err
 	}
 	if *given.Account == "" {
-		return errors.New("its Account is empty: name an account, or leave the member out")
+		return errEmptyAccount
 	}
 	e.Account = *given.Account
 	return nil

@@ -76,7 +76,12 @@ func TestAttemptsUseTheCurrentURIHeadersAndSecret(t *testing.T) {
 	secret := read[api.NewSecret](shop.post(h.path+"/secret", "").is(200)).Secret
 	lacks(t, "the webhook", shop.get(h.path).body, secret)
 	shop.publish(2)
-	verifyBillbee(t, next.Wait(2)[1], secret)
+	// The change of the URI may have sent the first delivery already, and the retry then sent it once more.
+	later := next.Wait(2)[1]
+	if idOf(later) == id {
+		later = next.Wait(3)[2]
+	}
+	verifyBillbee(t, later, secret)
 }
 
 func TestNoRequestStartsAfterDelete(t *testing.T) {

@@ -99,7 +99,7 @@ func TestTheCheckOfAnswersCanFail(t *testing.T) {
 		"a missing member":    {call: "POST /api/v1/events", status: 202, body: `{"Ids":[]}`},
 		"null for a list":     {call: "GET /api/v1/webhooks", status: 200, body: `null`},
 		"a wrong item":        {call: "GET /api/v1/accounts", status: 200, body: `{"Items":[{"Username":"a","MaxEventsPerSecond":0,"CreatedAt":"today"}],"Next":null}`},
-		"an unknown status":   {call: "GET /api/v1/webhooks", status: 500, body: `{"Message":"broken"}`},
+		"an unknown status":   {call: "GET /api/v1/webhooks", status: 302, body: `{"Message":"broken"}`},
 		"a body too many":     {call: "DELETE /api/v1/webhooks/1", status: 200, body: `{}`},
 		"no Retry-After":      {call: "POST /api/v1/events", status: 503, body: `{"Message":"down"}`},
 		"an undescribed call": {call: "GET /api/v1/orders", status: 200, body: `{"Message":"fine"}`},

@@ -99,7 +99,7 @@ func TestAnAccountIsHeldToItsLimit(t *testing.T) {
 	shop.relay(shop.newSource("billbee", aSecret), aSecret, fromBillbee("first", `{"Action":"order.created"}`)).is(429)
 	equal(t, "refused events that were stored", ids(shop, "/events?Event=order.created"), []string{})
 	both := array(event("order.created", `{}`, member("Account", neighbour.Username)), event("order.created", `{}`, member("Account", shop.Username)))
-	shop.admin().with(api.HeaderIdempotencyKey, "both").post("/events", both).is(429, "[1]")
+	shop.admin().with(api.HeaderIdempotencyKey, "both").post("/events", both).is(429, "[1]: the account")
 	equal(t, "the neighbour's events", len(ids(neighbour, "/events?Event=order.created")), 1)
 
 	limit(0)

@@ -31,6 +31,7 @@ func TestRegistrationDefaults(t *testing.T) {
 	want := api.Webhook{
 		ID: got.ID, URI: uri, Secret: got.Secret, Filters: api.List{"*"}, Headers: api.Headers{}, Properties: []byte("{}"),
 		Format: "billbee", MaxBatchSize: 100, MaxConcurrency: 1, Holder: "owner", CreatedAt: got.CreatedAt,
+		Shape: api.Shape{Where: []byte("{}"), Only: api.List{}, Omit: api.List{}},
 	}
 	holds(t, strings.Join(got.Warnings, "\n"), `"Id" was ignored`)
 	got.Warnings = nil

@@ -149,7 +149,7 @@ func TestAGermanCustomerFollowsALinkFromAnotherSite(t *testing.T) {
 	b.follow("a")
 	equal(t, "the address", b.address(), "/")
 	lacks(t, b.script("document.referrer"), "ticket")
-	equal(t, "the menu", b.script("[...document.querySelectorAll('.side nav a')].map(a => a.textContent)"), "Übersicht,Webhooks,Zustellungen,Ereignistypen")
+	equal(t, "the menu", b.script("[...document.querySelectorAll('.side nav a')].map(a => a.textContent)"), "Übersicht,Webhooks,Zustellungen,Feed,Ihre Freigabe,Ereignistypen,Warnungen")
 
 	b.load(elsewhere)
 	b.follow("button")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -143,7 +144,10 @@ func (r refusedEvents) refusal(call Publication) error {
 	whole.Events = r
 	// A failure of the database is not about one event.
 	if call.IsArray && first.Kind != Unavailable && first.Kind != Internal && first.Kind != NotFound {
-		whole.Message = fmt.Sprintf("[%d].%s", first.Index, first.Message)
+		whole.Message = fmt.Sprintf("[%d]: %s", first.Index, first.Message)
+		if first.Field != "" && strings.HasPrefix(first.Message, first.Field) {
+			whole.Message = fmt.Sprintf("[%d].%s", first.Index, first.Message)
+		}
 	}
 	for _, event := range r {
 		whole.RetryAfter = max(whole.RetryAfter, event.RetryAfter)
