@@ -76,8 +76,8 @@ func decode[T any](body []byte, v *T, opts json.Options) (unknown []string, err 
 		return nil, explain(err)
 	}
 	switch any(v).(type) {
-	case *DeliveryFilter, *AllDeliveriesFilter:
-		if err := checkConditions(text); err != nil {
+	case *DeliveryFilter, *AllDeliveriesFilter, *AccountSettings:
+		if err := refuseEmptyStrings(text); err != nil {
 			return nil, err
 		}
 	}

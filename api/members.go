@@ -75,10 +75,10 @@ func unknownMember(place, name string, known []string) error {
 	return fmt.Errorf("%s is an unknown member: the members are %s", place, strings.Join(known, ", "))
 }
 
-// checkConditions refuses an empty string in the filter of a call that changes all that match.
-// A script's unset variable gives one, and the condition would then match everything.
-func checkConditions(filter []byte) error {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(filter), lenient)
+// refuseEmptyStrings is for bodies in which an empty string would count as left out. A script's
+// unset variable gives one. A filter would then match everything, and a password would stay.
+func refuseEmptyStrings(object []byte) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(object), lenient)
 	if dec.PeekKind() != '{' {
 		return nil
 	}

@@ -80,6 +80,7 @@ func TestAnAccountIsHeldToItsLimit(t *testing.T) {
 	limit := func(perSecond int) {
 		shop.admin().put("/accounts/"+shop.Username, fmt.Sprintf(`{"MaxEventsPerSecond":%d}`, perSecond)).is(200)
 	}
+	shop.admin().put("/accounts/"+shop.Username, `{"Password":""}`).is(400, "Password: it is empty")
 	const one = `{"Event":"order.updated","Data":{}}`
 	many := "[" + strings.Repeat(one+",", 499) + one + "]"
 	keyed := shop.with(api.HeaderIdempotencyKey, "many")

@@ -142,6 +142,9 @@ func drawTest(t *rapid.T) (string, func(string) bool) {
 	bounds := rapid.SampledFrom([][]string{numbers, texts}).Draw(t, "bounds")
 	least := rapid.SampledFrom(bounds).Draw(t, "least")
 	most := rapid.SampledFrom(bounds).Draw(t, "most")
+	if order, _ := compareValues(least, most); order > 0 {
+		least, most = most, least
+	}
 	prefix := rapid.SampledFrom(texts).Draw(t, "prefix")
 	exists := rapid.Bool().Draw(t, "exists")
 	operators := []struct {

@@ -57,6 +57,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		`{"a":[[1]]}`:                         "a value must be",
 		`{"a":{"Min":true}}`:                  "Min must be a number or a string",
 		`{"a":{"Min":1,"Max":"2"}}`:           "both be numbers",
+		`{"a":{"Min":10,"Max":9}}`:            "Min is above Max",
 		`{"a":{"Min":1,"min":2}}`:             "min is given twice",
 		`{"a":{"Prefix":1}}`:                  "Prefix must be a string",
 		`{"a":{"Exists":"yes"}}`:              "Exists must be true or false",

@@ -89,8 +89,18 @@ func (t *test) read(d *Document, index int32) (err error) {
 			return err
 		}
 	}
-	if t.least != nil && t.most != nil && t.least.kind != t.most.kind {
-		return errors.New("Min and Max must both be numbers, or both be strings") //nolint:staticcheck // Min is a name.
+	return t.checkBounds()
+}
+
+//nolint:staticcheck // The errors start with the name Min.
+func (t *test) checkBounds() error {
+	switch {
+	case t.least == nil || t.most == nil:
+		return nil
+	case t.least.kind != t.most.kind:
+		return errors.New("Min and Max must both be numbers, or both be strings")
+	case t.least.compare(*t.most) > 0:
+		return errors.New("Min is above Max, so no event could meet the condition")
 	}
 	return nil
 }
