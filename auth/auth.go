@@ -43,6 +43,8 @@ type Principal struct {
 	Account   string
 	Holder    string
 	Scopes    Scopes
+	// Lent are those of its Scopes that a key with the scope read has only to look at things.
+	Lent Scopes
 	// Acting is set where an admin has named that account.
 	Acting bool
 	// Token is set for a caller that showed one.

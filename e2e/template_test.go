@@ -34,6 +34,26 @@ func TestTemplateIsTheBody(t *testing.T) {
 	equal(t, "the log's body", fetch[api.DeliveryDetail](shop, "/deliveries/"+idOf(h.Requests()[2])).Body, `["order.created 20417"]`)
 }
 
+func TestAKeyThatOnlyReadsDoesNotSeeAChatsPath(t *testing.T) {
+	t.Parallel()
+	shop, chat := steady.shop(t), rig.NewReceiver(t)
+	url := chat.URL + "/services/a-chat-credential"
+	id := read[api.Webhook](shop.register(url, templated(`{"text":"{{N}}"}`)).is(200)).ID
+	shop.publish(1)
+	delivery := shop.awaitDelivery(idOf(chat.Wait(1)[0]), api.Delivered, 1).ID
+	shop.patch("/webhooks/"+id, `{"IsPaused":true}`).is(200)
+	shop.publish(2)
+	waiting := ids(shop, "/events")[0]
+
+	reader, _ := shop.newKey("owner", api.ScopeRead)
+	partner, _ := shop.newKey("partner", api.ScopeRead, api.ScopeWebhooks)
+	for _, path := range []string{"/webhooks", "/webhooks/" + id, "/deliveries", "/deliveries/" + delivery, "/events/" + waiting} {
+		holds(t, shop.get(path).is(200).body, url)
+		lacks(t, path, reader.get(path).is(200).body, "a-chat-credential")
+		lacks(t, path, partner.get(path).is(200).body, "a-chat-credential")
+	}
+}
+
 func TestTemplateRefusals(t *testing.T) {
 	t.Parallel()
 	shop := steady.shop(t)

@@ -117,7 +117,7 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 	if !p.Scopes.Allow(auth.Webhooks) && (loaded.Payload == nil || loaded.Payload.Sender != p.Holder) {
 		return detail, notFound(models.ErrNotFound, "delivery", id)
 	}
-	detail.Delivery = presentDelivery(d, w, loaded.Payload)
+	detail.Delivery = presentDelivery(p, d, w, loaded.Payload)
 	body, withheld := dispatch.Body(w, loaded)
 	detail.Body = string(body)
 	// A batch is stored as doubtful while a request is in flight, too. Splitting it then is no safer.
@@ -186,12 +186,12 @@ func (g *Gateway) presentDeliveries(ctx context.Context, p auth.Principal, deliv
 	webhooks, webhooksErr := g.webhooksOf(ctx, p, deliveries)
 	payloads, err := g.store.Labels(ctx, p.AccountID, deliveries)
 	page, err := onePage(deliveries, cmp.Or(webhooksErr, err), func(d models.Delivery) api.Delivery {
-		return presentDelivery(d, webhooks[d.LaneID], payloads[d.ID])
+		return presentDelivery(p, d, webhooks[d.LaneID], payloads[d.ID])
 	})
 	return page.Items, err
 }
 
-func presentDelivery(d models.Delivery, w *models.Webhook, payload *models.Payload) api.Delivery {
+func presentDelivery(p auth.Principal, d models.Delivery, w *models.Webhook, payload *models.Payload) api.Delivery {
 	presented := api.Delivery{
 		ID: spellID(w, d.ID), State: stateNames()[d.State], EventCount: len(d.Seqs), AttemptCount: d.Attempts,
 		CreatedAt: d.ID.CreatedAt().Time(), Closed: closureNames()[d.Closed],
@@ -203,7 +203,7 @@ func presentDelivery(d models.Delivery, w *models.Webhook, payload *models.Paylo
 		presented.URL, presented.Label = maskURL(payload.URL), payload.Label
 	}
 	if w != nil {
-		presented.WebhookID, presented.URL = w.ID, maskURL(w.URI)
+		presented.WebhookID, presented.URL = w.ID, shownURL(p, w)
 	}
 	return presented
 }

@@ -72,7 +72,7 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 	for _, state := range states {
 		selects := func(cursor models.Cursor) bool { return cursor.Selects(&event, &state.Webhook.Grant, parse) }
 		if slices.ContainsFunc(state.Replays, selects) || !carried[state.ID] && selects(state.Webhook.Cursor(state.Lane)) {
-			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: maskURL(state.Webhook.URI), Reason: waitReason(state)})
+			detail.Waiting = append(detail.Waiting, api.Wait{WebhookID: state.Webhook.ID, URL: shownURL(p, state.Webhook), Reason: waitReason(state)})
 		}
 	}
 	detail.Skipped, err = g.skipsOf(ctx, p, event, states, carried)
@@ -84,7 +84,7 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 		listed := slices.ContainsFunc(detail.Skipped, func(skip api.Skip) bool { return skip.WebhookID == w.ID }) ||
 			slices.ContainsFunc(detail.Waiting, func(wait api.Wait) bool { return wait.WebhookID == w.ID })
 		if reason := keptFrom(w, &event, parse); reason != "" && !listed && !carried[state.ID] {
-			detail.Skipped = append(detail.Skipped, api.Skip{WebhookID: w.ID, URL: maskURL(w.URI), Reason: reason})
+			detail.Skipped = append(detail.Skipped, api.Skip{WebhookID: w.ID, URL: shownURL(p, w), Reason: reason})
 		}
 	}
 	detail.Deliveries, err = g.presentDeliveries(ctx, p, deliveries)
@@ -114,7 +114,7 @@ func (g *Gateway) skipsOf(ctx context.Context, p auth.Principal, event models.Ev
 	}
 	var skipped []api.Skip
 	for _, state := range states {
-		entry := api.Skip{WebhookID: state.Webhook.ID, URL: maskURL(state.Webhook.URI), Reason: api.SkippedByErasure}
+		entry := api.Skip{WebhookID: state.Webhook.ID, URL: shownURL(p, state.Webhook), Reason: api.SkippedByErasure}
 		i := slices.IndexFunc(skips, func(skip models.Skip) bool { return skip.LaneID == state.ID })
 		wasWanted := state.Webhook.Spans.Match(event.Seq, event.Name)
 		switch {

@@ -22,6 +22,7 @@ const maxAlertAddresses = 10
 // so only methods that change nothing may use the result.
 func asReader(p auth.Principal) auth.Principal {
 	if p.Scopes.Allow(auth.Read) {
+		p.Lent |= auth.WholeAccount &^ p.Scopes
 		p.Scopes |= auth.WholeAccount
 	}
 	return p

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/auth"
 	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/models"
+	"github.com/waggle/waggle/wire"
 )
 
 // Answers show api.MaskedSecret in place of the credentials in a webhook's URL and
@@ -43,6 +45,19 @@ func maskURL(url string) string {
 		return url
 	}
 	return before + api.MaskedSecret + after
+}
+
+// shownURL returns a webhook's URL as a caller sees it. The path of a chat's URL is its
+// credential, so a template's webhook shows it only to those who may change that webhook.
+func shownURL(p auth.Principal, w *models.Webhook) string {
+	needed := auth.WholeAccount
+	if w.Holder == p.Holder {
+		needed = auth.Webhooks
+	}
+	if w.Format == wire.Template && p.Lent != 0 && !(p.Scopes &^ p.Lent).Allow(needed) {
+		return egress.Origin(w.URI) + "/" + api.MaskedSecret
+	}
+	return maskURL(w.URI)
 }
 
 // maskHeaders returns headers as answers show them. Their own holder can read those

@@ -108,7 +108,7 @@ func (g *Gateway) changeWebhook(ctx context.Context, p auth.Principal, id string
 // presentWebhook returns a webhook as a caller sees it, with its credentials masked.
 func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 	presented := api.Webhook{
-		ID: w.ID, URI: maskURL(w.URI), Secret: api.MaskedSecret, Description: w.Description, IsPaused: w.Paused,
+		ID: w.ID, URI: shownURL(p, &w), Secret: api.MaskedSecret, Description: w.Description, IsPaused: w.Paused,
 		Filters: api.List(w.Filters), Headers: maskHeaders(w.Headers, w.Holder == p.Holder), Properties: jsontext.Value(w.Properties),
 		Name: w.Name, Format: w.Format, MaxBatchSize: w.MaxBatchSize, BatchWindowMs: w.BatchWindowMs, MaxConcurrency: w.MaxConcurrency,
 		MaxPerSecond: w.MaxPerSecond, Ordered: w.Ordered, Holder: w.Holder, CreatedAt: w.CreatedAt.Time(),
