@@ -18,7 +18,7 @@ type account struct {
 	id     int64
 	log    *eventlog.Log
 	budget budget.Account
-	// name is nil until a line of the log has needed it.
+	// name is the account's username. It is nil until a log message needs it.
 	name atomic.Pointer[string]
 
 	mu      sync.Mutex
@@ -52,8 +52,8 @@ func (d *Dispatcher) allAccounts() []*account {
 	return accounts
 }
 
-// observe takes in a change. For one of this node's own commits it runs before
-// the caller is answered, so no request starts on what that caller just changed.
+// observe applies a change to an account, and tells its lanes. For this node's own commits it runs before the API caller is answered, so
+// that no request starts afterwards with what the caller has just changed.
 func (d *Dispatcher) observe(change models.Change) {
 	if change.Log.Deleted {
 		d.forget(change.Log.AccountID)
@@ -74,7 +74,8 @@ func (d *Dispatcher) observe(change models.Change) {
 	}
 }
 
-// wake steps the lanes that wait for new events. If those are all known, it leaves out the lanes that match none.
+// wake wakes the lanes that wait for new events. If known is set, events has all the new ones, and lanes whose filters match none are left
+// asleep.
 func (a *account) wake(events []models.Event, known bool) {
 	var names []string
 	for i := 0; known && i < len(events); i++ {
@@ -116,7 +117,7 @@ func (d *Dispatcher) forget(id int64) {
 	}
 }
 
-// stopLanes stops the lanes that are picked. released is done once another node may take them.
+// stopLanes stops the lanes for which pick returns true. released is done once another node may take them.
 func (a *account) stopLanes(pick func(models.LaneID) bool, handOver bool, released *sync.WaitGroup) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -31,13 +31,14 @@ type contents struct {
 	models.Loaded
 	// secret signs a direct send.
 	secret string
-	// erasures is the account's count from before the rest was read.
+	// erasures is the account's count of erasures from before the contents were read.
 	erasures int64
 	// shaped holds the events' Data until the body is built, if the webhook leaves members out.
 	shaped *[]byte
 }
 
-// attempt makes a lane's request, and hands the lane the answer. changes is the count that the lane knew when it decided to send.
+// attempt makes a lane's request, and hands the lane the answer. changes is the runner's count of changes at the time the lane decided to
+// send.
 func (r *runner) attempt(request *lane.Request, changes int64) {
 	answer := r.answer(request, changes)
 	if r.id.Direct() && answer.Attempt.Error != "" {
@@ -50,7 +51,8 @@ func (r *runner) answer(request *lane.Request, changes int64) lane.Answer {
 	d := r.dispatcher
 	c, err := r.readContents(&request.Delivery)
 	to := r.target.Load()
-	// Direct sends are announced with every commit, so waiting for calm would starve them.
+	// A change to a webhook since the lane decided to send cancels the request. Direct sends are exempt: every new one counts as a change,
+	// so a busy lane would never send.
 	changed := !r.id.Direct() && r.changes.Load() != changes || to.webhook != request.Webhook
 	switch {
 	case errors.Is(err, models.ErrDamaged):
@@ -178,7 +180,8 @@ func (t *target) request(c *contents, buffer *[]byte, now time.Time) (egress.Req
 	return request, nil
 }
 
-// smallBody parts the two pools of buffers, so that a small request never holds a large buffer that it was not charged for.
+// smallBody is the size that divides the two pools of buffers, so that a small request never holds a large buffer that it was not charged
+// for.
 const smallBody = 8 << 10
 
 func (d *Dispatcher) bodyBuffer(size int) *[]byte {
@@ -237,7 +240,7 @@ func retryAfter(response egress.Response) time.Duration {
 // A success has a failing lane probe at once.
 func (d *Dispatcher) Test(ctx context.Context, w *models.Webhook, payload models.Payload) (models.ID, models.Attempt, error) {
 	delivery := models.NewDelivery(d.Store.NewID(), w.LaneID, nil, len(payload.Data))
-	// Without a time, the lane does not send it.
+	// With no due time, the delivery is never picked by the webhook's lane.
 	delivery.DueAt = 0
 	c := contents{Loaded: models.Loaded{Delivery: delivery, Payload: &payload}, erasures: d.account(w.LaneID.Account()).log.Erasures()}
 	if _, err := d.Store.AddDelivery(ctx, delivery, payload, models.Idempotency{}); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// AppendBody appends the body of a request. Only the format template uses the template, and only that can fail.
+// AppendBody appends the body of a request to dst. Only the format named "template" uses the template, and only that format can fail.
 func AppendBody(dst []byte, format wire.Format, template *stencil.Template, m wire.Message) ([]byte, error) {
 	if format.Name != wire.Template {
 		return format.AppendBody(dst, m), nil

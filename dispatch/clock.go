@@ -10,7 +10,7 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// steady returns the time on the monotonic clock. It is never 0, which a lane takes for no time.
+// steady returns the time on the monotonic clock. It is never 0, since a lane uses 0 to mean that no time is set.
 func (d *Dispatcher) steady() time.Duration { return time.Since(d.startedAt) + time.Second }
 
 func (d *Dispatcher) now() lane.Time { return lane.Time{Wall: models.Now(), Steady: d.steady()} }

@@ -2,7 +2,7 @@ package dispatch
 
 import "time"
 
-// nearlyFull is how many new events end a crowded window early, since more would save little.
+// nearlyFull is the number of new events at which holdsBack stops waiting, since a larger batch would save little.
 const nearlyFull = 16
 
 // holdsBack reports whether the lane should not yet hear that its log has grown to head. While the

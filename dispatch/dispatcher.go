@@ -1,6 +1,5 @@
-// Package dispatch gets what is stored to its receivers. Each webhook, and each origin of an
-// account's direct sends, has a lane, which decides what to do. This package does it: it reads,
-// commits, sends and keeps the timers. docs/architecture.md has the picture.
+// Package dispatch sends stored events and direct sends to their receivers. Each webhook, and each origin of an account's direct sends, has
+// a lane, which decides what to do. This package carries that out: it reads, commits, sends and keeps the timers. See docs/architecture.md.
 package dispatch
 
 import (
@@ -49,7 +48,7 @@ type Config struct {
 	// Poll is how often all accounts are checked for changes that others made.
 	// A node that has not managed that for four times as long sends nothing.
 	Poll time.Duration
-	// CrowdedWindow takes the place of the Store's, where it is set.
+	// CrowdedWindow, if it is set, is used instead of Store.CrowdedWindow.
 	CrowdedWindow func() time.Duration
 }
 
@@ -74,7 +73,7 @@ type Dispatcher struct {
 	accounts map[int64]*account
 
 	membership *cluster.Membership
-	// Nothing is sent once watched has passed.
+	// watched is extended by each full poll for changes. Once it has passed, the node may have missed a change, and sends nothing.
 	watched deadline
 
 	// leaving counts the stopped lanes that still have requests or results.
@@ -133,7 +132,7 @@ func (d *Dispatcher) maySend(now time.Time) bool {
 	return d.membership.MaySend(now) && d.watched.holds(now)
 }
 
-// trouble logs a failure of the database, though not each of a flood.
+// trouble logs a failure of the database, at most once in 10 seconds. It does nothing if err is nil.
 func (d *Dispatcher) trouble(doing string, err error) {
 	if err != nil {
 		d.troubles.Do(func() { d.Log.Error("the database failed; trying again", "doing", doing, "error", err) })

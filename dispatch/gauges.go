@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// countsFor is the least time for which one count of the queues serves scrapes.
+	// countsFor is the shortest time for which scrapes reuse one count of the queues.
 	countsFor = time.Second
-	// countRest keeps slow counts to a small part of the database's time: the next one waits so many times as long.
+	// countRest keeps slow counts to a small part of the database's time: the pause after a count is this many times as long as the count
+	// took.
 	countRest = 10
 	// countPatience is how long scrapes wait for a count, before they make do with the one before.
 	countPatience = 2 * time.Second
@@ -36,7 +37,7 @@ type queueCounter struct {
 	// nextAt is when another count may start, and running is set until it has ended.
 	nextAt  time.Time
 	running bool
-	// awaited ends with the latest count, or with the patience for it.
+	// awaited is done when the latest count has finished, or countPatience after it began.
 	awaited context.Context
 }
 
@@ -54,7 +55,7 @@ func (c *queueCounter) read() queues {
 	return c.latest
 }
 
-// start begins a count. c.mu is held. A count that fails leaves the last one, since zeros would say that all is well.
+// start begins a count. c.mu is held. A count that fails leaves the previous figures in place, since zeros would say that all is well.
 func (c *queueCounter) start() {
 	awaited, done := context.WithTimeout(context.Background(), countPatience)
 	c.awaited = awaited
@@ -96,7 +97,7 @@ func (d *Dispatcher) addGauges() {
 	d.Metrics.Gauge("waggle_slots", "Shards that this node holds, of 128.", func() float64 { return float64(d.membership.Share()) })
 }
 
-// webhookLanes returns those of this node's webhooks that are picked.
+// webhookLanes returns the lanes of this node's webhooks for which pick returns true.
 func (d *Dispatcher) webhookLanes(pick func(*runner) bool) []models.LaneID {
 	var lanes []models.LaneID
 	for _, a := range d.allAccounts() {

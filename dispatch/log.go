@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// nameWait is how long a lane waits to learn its account's name for a line of the log.
+// nameWait is how long a lane waits to read its account's name for a log message.
 const nameWait = time.Second
 
 // logger returns a log whose lines say whose lane this is.
@@ -19,7 +19,7 @@ func (r *runner) logger() *slog.Logger {
 	return log
 }
 
-// accountName reads the name when a line first needs it. If it cannot, the account's number stands in.
+// accountName returns the account's name, which it reads on first use. If that fails, it returns "#" and the account's id.
 func (r *runner) accountName() string {
 	if name := r.account.name.Load(); name != nil {
 		return *name

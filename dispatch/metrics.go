@@ -6,7 +6,7 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// count takes a step's attempts into the metrics and the charts.
+// count adds a step's attempts to the metrics and to the statistics for the charts.
 func (d *Dispatcher) count(account int64, holder string, attempts []lane.Judged) {
 	if len(attempts) == 0 {
 		return

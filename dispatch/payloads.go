@@ -15,7 +15,7 @@ const (
 	readAheadBytes = 1 << 20
 	// payloadRowBytes is what a payload in memory costs beyond its Data and its URL.
 	payloadRowBytes = 512
-	// payloadsFor is how long one is used, and so how late a change of its secret can take effect.
+	// payloadsFor is how long a cached payload is used, and so how late a change of its secret can take effect.
 	payloadsFor = time.Second
 )
 
@@ -36,14 +36,15 @@ type payload struct {
 	*models.Payload
 	// secret is empty if the payload names none, or one that no longer exists.
 	secret string
-	// erasures is the account's count from before it was read.
+	// erasures is the account's count of erasures from before the payload was read.
 	erasures int64
 	readAt   time.Time
 }
 
 func (p *payload) bytes() int { return len(p.Data) + len(p.URL) + payloadRowBytes }
 
-// readAhead reads the payloads of the first deliveries that are due. An error shows again when one of them is needed.
+// readAhead caches the payloads of the first deliveries that are due. It ignores errors, since get reads a missing payload again and
+// reports them.
 func (c *payloads) readAhead(ctx context.Context, a *account, deliveries []models.Delivery) {
 	var missing []models.Delivery
 	bytes := 0
@@ -74,7 +75,7 @@ func (c *payloads) readAhead(ctx context.Context, a *account, deliveries []model
 	c.evict(time.Now())
 }
 
-// evict drops what is too old or too much. c.mu is held.
+// evict drops the payloads that are older than payloadsFor, and the oldest ones while the cache exceeds payloadsBytes. c.mu is held.
 func (c *payloads) evict(now time.Time) {
 	for len(c.oldestFirst) > 0 && (c.bytes > payloadsBytes || now.Sub(c.oldestFirst[0].readAt) > payloadsFor) {
 		p := c.oldestFirst[0]

@@ -10,7 +10,8 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// read answers a lane's Read: at once if memory has the events, and else from the database, beside the lane.
+// read answers a lane's Read. A scan of events that are in memory is answered at once. Any other read goes to the database on another
+// goroutine.
 func (r *runner) read(read lane.Read) {
 	ctx := r.dispatcher.work
 	if read.Scan != nil && r.account.log.InMemory(read.Scan.Cursor.Position) {
@@ -74,7 +75,7 @@ func (r *runner) scan(ctx context.Context, scan *lane.Scan, mayRead bool) lane.L
 		if found.Entries == nil {
 			found.Entries = make([]lane.Entry, 0, min(int64(scan.Limit), scan.UpTo-e.Seq+1))
 		}
-		// The size is that with all fields, since a later attempt may have to send them.
+		// The size includes fields that the webhook now leaves out, since a later attempt may have to send them.
 		size := e.Size
 		if scan.Batched {
 			size = wire.NotificationSize(wireEvent(e))

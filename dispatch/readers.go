@@ -6,8 +6,8 @@ import "sync"
 // number of connections, so that reads which wait for one log's page leave others room.
 const maxReaders = 32
 
-// readers runs the lanes' reads from the database. One that waits has no goroutine, of which ten
-// thousand lanes would each need a large one after a start. Accounts take turns, so one with many lanes delays no other.
+// readers runs the lanes' reads from the database. A waiting read has no goroutine: after a start, ten thousand lanes would otherwise each
+// hold one with a large stack. Accounts take turns, so one with many lanes delays no other.
 type readers struct {
 	mu      sync.Mutex
 	running int
@@ -40,7 +40,7 @@ func (r *readers) work(read func()) {
 	}
 }
 
-// next returns nil if the goroutine is to end.
+// next returns the waiting read whose turn it is. If there is none it returns nil, and the calling goroutine must end.
 func (r *readers) next() func() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -18,18 +18,18 @@ type runner struct {
 	account    *account
 	id         models.LaneID
 
-	// revision is that of the state that was read last, and changes counts the changes that were announced.
+	// revision is the revision of the lane's state as it was last read. changes counts the changes that were announced to the runner.
 	revision, changes atomic.Int64
 	// interest is the webhook's filters while the lane waits for new events, and else nil.
 	interest atomic.Pointer[filter.Set]
-	// target is the webhook as it was read last. It is that of direct sends until then.
+	// target is the webhook as it was last read. Before the first read, and in a lane of direct sends, it is the dispatcher's directTarget.
 	target atomic.Pointer[target]
 	// failing is set from a failed attempt until a success, so that only the first is logged.
 	failing atomic.Bool
 	// failingSince and damaged are as they were last read or written, for the gauges.
 	failingSince atomic.Int64
 	damaged      atomic.Bool
-	// stopping is set once the runner is no longer among its account's.
+	// stopping is set once the runner has been removed from its account's runners.
 	stopping atomic.Pointer[stopping]
 
 	mailbox sync.Mutex
@@ -50,7 +50,8 @@ type runner struct {
 	heldUntil time.Duration
 }
 
-// stopping has what is called once: when another node may take the lane, and when nothing of it is left.
+// stopping has the callbacks of a stopped lane: released for when another node may take it, and finished for when it has no work left. Each
+// takes effect only once.
 type stopping struct{ released, finished func() }
 
 // start adds a lane to an account whose mu is held. Without a state, the lane reads its own.
@@ -86,14 +87,15 @@ func (r *runner) post(input lane.Input) {
 	}
 }
 
-// finish is post for a goroutine that has nothing else to do, and can drain the mailbox itself.
+// finish is like post, but drains the mailbox on the caller's goroutine. It is for callers that have nothing else to do.
 func (r *runner) finish(input lane.Input) {
 	if r.enqueue(input) {
 		r.drain()
 	}
 }
 
-// enqueue reports whether the caller must see to it that the mailbox is drained.
+// enqueue adds an input, unless it is nil, and asks for a step. It returns true if the runner was idle, and the caller must then have drain
+// run.
 func (r *runner) enqueue(input lane.Input) bool {
 	r.mailbox.Lock()
 	defer r.mailbox.Unlock()
@@ -114,7 +116,7 @@ func (r *runner) drain() {
 	}
 }
 
-// collect fills inputs for the next step, and reports whether there is one.
+// collect moves the waiting inputs into r.inputs, and reports whether there is another step to take.
 func (r *runner) collect() bool {
 	r.mailbox.Lock()
 	defer r.mailbox.Unlock()
@@ -191,13 +193,14 @@ func (r *runner) listen(listening bool, to *target) {
 		return
 	}
 	r.interest.Store(&to.filters)
-	// Events that came during the step found nobody listening.
+	// Events that were appended during the step did not wake the lane, since its interest was not set yet.
 	if r.account.log.Head() != r.seenHead && r.heldUntil == 0 {
 		r.enqueue(nil)
 	}
 }
 
-// setTimer leaves a timer that fires too early as it is, since a busy lane would move it with every step.
+// setTimer has the lane woken at a steady time, or not at all for 0. A timer that is set to fire earlier is left alone, since a busy lane
+// would otherwise reset it with every step.
 func (r *runner) setTimer(at time.Duration) {
 	if at == 0 && r.timerAt == 0 {
 		return

@@ -23,11 +23,11 @@ type target struct {
 	headers    []egress.Header
 	properties []byte
 	filters    filter.Set
-	// secrets has the current one, and then the one before.
+	// secrets has the webhook's current secret, and then its previous one.
 	secrets []string
 }
 
-// newTarget takes nil for direct sends.
+// newTarget returns the target for a webhook, or for direct sends if w is nil.
 func newTarget(w *models.Webhook) *target {
 	if w == nil {
 		return &target{format: wire.Direct()}
@@ -35,14 +35,14 @@ func newTarget(w *models.Webhook) *target {
 	t := &target{webhook: w, webhookID: w.ID, holder: w.Holder, properties: []byte(w.Properties), filters: w.Filters, secrets: []string{w.Secret, w.OldSecret}}
 	t.format = FormatOf(w)
 	if w.Template != "" {
-		// One that cannot be read stays nil, and fails each attempt.
+		// A template that cannot be parsed stays nil, which makes each attempt fail.
 		t.template, _ = stencil.Parse([]byte(w.Template))
 	}
 	t.headers, _ = SplitHeaders(w.Headers)
 	return t
 }
 
-// FormatOf returns a webhook's format, or for nil that of direct sends. A damaged webhook without one reads as billbee.
+// FormatOf returns a webhook's format, or the format of direct sends if w is nil. A damaged webhook whose format is unknown gets billbee.
 func FormatOf(w *models.Webhook) wire.Format {
 	if w == nil {
 		return wire.Direct()

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// quickPoll is how often a node that has company asks which logs changed just now.
+	// quickPoll is how often a node asks which logs have just changed, while other nodes are running.
 	quickPoll = 50 * time.Millisecond
-	// justNow allows for slow commits and clocks that differ. What it misses, the full poll finds.
+	// justNow is how far back the quick poll looks. It allows for slow commits and clocks that differ. The full poll finds what it misses.
 	justNow = time.Second
 )
 
@@ -74,7 +74,7 @@ func (d *Dispatcher) poll(ctx context.Context, since models.Millis) ([]models.Lo
 	return logs, nil
 }
 
-// catchUp has those of an account's lanes reload that changed up to a revision.
+// catchUp tells an account's lanes of the changes that this node has not seen yet, up to the given revision.
 func (d *Dispatcher) catchUp(ctx context.Context, a *account, revision int64, hasLanes bool) (err error) {
 	a.mu.Lock()
 	seen := a.revision

@@ -27,9 +27,9 @@ const (
 // Limits are the sizes of the pools, in bytes.
 type Limits struct {
 	First, Prompt, Common, Floor int
-	// AccountFloor is up to how many bytes in flight an account may draw on Floor.
+	// AccountFloor limits who may use the Floor pool: with the new request, the account must have at most this many bytes in flight.
 	AccountFloor int
-	// Records is for the deliveries that lanes hold without their contents.
+	// Records is the memory for what lanes remember of their deliveries, which does not include the events' data.
 	Records int
 }
 
@@ -103,7 +103,7 @@ func (b *Budget) charge(a *Account, g Grant) {
 	a.held[g.pool] += g.bytes
 }
 
-// refund takes a grant back, and hands the room to those who wait. They must be woken once the lock is released.
+// refund returns a grant to its pool, and gives the room to waiting shares. The caller must wake those after it releases the lock.
 func (b *Budget) refund(a *Account, g Grant) (woken []*Share) {
 	b.free[g.pool] += g.bytes
 	a.held[g.pool] -= g.bytes

@@ -18,7 +18,7 @@ func (n Need) mayUse(p pool) bool {
 	return [poolCount]bool{firstPool: n.Only, promptPool: n.Prompt, commonPool: true, floorPool: !n.Silent}[p]
 }
 
-// queuesFor returns the pool in which room is likely to come soonest.
+// queuesFor returns the pool in whose queue the request waits: the one in which room is likely to come soonest.
 func (n Need) queuesFor() pool {
 	switch {
 	case n.Prompt:
@@ -120,9 +120,8 @@ func (s *Share) Give(grant Grant) {
 	wakeAll(woken)
 }
 
-// Keep sets the charge for the lane's records to at least what it must hold, and
-// to as much more as it wants and may have. It returns how much more that is.
-// Nobody waits for records: a lane that gets none goes on with one delivery at a time.
+// Keep sets the charge for the lane's records. The held bytes are always charged. Of the wanted bytes beyond them, it charges as many as
+// the account's fair share allows, and returns that number. It never waits: a lane that gets none goes on with one delivery at a time.
 func (s *Share) Keep(held, wanted int) int {
 	if wanted == 0 && held == s.records {
 		return 0

@@ -74,7 +74,7 @@ func (b *balancer) balance(ctx context.Context) error {
 	return nil
 }
 
-// fairShare gives the shards that do not divide evenly to the oldest nodes.
+// fairShare returns how many shards the node of this rank should hold. The oldest nodes get the shards that do not divide evenly.
 func fairShare(rank, nodes int) int {
 	share := models.Shards / nodes
 	if rank < models.Shards%nodes {
@@ -83,7 +83,7 @@ func fairShare(rank, nodes int) int {
 	return share
 }
 
-// claim tries to take so many shards that no living node has, and returns all that this node then has.
+// claim tries to take up to wanted shards that no living node holds. It returns all the shards that this node then has.
 func (b *balancer) claim(ctx context.Context, cluster models.Cluster, wanted int) ([]int, error) {
 	freeByHolder := map[models.ID][]int{}
 	for shard, holder := range cluster.Holders {

@@ -39,10 +39,9 @@ type Store interface {
 
 // Lanes starts and stops the work of shards. Its methods are called one at a time.
 type Lanes interface {
-	// Adopt starts the lanes of some shards. Owns reports them from before the call, so a
-	// change to a lane is either in what Adopt reads or is seen as one to an owned lane.
-	// It may take long, since the lease is renewed meanwhile. After an error it is
-	// called again, and must leave alone the lanes that it has started already.
+	// Adopt starts the lanes of some shards. Owns already reports these shards when Adopt is called, so no change to a lane is missed:
+	// either Adopt reads it, or the node sees it as a change to a lane that it owns. Adopt may take long, since the lease is renewed
+	// meanwhile. After an error it is called again, and must leave alone the lanes that it has started already.
 	Adopt(ctx context.Context, shards []int) error
 	// Release stops the lanes of some shards, which Owns no longer reports. With handOver,
 	// it waits up to HandOverFor until the database shows what they have in flight,
@@ -108,7 +107,7 @@ func (m *Membership) Owned() []int {
 	return shards
 }
 
-// Share returns for how many shards this node sends. That is none while it cannot renew its lease.
+// Share returns the number of shards that this node sends for. It is 0 while the node cannot renew its lease.
 func (m *Membership) Share() int {
 	if !m.MaySend(time.Now()) {
 		return 0

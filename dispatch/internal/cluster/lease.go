@@ -19,8 +19,8 @@ const (
 // errExpired ends a lease. The node then joins again under a new id.
 var errExpired = errors.New("this node's lease ran out")
 
-// runLease joins the cluster, and takes part until ctx ends or the lease does. No lane outlives
-// the lease under which it was started. It returns the id that the node had, and takes its former one.
+// runLease joins the cluster, and takes part until ctx ends or the lease does. No lane outlives the lease under which it was started. It
+// returns the node's id under this lease; former is its id under the previous one, if any.
 func (m *Membership) runLease(ctx context.Context, lanes Lanes, former models.ID) (node models.ID) {
 	joined := m.persist(ctx, "join the cluster", func() (err error) {
 		node, err = m.join(ctx, lanes, former)
@@ -56,7 +56,7 @@ func (m *Membership) join(ctx context.Context, lanes Lanes, former models.ID) (n
 		lanes.Forget()
 		m.store.AcceptServer()
 	}
-	// A new server may still count the former lease, and its shards would wait for its end.
+	// A new database server may still have the former lease. Without Leave, its shards would stay taken until it expired.
 	if former != (models.ID{}) {
 		if err := m.store.Leave(ctx, former); err != nil {
 			return node, err
@@ -87,7 +87,7 @@ func (m *Membership) keepRenewing(ctx context.Context, node models.ID) error {
 	return nil
 }
 
-// extendLease times the lease from before the database is asked, so that it ends on this node first.
+// extendLease counts the lease from before the database is asked, so that it ends on this node before it ends in the database.
 func (m *Membership) extendLease(ask func() error) error {
 	ends := time.Now().Add(leaseFor - leaseMargin)
 	if err := ask(); err != nil {

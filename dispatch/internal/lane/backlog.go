@@ -9,23 +9,26 @@ import (
 const (
 	// idleStride is how far a cursor moves over unwanted events before that alone is worth a write.
 	idleStride = 4096
-	// refusedFor is how long it may stay before events that a condition has refused.
+	// refusedFor is how long the stored cursor may stay behind events that a condition or the grant has refused. Until it is stored past
+	// them, they count as waiting.
 	refusedFor = time.Second
 )
 
 // cursor is a stored cursor and what the lane has seen beyond it.
 type cursor struct {
 	models.Cursor
-	// scanned is how far the lane has looked, and open has the wanted events up to there.
+	// scanned is the position up to which the lane has read the log. open has the events up to there that the webhook wants and that no
+	// delivery carries yet.
 	scanned int64
 	open    []Entry
-	// erasures is the log's count from before the first of open was read.
+	// erasures is the account's count of erasures from before the first event in open was read.
 	erasures int64
 	// openedAt is the steady time at which open last stopped being empty.
 	openedAt time.Duration
-	// storeAt is the steady time by which the cursor is stored past refused events, and 0 if it has passed none.
+	// storeAt is the steady time by which the cursor must be stored past the refused events that it has scanned, or 0 if there are none.
 	storeAt time.Duration
-	// justScanned and caughtUp hold for the step that took in a scan: the second if it got as far as it was asked.
+	// justScanned is set during the step that received a scan's result. caughtUp is set with it if the scan reached the position that was
+	// asked for.
 	justScanned, caughtUp bool
 }
 
@@ -34,7 +37,7 @@ func (c *cursor) isReplay() bool { return c.ID != models.ID{} }
 // behind reports whether the log has events at which the cursor has not looked.
 func (c *cursor) behind(head int64) bool { return !c.caughtUp && c.scanned < min(head, c.Last) }
 
-// scan returns the read for up to so many more events.
+// scan returns the request to read up to limit more events for the cursor.
 func (c *cursor) scan(head int64, limit int, batched bool) *Scan {
 	rest := c.Cursor
 	rest.Position = c.scanned
@@ -98,7 +101,7 @@ func (c *cursor) windowLeft(now Time, window time.Duration) time.Duration {
 	return window - age
 }
 
-// passed returns the position up to which no event is left for the cursor.
+// passed returns the position to which the cursor can move: just before its first open event, or else as far as it has scanned.
 func (c *cursor) passed() int64 {
 	if len(c.open) > 0 {
 		return c.open[0].Seq - 1
@@ -106,13 +109,13 @@ func (c *cursor) passed() int64 {
 	return c.scanned
 }
 
-// backlog is a webhook's events that no delivery carries yet. Its own cursor takes
-// turns with its oldest replay, and the other replays wait, holding nothing.
+// backlog is a webhook's events that no delivery carries yet. The webhook's own cursor takes turns with that of its oldest replay. The
+// other replays wait, and no events are read for them.
 type backlog struct {
 	own     *cursor
 	replays []models.Cursor
 	replay  *cursor
-	// replayFirst says whose turn it is.
+	// replayFirst is set when it is the replay's turn.
 	replayFirst bool
 	head        int64
 }
@@ -142,7 +145,7 @@ func (b *backlog) inTurn() [2]*cursor {
 	return [2]*cursor{b.own, b.replay}
 }
 
-// moved takes in that a cursor has been stored at a new position.
+// moved records that a cursor has been stored at a new position, and gives the turn to the other cursor.
 func (b *backlog) moved(c *cursor, to int64) {
 	c.Position = to
 	if to == c.scanned {
@@ -154,7 +157,7 @@ func (b *backlog) moved(c *cursor, to int64) {
 	}
 }
 
-// endStep forgets what held only for the step that took in a scan.
+// endStep clears the flags that are valid only during the step that received a scan's result.
 func (b *backlog) endStep() {
 	for _, c := range b.inTurn() {
 		if c != nil {

@@ -37,13 +37,14 @@ func (l *Lane) pickFormed(c *cursor, d models.Delivery, erasures int64, probe bo
 	l.take(&Request{Delivery: d, probe: probe})
 }
 
-// mayMove reports whether the next write can move a cursor. It can move one, and only when it starts at once.
+// mayMove reports whether the next write can move this cursor. A write moves at most one cursor, and only if no other write is under way,
+// so that it starts at once.
 func (l *Lane) mayMove(c *cursor) bool {
 	next := l.journal.next
 	return l.journal.current == nil && (next == nil || next.cursor == nil || next.cursor == c)
 }
 
-// moveCursor has the next write move a cursor past all that is taken from it, if it can.
+// moveCursor has the next write move a cursor past the events that were taken from it or skipped, if mayMove allows that.
 func (l *Lane) moveCursor(c *cursor) {
 	if !l.mayMove(c) {
 		return
@@ -56,8 +57,8 @@ func (l *Lane) moveCursor(c *cursor) {
 	w.Formed.To = c.passed()
 }
 
-// pickStored takes the first of some stored deliveries. A batch is claimed first: the database
-// has it as doubtful until its result says otherwise, so that a crash leaves it doubtful.
+// pickStored picks the first delivery of a list that was read from the database. A batch is claimed before it is sent: it is stored as
+// doubtful until its result says otherwise, so that a crash leaves it doubtful.
 func (l *Lane) pickStored(from *[]models.Delivery, probe bool) found {
 	d := (*from)[0]
 	if d.Splittable() && l.journal.current != nil {
@@ -70,7 +71,7 @@ func (l *Lane) pickStored(from *[]models.Delivery, probe bool) found {
 		w := l.journal.now()
 		w.Claims = append(w.Claims, models.Claim{ID: d.ID, Attempts: d.Attempts, Was: d.Claim, Now: r.Delivery.Claim})
 	}
-	// It may have been read twice: as the oldest, and as a retry that is due.
+	// A probe may have been read twice, as the oldest failed delivery and as a due retry. It must be sent only once.
 	l.queue.retries = slices.DeleteFunc(l.queue.retries, func(other models.Delivery) bool { return probe && other.ID == d.ID })
 	l.take(r)
 	return picked
@@ -107,13 +108,14 @@ func (l *Lane) send() {
 
 func requestCost(d *models.Delivery) int {
 	if d.Half {
-		// Its size is a guess, and it may have nearly all the bytes of its batch.
+		// The size of a half is only an estimate: it may have nearly all the bytes of the batch that it was split from.
 		return wire.MaxBatchBytes + requestBytes
 	}
 	return d.Size + requestBytes
 }
 
-// answered takes in the end of a request: what it means for the delivery, and then for the lane.
+// answered handles the end of a request. It decides what the answer means for the delivery, and then updates what the lane knows of the
+// receiver.
 func (l *Lane) answered(r *Request, a *Answer) {
 	r.inFlight = false
 	l.hands.inFlight--
@@ -151,7 +153,8 @@ func (l *Lane) answered(r *Request, a *Answer) {
 	if r.Webhook == nil || r.Webhook.URI == l.loaded.url() {
 		l.failed(r, a, v.outcome, &w.Results[len(w.Results)-1].Delivery)
 	}
-	// The halves, a repeat and an ordered lane's head must be stored before the lane picks what is next.
+	// After a split, before an immediate repeat, and in an ordered lane, this result decides what goes next. So the lane waits until it is
+	// stored, and reads its queue again.
 	if v.Split || v.Delivery.DueAt == models.AtOnce || l.loaded.ordered {
 		l.startOver()
 	}
@@ -164,7 +167,8 @@ func (l *Lane) circumstances(r *Request, a *Answer) circumstances {
 		trial: r.trial != nil, outlived: l.health.outlived(&r.Delivery),
 	}
 	if a.throttled() {
-		// A limit on the rate also lets some through, so only a request that began after the last refusal counts.
+		// A receiver that limits its rate also accepts some requests. So a success speaks against this delivery only if that request began
+		// after this delivery's last failure.
 		h := l.health.Holds.find(r.Delivery.URLKey)
 		c.outlived = h != nil && r.Delivery.Attempts > 0 && r.Delivery.LastFailure <= h.cleared
 	}
@@ -175,7 +179,7 @@ func (c *Config) jitter(most time.Duration) time.Duration {
 	return time.Duration(c.Random(int64(most) + 1))
 }
 
-// letGo ends a request's part as a probe or a trial.
+// letGo stops counting a request as a probe, or as the trial of a hold.
 func (l *Lane) letGo(r *Request) {
 	if r.probe {
 		l.probes.held--
@@ -205,7 +209,8 @@ func (l *Lane) succeeded(r *Request) {
 	}
 }
 
-// revive gives failed deliveries an extra try. One that an ordered lane has given up would arrive behind newer ones.
+// revive gives failed deliveries an extra try. An ordered lane revives only pending ones, since one that it has given up would arrive after
+// newer ones.
 func (l *Lane) revive(revival *models.Revival) {
 	revival.PendingOnly = l.loaded.ordered
 	w := l.journal.now()
@@ -213,7 +218,7 @@ func (l *Lane) revive(revival *models.Revival) {
 	l.startOver()
 }
 
-// failed learns from a failure. d is the delivery as it will be stored.
+// failed updates what the lane knows of its receiver after a failed attempt. d is the delivery as it will be stored.
 func (l *Lane) failed(r *Request, a *Answer, outcome metrics.Outcome, d *models.Delivery) {
 	h := &l.health
 	if r.probe {
@@ -241,7 +246,8 @@ func (l *Lane) failed(r *Request, a *Answer, outcome metrics.Outcome, d *models.
 	}
 }
 
-// countFailure is for a failure that says something of the delivery or of the receiver, and not yet which.
+// countFailure handles a failure for which either the delivery or the receiver may be to blame. It counts towards an outage, and may make a
+// batch a suspect.
 func (l *Lane) countFailure(r *Request, a *Answer, d *models.Delivery) {
 	h := &l.health
 	if r.Delivery.Attempts > 0 && !r.probe {
@@ -257,12 +263,13 @@ func (l *Lane) countFailure(r *Request, a *Answer, d *models.Delivery) {
 	}
 	if a.rejected() && d.Splittable() && !d.Doubtful && d.DueAt != models.AtOnce && !h.Outage {
 		h.suspect(d)
-		// A success beside it shows that the receiver works too, for the batch's next scheduled attempt.
+		// If another request succeeded while this one was in flight, the receiver works. That counts at the batch's next scheduled attempt.
 		d.Isolated = d.Isolated || l.hands.successes > r.successesBefore
 	}
 }
 
-// throttled holds the URL. The delivery goes first afterwards, unless it has just done so in vain.
+// throttled puts the URL on hold until the Retry-After ends. The delivery is then sent first, unless it is a retry that has just been
+// throttled as the trial; in that case a new event gets the turn.
 func (l *Lane) throttled(r *Request, a *Answer) {
 	l.health.Holds.add(r.Delivery.URLKey, l.now.Wall.Add(a.RetryAfter)+1)
 	l.turn = turn{}
@@ -272,7 +279,7 @@ func (l *Lane) throttled(r *Request, a *Answer) {
 	l.startOver()
 }
 
-// gone pauses the webhook, once however many requests were in flight.
+// gone pauses the webhook after a 410. It does so only once, however many requests were in flight.
 func (l *Lane) gone(a *Answer) {
 	if l.phase == running && !l.loaded.paused && !l.journal.willPause() {
 		l.journal.now().Pause = true
@@ -280,8 +287,8 @@ func (l *Lane) gone(a *Answer) {
 	}
 }
 
-// patience returns how long the webhook may fail before an alert. An ordered one gives nothing
-// up while its receiver is down, so this alert must come no later than that of a used-up schedule would.
+// patience returns how long the webhook may fail before an alert is raised. An ordered webhook gives up no delivery while its receiver is
+// down, so it raises no alert for a used-up schedule. It therefore waits no longer than the whole schedule would take.
 func (l *Lane) patience() time.Duration {
 	if !l.loaded.ordered {
 		return failingFor
@@ -293,7 +300,7 @@ func (l *Lane) patience() time.Duration {
 	return min(failingFor, whole)
 }
 
-// heldBack takes in a request at which no attempt was made.
+// heldBack handles a request that ended without an attempt being made.
 func (l *Lane) heldBack(r *Request, why Held) {
 	l.release(r)
 	switch why {
@@ -316,11 +323,11 @@ func (l *Lane) dropReady() {
 	l.hands.ready = nil
 }
 
-// release lets go of a delivery that was not sent, and takes back the doubt that it was stored with.
+// release drops a delivery that was picked but not sent. If a batch was stored as doubtful only for this send, the next write undoes that.
 func (l *Lane) release(r *Request) {
 	l.letGo(r)
 	if r.probe {
-		// The round has not had this probe after all.
+		// If this was the round's probe with the oldest failed delivery, the round still has to make it.
 		l.probes.oldest = l.probes.oldest || r.Delivery.Attempts > 0
 	}
 	d := &r.Delivery
@@ -375,7 +382,8 @@ func (l *Lane) flush() {
 	l.effects.Commit = &j.current.Progress
 }
 
-// committed takes in the end of a write. What it stored may now be sent, and its results are off the lane's hands.
+// committed handles the end of a write. The deliveries that it stored may now be sent, and those whose results it stored leave the lane's
+// hands.
 func (l *Lane) committed(err error) {
 	w := l.journal.current
 	if err != nil && !errors.Is(err, models.ErrStale) && !errors.Is(err, models.ErrNotFound) {
@@ -398,14 +406,14 @@ func (l *Lane) committed(err error) {
 		l.backlog.moved(w.cursor, w.Formed.To)
 	}
 	if w.Formed != nil || len(w.Claims) > 0 {
-		// Nothing that needs a write is picked while one is under way, so this one had them all.
+		// No delivery that needs a write is picked while a write is under way, so this write has stored all the ready ones.
 		for _, r := range l.hands.ready {
 			r.stored = true
 		}
 	}
 }
 
-// settle takes a delivery off the lane's hands.
+// settle removes a delivery from the lane's hands, at once or when the read of the queue that is under way has ended.
 func (l *Lane) settle(id models.ID) {
 	l.hands.settled = append(l.hands.settled, id)
 	if l.reading == nil || l.reading.Queue == nil {

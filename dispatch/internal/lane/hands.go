@@ -18,13 +18,14 @@ type Request struct {
 	grant    budget.Grant
 	// probe is set if it was picked to find out whether the receiver is back.
 	probe bool
-	// trial is the hold after which it goes alone, if it does.
+	// trial is set if this is the single request that is sent first after a hold has ended. It points to that hold.
 	trial *hold
-	// failuresBefore and successesBefore are the lane's counts when it started.
+	// failuresBefore and successesBefore are the lane's counts of failures and successes at the time the request started.
 	failuresBefore, successesBefore int64
 }
 
-// hands has each delivery from when it is picked until its result is stored, so that none is picked twice.
+// hands holds the deliveries that a lane is working on, from when each is picked until its result is stored, so that none is picked twice.
+// Such a delivery is said to be "in the lane's hands".
 type hands struct {
 	all map[models.ID]*Request
 	// ready are picked and not started, in the order in which they will start.
@@ -34,7 +35,8 @@ type hands struct {
 	successes int64
 	// newest is the greatest id in all.
 	newest models.ID
-	// settled have their results stored. They stay in all while a read is under way that may show them as they were.
+	// settled are the deliveries whose results are stored. They stay in all while a read of the queue is under way, since that read may
+	// still show them as pending.
 	settled []models.ID
 }
 
@@ -48,7 +50,7 @@ func (h *hands) add(r *Request) {
 	h.ready = append(h.ready, r)
 }
 
-// start takes the first that is ready.
+// start removes the first request from ready, and counts it as in flight.
 func (h *hands) start() *Request {
 	r := h.ready[0]
 	h.ready[0] = nil

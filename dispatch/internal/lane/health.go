@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// outageAfter is how many different deliveries fail in a row before new events wait.
+	// outageAfter is how many different deliveries must fail in a row to begin an outage, in which new events wait.
 	outageAfter = 5
-	// outageAfterHalves is the same for attempts at halves, of which one bad event causes up to 20 in a row.
+	// outageAfterHalves is the same limit for attempts at the halves of split batches. It is higher, since one bad event can make up to 20
+	// of those fail in a row.
 	outageAfterHalves = 64
 	// maxSuspects bounds the batches that get an extra try after the next success. Others wait for their schedule.
 	maxSuspects = 64
@@ -24,7 +25,7 @@ const (
 type health struct {
 	models.Health
 	learnt
-	// changed is set while more than the time of the last success is not stored yet.
+	// changed is set while the health has changes that are not stored yet. A new LastSuccessAt alone does not set it.
 	changed bool
 }
 
@@ -33,7 +34,8 @@ type learnt struct {
 	// Failures counts all failed attempts, and so gives each a number that no clock can
 	// disturb. Cleared is the count at the last success.
 	Failures, Cleared int64
-	// Streak has the deliveries that failed since the last success, and FailedHalves counts the attempts at halves.
+	// Streak lists the deliveries that have failed since the last success. Halves are not listed; FailedHalves counts their failed
+	// attempts.
 	Streak       []models.ID `json:",omitempty"`
 	FailedHalves int         `json:",omitzero"`
 	// Suspects are rejected batches, which are halved if they fail again while the receiver works.
@@ -53,14 +55,14 @@ type suspect struct {
 
 func loadHealth(stored models.Health) health {
 	h := health{Health: stored}
-	// All of it is a hint that can be learnt again, so what cannot be read is left out.
+	// Everything in Learnt can be learnt again, so a part that cannot be decoded is ignored.
 	_ = json.Unmarshal([]byte(stored.Learnt), &h.learnt)
 	switch {
 	case stored.HeldUntil == 0:
 		// The store ends a hold when the webhook's URL changes.
 		h.Holds = nil
 	case len(h.Holds) == 0:
-		// It is from before the upgrade, or the rest could not be read.
+		// The hold was stored before the upgrade that added Holds, or Learnt could not be decoded.
 		h.Holds.add(0, stored.HeldUntil)
 	}
 	// An upgrade gives the failures from before it the number 1.
@@ -68,7 +70,7 @@ func loadHealth(stored models.Health) health {
 	return h
 }
 
-// adopt takes in the deadlines that the node before has stored since it handed the lane over.
+// adopt merges in the holds and the LatestAt that the lane's previous node has stored since it handed the lane over.
 func (h *health) adopt(stored models.Health, now models.Millis) {
 	other := loadHealth(stored)
 	h.LatestAt = max(h.LatestAt, other.LatestAt)
@@ -79,7 +81,7 @@ func (h *health) adopt(stored models.Health, now models.Millis) {
 	}
 }
 
-// news returns the health to store, or nil if the stored one still holds.
+// news returns the health to store, or nil if it has not changed since it was last stored.
 func (h *health) news() *models.Health {
 	if !h.changed {
 		return nil
@@ -130,8 +132,8 @@ func (h *health) suspect(d *models.Delivery) {
 	}
 }
 
-// succeed notes a success of a request that began after so many failures.
-// It returns the deliveries that get an extra try because of it, or nil.
+// succeed records a success. failuresBefore is the count of failures when its request began. It returns the deliveries that get an extra
+// try, or nil. In an outage, or with all set, those are all that failed since the previous success; otherwise only suspects.
 func (h *health) succeed(now models.Millis, failuresBefore int64, all bool) *models.Revival {
 	h.LastSuccessAt = now
 	if h.FailingSince == 0 && len(h.Suspects) == 0 && h.Cleared == h.Failures {
@@ -139,7 +141,7 @@ func (h *health) succeed(now models.Millis, failuresBefore int64, all bool) *mod
 	}
 	revival := &models.Revival{After: h.Cleared, UpTo: h.Failures}
 	if all || h.Outage {
-		// Suspects from before the last success are in a range of their own.
+		// A suspect may have failed before the previous success, so the range is widened to include it.
 		for _, s := range h.Suspects {
 			revival.After = min(revival.After, s.Failure-1)
 		}
@@ -156,8 +158,8 @@ func (h *health) succeed(now models.Millis, failuresBefore int64, all bool) *mod
 	return revival
 }
 
-// reviveSuspects picks those that had failed before a successful request began. One
-// that failed beside it may have been the first to meet a receiver that is going down.
+// reviveSuspects picks the suspects that had failed before the successful request began. One that failed while that request was in flight
+// proves nothing: it may have been the first to meet a receiver that is going down.
 func (h *health) reviveSuspects(failuresBefore int64) *models.Revival {
 	var ids []models.ID
 	h.Suspects = slices.DeleteFunc(h.Suspects, func(s suspect) bool {

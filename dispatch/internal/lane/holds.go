@@ -7,7 +7,8 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// maxHolds bounds the URLs of one origin that are held at once. Past it, only the throttled delivery itself waits.
+// maxHolds bounds the URLs of one origin that are held at once. Past it, the hold that ends first is dropped, and only its throttled
+// delivery still waits.
 const maxHolds = 64
 
 // hold is a URL that has answered with Retry-After. A webhook has one URL, whose key is 0.
@@ -20,7 +21,7 @@ type hold struct {
 
 	// open is set after a trial that was not throttled, and onTrial while one is in the lane's hands.
 	open, onTrial bool
-	// cleared is the count of failures from before the latest request that the URL accepted.
+	// cleared is what the lane's count of failures was at the start of the latest request that the URL accepted.
 	cleared int64
 }
 

@@ -11,7 +11,7 @@ import (
 type Time struct {
 	// Wall is the time of day, for what is stored. It may jump.
 	Wall models.Millis
-	// Steady is the time since some start, for what the lane only waits for. It never jumps.
+	// Steady is the monotonic time since an arbitrary start, for waits that are not stored. It never jumps.
 	Steady time.Duration
 }
 
@@ -61,12 +61,12 @@ func (Loaded) input()    {}
 func (Committed) input() {}
 func (Answered) input()  {}
 
-// Effects is what a step asks its caller to do. It is good until the next step.
+// Effects is what a step asks its caller to do. It is valid only until the next step, which reuses it.
 type Effects struct {
 	// Read is answered with Loaded, and Commit with Committed. A lane has at most one of each under way.
 	Read   *Read
 	Commit *models.Progress
-	// Each of Send is answered with Answered.
+	// Send lists the requests to make. The caller answers each with Answered.
 	Send []*Request
 	// WakeAt, unless it is 0, asks for a Tick at that steady time at the latest. Each step asks anew.
 	WakeAt time.Duration
@@ -79,7 +79,8 @@ type Effects struct {
 	Idle bool
 	// Gone is set once the lane's webhook no longer exists. The lane has then stopped by itself.
 	Gone bool
-	// Released is set once another node may take a stopped lane, and Finished once nothing of it is left.
+	// Released is set once a stopped lane has no writes left, so that another node may take it. Finished is set once it has no requests or
+	// reads left either.
 	Released, Finished bool
 }
 
@@ -92,7 +93,7 @@ type Judged struct {
 	Events int
 }
 
-// Read asks for a part of the queue, for a scan of the log, or with neither for the lane's state.
+// Read asks for a part of the queue, or for a scan of the log. With neither field set, it asks for the lane's state.
 type Read struct {
 	Queue *models.QueueQuery
 	Scan  *Scan
@@ -111,9 +112,10 @@ type Scan struct {
 type Scanned struct {
 	UpTo    int64
 	Entries []Entry
-	// Refused is set if it passed over events that match by name, which count as waiting until the cursor is stored beyond them.
+	// Refused is set if the scan skipped events whose names match, because a condition or the grant refused them. They count as waiting
+	// until the cursor is stored beyond them.
 	Refused bool
-	// Erasures is the log's count from before the events were read.
+	// Erasures is the account's count of erasures from before the events were read.
 	Erasures int64
 }
 
@@ -127,16 +129,16 @@ type Entry struct {
 
 // Answer is what came of a request.
 type Answer struct {
-	// Attempt is as the log will have it, but for its number.
+	// Attempt is the attempt as it will be stored, except that its Number is not set yet.
 	Attempt models.Attempt
 	Took    time.Duration
 	// RetryAfter is how long a 429 or 503 asked to wait, and 0 if it did not say.
 	RetryAfter time.Duration
 	// Unsent is set if no byte can have left, and Resent if the request went out twice.
 	Unsent, Resent bool
-	// Erasures is the log's count from before the contents were read.
+	// Erasures is the account's count of erasures from before the delivery's contents were read.
 	Erasures int64
-	// Origin is a direct send's, for an alert.
+	// Origin is the origin of the URL, if the attempt failed. An alert about a direct send needs it, since that has no webhook.
 	Origin string
 	// Held says why no attempt was made, if none was.
 	Held Held

@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	// lingerFor is how long successes wait for a write to ride along with. A crash repeats those.
+	// lingerFor is how long a success may wait to be stored together with the lane's next write. After a crash, such deliveries are sent
+	// again.
 	lingerFor = 50 * time.Millisecond
 	// maxUnstoredBytes is how much of receivers' answers may wait for the database before the lane sends no more.
 	maxUnstoredBytes = 256 << 10
@@ -32,14 +33,14 @@ type write struct {
 type journal struct {
 	lane models.LaneID
 	next *write
-	// current is with the store, or with failed set waits to be made again.
+	// current is the write that the store is working on. If failed is set, it has failed and waits to be tried again.
 	current *write
 	failed  bool
 	// lastResults is how many results the latest write had.
 	lastResults int
 }
 
-// soon returns the next write, which may wait a little for company.
+// soon returns the next write. A new one may wait for lingerFor, so that more can be added to it.
 func (j *journal) soon(now time.Duration) *write {
 	if j.next == nil {
 		j.next = &write{Progress: models.Progress{Lane: j.lane}, dueAt: now + lingerFor}
@@ -54,7 +55,7 @@ func (j *journal) now() *write {
 	return w
 }
 
-// raiseBarrier marks all that is not stored yet as something to wait for.
+// raiseBarrier marks the current and the next write as ones that must finish before the lane reads its state again.
 func (j *journal) raiseBarrier() {
 	if j.next != nil {
 		j.now().barrier = true
@@ -84,8 +85,8 @@ func (j *journal) willPause() bool {
 	return j.next != nil && j.next.Pause || j.current != nil && j.current.Pause
 }
 
-// fail keeps the current write to be made again. Whether it was stored is unknown, so
-// it loses the parts that must not happen twice; the lane reads what became of those.
+// fail keeps the current write to be tried again. It may have been stored all the same, so the parts that must not happen twice, the formed
+// deliveries and the claims, are dropped. The lane learns what became of them when it reads its state.
 func (j *journal) fail() {
 	again := *j.current
 	again.Formed = nil

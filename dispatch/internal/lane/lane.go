@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// troubleRest is the pause after the database failed, and damageRest that after it gave something unreadable.
+	// troubleRest is the pause after the database failed, and damageRest the pause after it returned damaged data.
 	troubleRest = 500 * time.Millisecond
 	damageRest  = time.Minute
 	// maxSleep bounds the wait for a time of day, in case the clock is corrected meanwhile.
@@ -25,7 +25,7 @@ const (
 	clockSlack = 10 * time.Second
 )
 
-// Config is what all lanes of a node share. Its functions are a lane's only sources of chance.
+// Config is what all lanes of a node share. NewID and Random are a lane's only sources of randomness.
 type Config struct {
 	// Schedule has the gaps between a delivery's attempts.
 	Schedule []time.Duration
@@ -40,7 +40,7 @@ type Config struct {
 type phase int
 
 const (
-	// settling waits until what the lane knows is stored, so that reading will not undo it.
+	// settling waits until the lane's writes are stored, so that the state that it reads next includes them.
 	settling phase = iota
 	// loading reads the lane's state.
 	loading
@@ -48,7 +48,7 @@ const (
 	running
 	// resting waits after the database failed, and then settles.
 	resting
-	// leaving only stores what still comes.
+	// leaving sends nothing more, and only stores the results of the requests that are still in flight.
 	leaving
 )
 
@@ -94,7 +94,7 @@ type loadedState struct {
 // read is a Read under way.
 type read struct {
 	Read
-	// cursor is the one that is scanned for, and records how many deliveries the read is charged for.
+	// cursor is the cursor that a scan is for. records is how many deliveries the budget is charged for during the read.
 	cursor  *cursor
 	records int
 	// void is set if the lane has started over since, and has no use for the answer.
@@ -114,7 +114,7 @@ func NewLoading(id models.LaneID, config *Config, share *budget.Share) *Lane {
 	return l
 }
 
-// Step takes in what has happened, and returns all that can be done now.
+// Step applies the inputs at the given time, and returns the effects that the caller must carry out.
 func (l *Lane) Step(now Time, inputs ...Input) *Effects {
 	l.now = now
 	clear(l.effects.Send)
@@ -136,7 +136,8 @@ func (l *Lane) takeIn(input Input) {
 		l.backlog.head = max(l.backlog.head, input.Head)
 	case Changed:
 		l.changed = true
-		// Every new direct send is announced, so those lanes first look whether more than that has happened.
+		// Every new direct send counts as a change, so starting over each time would be too costly. A lane of direct sends reads its state
+		// instead, and starts over only if its epoch has changed.
 		if !l.id.Direct() {
 			l.startOver()
 		}
@@ -179,7 +180,8 @@ func (l *Lane) advance() {
 	}
 }
 
-// startOver lets go of all that is not in flight. The lane goes on from what the database has once its writes are done.
+// startOver drops everything that is not in flight. Once its writes are stored, the lane reads its state from the database and goes on from
+// there.
 func (l *Lane) startOver() {
 	l.dropReady()
 	l.queue = queue{}
@@ -287,7 +289,7 @@ func (l *Lane) load(state *models.LaneState) {
 		l.health.adopt(state.Health, l.now.Wall)
 	}
 	if !l.loaded.damaged && (state.FailingSince != l.health.FailingSince || state.Outage != l.health.Outage) {
-		// A late write of the node before has replaced what users see of this one's health.
+		// The stored health, which users see, differs from this lane's: a late write of the previous node has replaced it. Store it again.
 		l.health.changed = true
 		l.journal.now()
 	}
@@ -302,8 +304,8 @@ func (l *Lane) load(state *models.LaneState) {
 	}
 }
 
-// probeAfterRepair has a failing receiver tried at once. A Retry-After from before the
-// repair ends too, so that one request goes alone and shows whether the receiver still asks for time.
+// probeAfterRepair tries a failing receiver at once, after a sign that it may be fixed, such as a successful test. Any Retry-After ends
+// too, so that one request goes alone and shows whether the receiver still asks for time.
 func (l *Lane) probeAfterRepair() {
 	l.probes.restart(l.now.Steady)
 	l.probes.oldest = true
@@ -323,7 +325,7 @@ func (l *Lane) forgetURL() {
 	l.journal.now().Pause = false
 }
 
-// checkClock notices that deadlines were counted from a time that is still to come, and undoes them.
+// checkClock detects that stored deadlines were counted from a time in the future, which means that a clock was wrong, and resets them.
 func (l *Lane) checkClock() {
 	h := &l.health
 	if h.LatestAt <= l.now.Wall.Add(clockSlack) {

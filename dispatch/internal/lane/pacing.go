@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// aheadFor is how much sending a lane keeps ready, so that it does not wait for commits.
+	// aheadFor sizes what a lane keeps ready so that it need not wait for commits: as many deliveries as its receiver accepted in this
+	// time.
 	aheadFor      = 100 * time.Millisecond
 	maxAhead      = 512
 	maxAheadBytes = 4 << 20
@@ -20,10 +21,10 @@ const (
 
 // throughput is how fast a lane's receiver has been taking deliveries.
 type throughput struct {
-	// brief and long count the successes of about the last aheadFor and promptFor, as of movedAt.
+	// brief and long are decaying counts of the successes in about the last aheadFor and promptFor. They were last updated at movedAt.
 	brief, long float64
 	movedAt     time.Duration
-	// size is that of the last delivery.
+	// size is the size in bytes of the last delivery that was answered.
 	size           int
 	prompt, silent bool
 }
@@ -56,8 +57,8 @@ func (t *throughput) ahead(now time.Duration) int {
 	return min(int(t.brief), maxAhead, maxAheadBytes/(t.size+1))
 }
 
-// need describes a request to the budget. A prompt receiver earns its requests with its
-// successes, so many that begin to hang at the same moment take little from the others.
+// need describes a request to the budget. A request counts as prompt only while those in flight are at most three times the recent
+// successes. So when many quick receivers begin to hang at once, they take little of the prompt pool.
 func (t *throughput) need(now time.Duration, bytes, inFlight int) budget.Need {
 	t.move(now)
 	return budget.Need{Bytes: bytes, Only: inFlight == 0, Prompt: t.prompt && float64(inFlight) <= 3*t.long, Silent: t.silent}
@@ -74,7 +75,7 @@ func newLimiter(perSecond float64) limiter {
 	return limiter{rate.NewLimiter(rate.Limit(perSecond), max(1, int(perSecond/100)))}
 }
 
-// allowed returns how many requests may start now, and with none the time until the next may.
+// allowed returns how many requests may start now. If that is 0, the duration says how long until the next may start.
 func (l limiter) allowed(now time.Duration) (int, time.Duration) {
 	if l.bucket == nil {
 		return math.MaxInt, 0
@@ -127,7 +128,7 @@ func (s *sizeLimit) succeed(accepted, most int) {
 		return
 	}
 	if s.grown {
-		// The last step held.
+		// The last doubling met no 413, so the next may come sooner.
 		s.patience = max(s.patience/2, firstPatience)
 	}
 	s.bytes = 2 * max(s.bytes, accepted)
@@ -135,7 +136,7 @@ func (s *sizeLimit) succeed(accepted, most int) {
 	s.grown = true
 }
 
-// within returns the limit for a format that allows so many bytes.
+// within returns the limit in bytes, capped at the format's own maximum.
 func (s *sizeLimit) within(most int) int {
 	if s.bytes == 0 {
 		return most

@@ -5,7 +5,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// What the lane's own records take: a delivery, and each event of a batch.
+// These are the bytes that the budget is charged for a lane's record of a delivery, and for each event in it.
 const (
 	deliveryBytes = 512
 	entryBytes    = 32
@@ -33,7 +33,7 @@ func (l *Lane) pick() {
 		return
 	}
 	wanted := l.freeRequests() + l.ahead()
-	// Topping up only from half empty gives each commit more to carry.
+	// Waiting until at most half of the wanted deliveries are ready lets each commit store more of them.
 	if wanted == 0 || len(l.hands.ready) > wanted/2 {
 		return
 	}
@@ -44,7 +44,8 @@ func (l *Lane) pick() {
 	}
 }
 
-// watchHolds reports whether anything may be picked. When a URL of direct sends is free again, its sends are read anew.
+// watchHolds reports whether the holds allow anything to be picked. A hold stops a webhook's lane entirely. A lane of direct sends only
+// leaves out the held URLs, and reads their sends again when they are free.
 func (l *Lane) watchHolds() bool {
 	blocked := l.health.Holds.blocked(l.now.Wall)
 	if !l.id.Direct() {
@@ -74,7 +75,7 @@ func (l *Lane) ahead() int {
 	return l.throughput.ahead(l.now.Steady)
 }
 
-// charge returns for how many more deliveries the budget has room. A lane with none ready always gets one.
+// charge asks the budget for room for more deliveries, and returns how many were granted. A lane with none ready always gets one.
 func (l *Lane) charge(wanted int) int {
 	granted := l.share.Keep(l.recordBytes(), wanted*l.bytesPerRecord()) / l.bytesPerRecord()
 	if len(l.hands.ready) == 0 {
@@ -85,7 +86,7 @@ func (l *Lane) charge(wanted int) int {
 
 func (l *Lane) bytesPerRecord() int { return deliveryBytes + entryBytes*l.loaded.batchSize }
 
-// recordBytes returns what the lane holds beside its requests, and what a read under way will add.
+// recordBytes returns the memory that the lane holds apart from its requests in flight, plus what a read under way will add.
 func (l *Lane) recordBytes() int {
 	if l.loaded == nil {
 		return 0
@@ -191,7 +192,8 @@ func (l *Lane) pickOldestFailed() found {
 	}
 }
 
-// foundNothingToProbeWith has a repair reach the deliveries whose schedule the outage has used up.
+// foundNothingToProbeWith handles a read that found no failed delivery to probe with. After a repair during an outage, it revives the
+// deliveries whose schedule the outage has used up, so that there is something to send.
 func (l *Lane) foundNothingToProbeWith() {
 	if l.probes.repaired && l.health.Outage {
 		l.revive(&models.Revival{After: l.health.Cleared, UpTo: l.health.Failures})
@@ -229,7 +231,7 @@ func (l *Lane) pickFresh(room int, probe bool) found {
 	}
 }
 
-// readQueue asks for some deliveries beyond those in the lane's hands, which the database still has as pending.
+// readQueue starts a read of pending deliveries. The database also has those in the lane's hands as pending, so the limit allows for them.
 func (l *Lane) readQueue(order models.QueueOrder, wanted int) found {
 	if l.reading != nil {
 		return waiting
@@ -309,7 +311,8 @@ func (l *Lane) scan(c *cursor, records, events int) found {
 	return waiting
 }
 
-// passUnwanted stores a cursor that has only passed events that the webhook does not get, when that is worth a write.
+// passUnwanted stores a cursor that has only moved over events that the webhook does not get. It does so after idleStride events, at the
+// end of a replay, or when storeAt has come.
 func (l *Lane) passUnwanted(c *cursor) {
 	switch passed := c.passed(); {
 	case passed == c.Position:

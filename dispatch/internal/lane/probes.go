@@ -4,15 +4,16 @@ import "time"
 
 const (
 	firstProbeGap = time.Second
-	// maxProbeGap leaves time for a request, so that sending resumes within a minute of the receiver.
+	// maxProbeGap is a little under a minute, which leaves time for a request, so that sending resumes within a minute of the receiver's
+	// recovery.
 	maxProbeGap = 55 * time.Second
-	// maxRoundEvents and maxOutageEvents bound the waiting events that are sent singly to a
-	// receiver that rejects. Past the second, each round has one, as for a receiver that is down.
+	// maxRoundEvents and maxOutageEvents bound the waiting events that are sent singly to a rejecting receiver, in one round and in the
+	// whole outage. After maxOutageEvents, each round has one event, as for a receiver that is down.
 	maxRoundEvents  = 100
 	maxOutageEvents = 1000
 )
 
-// probeGap returns the pause after so many earlier ones. It doubles.
+// probeGap returns the pause between two rounds of probes. It doubles with each earlier round, up to maxProbeGap.
 func probeGap(earlier int) time.Duration {
 	return min(firstProbeGap<<min(earlier, 16), maxProbeGap)
 }
@@ -24,7 +25,7 @@ type probes struct {
 	// nextAt is the steady time of the next round, and rounds counts those before.
 	nextAt time.Duration
 	rounds int
-	// rejecting is set if the receiver answered the last attempt itself.
+	// rejecting is set if the receiver rejected the last failed attempt, as opposed to being down or too busy.
 	rejecting bool
 	// size is how many events the round may take, and events how many of those are left.
 	// What is left stays good until the next round, so a new event need not wait for one.
@@ -33,7 +34,7 @@ type probes struct {
 	oldest bool
 	// held counts the probes in the lane's hands.
 	held int
-	// repaired is set from news of a repair until the next answer.
+	// repaired is set from when the lane learns of a repair until a probe is answered, or none is found to send.
 	repaired bool
 }
 
@@ -42,7 +43,7 @@ func (p *probes) restart(at time.Duration) {
 	*p = probes{nextAt: at, size: 1, rejecting: p.rejecting, held: p.held}
 }
 
-// begin starts a round, in an outage that has sent so many events singly.
+// begin starts a round. probed is how many events this outage has already sent singly.
 func (p *probes) begin(now time.Duration, probed int) {
 	p.rounds++
 	p.nextAt = now + probeGap(p.rounds)
@@ -59,13 +60,13 @@ func (p *probes) begin(now time.Duration, probed int) {
 func (p *probes) note(rejected bool) {
 	p.rejecting = rejected
 	if !rejected {
-		// The round has had its one event if any is gone.
+		// A receiver that is down gets one event a round. So one is left if the round has sent none yet, and otherwise none.
 		p.events = min(p.events, max(p.events-p.size+1, 0))
 	}
 }
 
-// turn decides between retries and events that were never tried. Retries come first,
-// until they fail: each failure then yields one request, and as much time as it took.
+// turn decides between retries and events that were never tried. Retries come first, until they fail. Each failed retry then gives new
+// events priority for one request, and for as long as that retry took.
 type turn struct {
 	owed  int
 	until time.Duration

@@ -15,17 +15,17 @@ type queue struct {
 	oldest []models.Delivery
 	// moreUntried is set while the database may have more untried ones.
 	moreUntried bool
-	// retryAt is no later than the next retry is due, and 0 if there is none.
+	// retryAt is when the lane next looks for a due retry. It may be too early, but never too late. It is 0 if there is no retry.
 	retryAt models.Millis
 	// after is the last id that an ordered lane has read.
 	after models.ID
 	// leftOut are the URLs whose direct sends the reads pass over, since they are held.
 	leftOut []uint32
-	// checked is set from a look for changes until the next read.
+	// checked is set once the lane has read its state to look for changes, and cleared by the next read of the queue.
 	checked bool
 }
 
-// reset forgets all but whether anything is pending.
+// reset empties the queue. earliestDue is the earliest due time of the lane's pending deliveries, or 0 if it has none.
 func (q *queue) reset(earliestDue models.Millis) {
 	// Reading the untried ones also finds the first retry.
 	*q = queue{moreUntried: earliestDue != 0}
@@ -42,7 +42,8 @@ func (q *queue) noteRetry(dueAt models.Millis) {
 
 func (q *queue) hasDueRetry(now models.Millis) bool { return q.retryAt != 0 && q.retryAt <= now }
 
-// asking is called when a read goes out. What is learnt while it is under way is then added to its answer.
+// asking is called when a read of the queue starts. It clears the hint that the read will answer, so that a hint which is set while the
+// read is under way is kept alongside the answer.
 func (q *queue) asking(order models.QueueOrder) {
 	q.checked = false
 	switch order {
@@ -54,7 +55,7 @@ func (q *queue) asking(order models.QueueOrder) {
 	}
 }
 
-// add takes in the answer to a read, but for the deliveries that are in the lane's hands.
+// add puts the rows that a read returned into the queue, except for the deliveries that are already in the lane's hands.
 func (q *queue) add(now models.Millis, asked *models.QueueQuery, rows []models.Delivery, isHeld func(models.ID) bool) {
 	cutShort := len(rows) == asked.Limit
 	for _, d := range rows {
@@ -87,7 +88,8 @@ func (q *queue) add(now models.Millis, asked *models.QueueQuery, rows []models.D
 	}
 }
 
-// leaveOut drops the direct sends to some URLs, and has those read again that are no longer among them.
+// leaveOut drops the direct sends to the given URLs from the queue. If a URL that was left out before is no longer among them, the queue is
+// read again.
 func (q *queue) leaveOut(urls []uint32) {
 	if slices.ContainsFunc(q.leftOut, func(url uint32) bool { return !slices.Contains(urls, url) }) {
 		q.moreUntried = true

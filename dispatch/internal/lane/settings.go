@@ -50,7 +50,7 @@ func (s settings) url() string {
 	return s.webhook.URI
 }
 
-// alert returns an alert about the lane. A direct send brings its own origin.
+// alert returns an alert about the lane. origin is used only for direct sends; a webhook's origin comes from its URI.
 func (s settings) alert(lane models.LaneID, kind api.AlertKind, origin, detail string) models.Alert {
 	alert := models.Alert{LaneID: lane, Kind: kind, URL: origin, Detail: detail}
 	if s.webhook != nil {

@@ -43,7 +43,7 @@ func (a *Answer) Outcome() metrics.Outcome {
 	}
 }
 
-// circumstances is all beside the answer that decides what becomes of a delivery.
+// circumstances is everything other than the answer that decides what becomes of a delivery.
 type circumstances struct {
 	now      models.Millis
 	schedule []time.Duration
@@ -64,7 +64,7 @@ type verdict struct {
 	givenUp bool
 }
 
-// judge is the manual's table of answers.
+// judge decides what an answer means for its delivery. It implements the documentation's table of answers.
 func judge(d models.Delivery, a *Answer, c circumstances) verdict {
 	v := verdict{Result: models.Result{WasDueAt: d.DueAt, Attempt: a.Attempt, Erasures: a.Erasures}, outcome: a.Outcome()}
 	d.Attempts++
@@ -100,8 +100,8 @@ func (v *verdict) split() {
 	v.Split = true
 }
 
-// throttle costs no attempt of the schedule, unless the answer is plainly about this one
-// delivery: the receiver turned it away when it had said it was ready, and takes others.
+// throttle handles an answer with Retry-After. That uses up no step of the schedule, unless the answer is plainly about this one delivery:
+// the receiver accepts others, and refused this one again after the wait that it had asked for.
 func (v *verdict) throttle(a *Answer, c circumstances) {
 	d := &v.Delivery
 	v.outcome = metrics.Throttled
@@ -111,14 +111,14 @@ func (v *verdict) throttle(a *Answer, c circumstances) {
 	case v.maySplit():
 		v.split()
 	default:
-		// The next step of the schedule needs its own evidence.
+		// The delivery must be found isolated again before a Retry-After costs it another step.
 		d.Isolated = false
 		v.reschedule(a, c)
 	}
 }
 
-// reject halves a batch that was rejected twice, once it is clear that the receiver works.
-// Such a receiver would have accepted the repeat if it had recorded the id, so no event is doubled.
+// reject handles a rejection. A batch that was rejected twice is halved, once it is clear that the receiver works. If such a receiver had
+// processed the batch and recorded its id, it would have accepted the repeat, so halving sends no event twice.
 func (v *verdict) reject(a *Answer, c circumstances) {
 	d := &v.Delivery
 	d.Rejections++
@@ -140,12 +140,13 @@ func (v *verdict) reject(a *Answer, c circumstances) {
 func (v *verdict) reschedule(a *Answer, c circumstances) {
 	d := &v.Delivery
 	if c.ordered && !a.invalid() && d.ScheduledAt != 0 {
-		// Giving the head up would lose an event for every schedule's length that the receiver is down.
+		// An ordered lane keeps trying its oldest delivery. If it gave up, it would lose one delivery for each length of the schedule that
+		// the receiver is down.
 		d.DueAt = c.now.Add(max(probeGap(d.Attempts-1)-a.Took, firstProbeGap))
 		return
 	}
 	if d.Step > 0 && d.Step <= len(c.schedule) {
-		// A time beyond the whole gap came from a wrong clock.
+		// A scheduled time that is further away than the whole gap, with its jitter, was set by a wrong clock.
 		d.ScheduledAt = min(d.ScheduledAt, c.now.Add(c.schedule[d.Step-1]*11/10)+1)
 	}
 	if d.ScheduledAt != 0 && d.ScheduledAt <= c.now.Add(-a.Took)+1 {
