@@ -69,7 +69,7 @@ func (s *Store) Account(ctx context.Context, id int64) (Account, error) {
 	return one[Account](ctx, s.reserve, where("id = ?", id))
 }
 
-// AccountChange is a change to an account's settings. One that is nil keeps its value.
+// AccountChange is a change to an account's settings. A field that is nil leaves its setting as it is.
 type AccountChange struct {
 	PasswordHash       *string
 	MaxEventsPerSecond *int
@@ -97,9 +97,8 @@ func (s *Store) EventLimits(ctx context.Context) (map[int64]int, error) {
 	return limits, err
 }
 
-// DeleteAccount removes an account and all that lets it call or be called.
-// Retention removes its events and deliveries with its next pass. The account with
-// the last admin key gets ErrLastAdmin.
+// DeleteAccount removes an account with its keys, secrets, sources and webhooks. Retention removes its events and deliveries with its next
+// pass. Deleting the account that has the last admin key returns ErrLastAdmin.
 func (s *Store) DeleteAccount(ctx context.Context, account int64) error {
 	return s.removeKeys(ctx, account, func(t *txn, log *Log) error {
 		t.touch(log)

@@ -34,12 +34,12 @@ type Alert struct {
 	// Detail is what went wrong last.
 	Detail      string
 	Occurrences int64
-	// ReleaseAt is when it stops summing up and goes out.
+	// ReleaseAt is when the alert is first sent. Until then, further alerts of the same kind and lane are added to it.
 	ReleaseAt Millis
-	// DueAt is when a node next tries to send it, and 0 once that is over.
+	// DueAt is when a node next tries to send the alert, and 0 once no more tries are to be made.
 	DueAt Millis
 	Tries int
-	// TakenBy names the channels that have it.
+	// TakenBy names the channels that have accepted the alert.
 	TakenBy []string `gorm:"serializer:json"`
 	// Failures has an entry for each channel whose last try failed.
 	Failures []AlertFailure `gorm:"serializer:json"`
@@ -50,7 +50,7 @@ type Alert struct {
 	WebhookDescription string `gorm:"->"`
 }
 
-// AlertFailure is why a channel does not have an alert.
+// AlertFailure says why an alert could not be sent through one channel.
 type AlertFailure struct {
 	Channel string
 	Error   string
@@ -58,7 +58,7 @@ type AlertFailure struct {
 	Reached []string `json:",omitempty"`
 }
 
-// Raise stores an alert, or adds it to the one that is summing up.
+// Raise stores an alert, or adds it to an alert of the same kind and lane that has not been released yet.
 func (s *Store) Raise(ctx context.Context, alert Alert) error {
 	return s.update(ctx, alert.LaneID.Account(), func(t *txn, _ *Log) error { return t.raise([]Alert{alert}) })
 }
@@ -140,7 +140,7 @@ func (s *Store) Alerts(ctx context.Context, account int64, holder string, before
 	})
 }
 
-// AlertTo returns the addresses that the holder of an alert's webhook has for it.
+// AlertTo returns the alert addresses of the holder of an alert's webhook.
 func (s *Store) AlertTo(ctx context.Context, alert Alert) ([]string, error) {
 	holders, err := all[Holder](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 		return db.Select("alert_to").Where("account_id = ? AND name = (SELECT holder FROM webhooks WHERE lane_id = ?)", alert.AccountID, alert.LaneID)
@@ -151,8 +151,8 @@ func (s *Store) AlertTo(ctx context.Context, alert Alert) ([]string, error) {
 	return holders[0].AlertTo, err
 }
 
-// ClaimAlert returns the alert that has been due longest, or ErrNotFound. No
-// other node gets it for a while; after that, this one is taken to have died.
+// ClaimAlert returns the alert that has been due longest, or ErrNotFound. No other node gets it for the duration hold. If it is not settled
+// by then, this node is assumed to have died, and the alert is due again.
 func (s *Store) ClaimAlert(ctx context.Context, hold time.Duration) (Alert, error) {
 	for {
 		due, err := s.alerts(ctx, func(db *gorm.DB) *gorm.DB {

@@ -15,7 +15,7 @@ import (
 
 // AllDeliveriesQuery picks deliveries of all accounts.
 type AllDeliveriesQuery struct {
-	// DeliveryQuery has no Account. Its Lanes may be of many accounts.
+	// DeliveryQuery is used without its Account. Its Lanes may belong to many accounts.
 	DeliveryQuery
 	// DirectOrigin adds every account's direct sends to that origin to the Lanes.
 	DirectOrigin string
@@ -109,7 +109,7 @@ func (s *Store) lanesByAccount(ctx context.Context, q AllDeliveriesQuery) (map[i
 	return byAccount, nil
 }
 
-// unbundleAll gives all deliveries that are formed by now their rows.
+// unbundleAll turns the bundles of all accounts into pending rows.
 func (s *Store) unbundleAll(ctx context.Context) error {
 	lanes, err := all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Table("bundles").Distinct("lane_id") })
 	if err != nil {
@@ -127,8 +127,8 @@ func (s *Store) unbundleAccounts(ctx context.Context, accounts []int64) error {
 	return nil
 }
 
-// newestByAccount returns the id of each account's newest delivery within a query's bounds and
-// states. It looks at no other condition, and takes any state for Delivered, which has no index.
+// newestByAccount returns the id of each account's newest delivery within a query's bounds and states, and ignores its other conditions. A
+// query for Delivered is treated as one for any state, since that state has no index.
 func (s *Store) newestByAccount(ctx context.Context, q DeliveryQuery) (map[int64]ID, error) {
 	newest := map[int64]ID{}
 	err := use(ctx, s.read, func(db *gorm.DB) error {
@@ -178,7 +178,8 @@ func (s *Store) OpenCountsIn(ctx context.Context, accounts []int64) (map[LaneID]
 	return s.openCountsWhere(ctx, where("logs.account_id IN ?", accounts))
 }
 
-// openCountsWhere goes through the accounts, since on MySQL the index of states has all delivered ones too.
+// openCountsWhere counts the pending and failed deliveries of the accounts that narrow selects. It looks them up account by account, since
+// on MySQL the index of states also has all delivered ones.
 func (s *Store) openCountsWhere(ctx context.Context, narrow func(*gorm.DB) *gorm.DB) (map[LaneID]OpenCounts, error) {
 	var pending, failed map[LaneID]int64
 	err := use(ctx, s.read, func(db *gorm.DB) (err error) {

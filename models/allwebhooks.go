@@ -16,7 +16,7 @@ import (
 // accountOfLane is LaneID.Account for the column lane_id.
 const accountOfLane = "(lane_id >> 32)"
 
-// WebhookSummary is the little of a webhook that is cheap to read for all of them.
+// WebhookSummary is the part of a webhook that is cheap enough to read for all webhooks at once.
 type WebhookSummary struct {
 	Lane         LaneID
 	Paused       bool
@@ -72,7 +72,7 @@ func (s *Store) WebhookSummaries(ctx context.Context, q SummaryQuery) (summaries
 		}
 		return scan(query, func(rows *sql.Rows) error {
 			var w WebhookSummary
-			// A damaged row must not hide the others. Its lane comes first, and has been read.
+			// The error is ignored so that a damaged row does not hide the others. The lane's id is the first column, so it has been read.
 			_ = rows.Scan((*int64)(&w.Lane), &w.Paused, (*int64)(&w.FailingSince), &w.Behind, &w.sealed)
 			summaries = append(summaries, w)
 			return nil
@@ -91,7 +91,7 @@ func (s *Store) URIOf(w WebhookSummary) string {
 	return target.URI
 }
 
-// LaneStatesOf returns some lanes of any accounts in the order of their ids, but for those of deleted webhooks.
+// LaneStatesOf returns the states of the given lanes, of any accounts, in the order of their ids. It leaves out deleted webhooks.
 func (s *Store) LaneStatesOf(ctx context.Context, lanes []LaneID) (states []LaneState, err error) {
 	if len(lanes) == 0 {
 		return nil, nil
@@ -103,7 +103,7 @@ func (s *Store) LaneStatesOf(ctx context.Context, lanes []LaneID) (states []Lane
 	return states, err
 }
 
-// AccountNames returns the usernames of those of some accounts that exist.
+// AccountNames returns the usernames of the given accounts, by id. Accounts that do not exist are left out.
 func (s *Store) AccountNames(ctx context.Context, accounts []int64) (map[int64]string, error) {
 	names := make(map[int64]string, len(accounts))
 	for part := range slices.Chunk(accounts, sqlbatch.MaxElements) {

@@ -24,8 +24,8 @@ type Appended struct {
 	Repeated int
 }
 
-// Append adds events to an account's log, all or none, and returns once they
-// are on disk. It keeps their Data.
+// Append adds events to an account's log, all or none, and returns once they are on disk. It retains their Data, so the caller must not
+// change it.
 func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (Appended, error) {
 	var appended Appended
 	var packed []chunk
@@ -48,10 +48,10 @@ func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (A
 	return appended, nil
 }
 
-// packAheadBytes is the size from which a call has chunks of its own.
+// packAheadBytes is the size from which a call's events are compressed before the commit, into chunks that no other call shares.
 const packAheadBytes = 16 << 10
 
-// packAhead compresses a call's events on its own goroutine, which keeps that time out of the commit.
+// packAhead compresses a call's events on the caller's goroutine, which keeps that time out of the commit.
 func packAhead(events []NewEvent) (chunks []chunk) {
 	for _, e := range events {
 		chunks = fill(chunks, Event{Size: len(e.Data), Data: e.Data})
@@ -116,7 +116,8 @@ func (t *txn) eventRows() *sqlbatch.Statement {
 	return &rows
 }
 
-// checkKeys finds a key that stands for two contents, before anything is changed.
+// checkKeys returns a KeyConflictError if an idempotency key was used for other content, earlier or within this call. It runs before
+// anything is changed.
 func (t *txn) checkKeys(account int64, events []NewEvent) error {
 	inCall := map[string][16]byte{}
 	for i, e := range events {

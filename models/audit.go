@@ -13,17 +13,17 @@ import (
 	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
-// auditKept is a year, also a leap year.
+// auditKept is how long entries of the audit trail are kept: a year, even a leap year.
 const auditKept = 366 * 24 * time.Hour
 
-// WholeGateway stands for the account of a change that belongs to none.
+// WholeGateway is the account id under which a change is audited that belongs to no account.
 const WholeGateway = 0
 
-// Actor is who makes a change. Only Via is set for someone who has the database itself.
+// Actor is who makes a change. For someone who works on the database directly, without a key, only Via is set.
 type Actor struct {
 	Via   api.Via
 	KeyID ID
-	// KeyAccount and Holder are the key's own, also when an admin acts for another account.
+	// KeyAccount and Holder say whose key made the change, even when an admin acts for another account.
 	KeyAccount string
 	Holder     string
 	Address    string
@@ -41,7 +41,7 @@ type Entry struct {
 	Object, Detail string
 }
 
-// errUnaudited is what keeps a change from forgetting its entry.
+// errUnaudited is returned when an API call tries to write without an audit entry, so that new code cannot forget one.
 var errUnaudited = errors.New("a call tried to write without an entry for the audit trail: use Store.update with a context from Audited")
 
 type auditKey struct{}
@@ -59,7 +59,7 @@ func Audited(ctx context.Context, entry Entry) context.Context {
 	return context.WithValue(ctx, auditKey{}, &pendingEntry{Entry: entry})
 }
 
-// refuseCall returns errUnaudited if a write that goes past the audit trail is a call's, and not waggle's own work.
+// refuseCall guards writes that have no audit entry. It returns errUnaudited if ctx belongs to an API call, and nil for waggle's own work.
 func refuseCall(ctx context.Context) error {
 	who, _ := ctx.Value(userKey{}).(user)
 	if who.kind == callShares {
@@ -68,8 +68,8 @@ func refuseCall(ctx context.Context) error {
 	return nil
 }
 
-// change is transact for a change to one account, with the context's entry in the same transaction.
-// Without an entry it refuses a call, and lets waggle's own work pass.
+// change is transact for a change to one account, and writes the context's audit entry in the same transaction. If the context has no
+// entry, an API call gets errUnaudited, while waggle's own work goes ahead.
 func (s *Store) change(ctx context.Context, account int64, locked []int64, work func(*txn) error) error {
 	pending, _ := ctx.Value(auditKey{}).(*pendingEntry)
 	if pending == nil {
@@ -99,7 +99,7 @@ func (s *Store) updateGateway(ctx context.Context, work func(*txn) error) error 
 	return withinShare(ctx, s.write, func(ctx context.Context) error { return s.change(ctx, WholeGateway, nil, work) })
 }
 
-// Audit stores the context's entry by itself, for a deed that leaves nothing else in the database.
+// Audit stores only the context's entry, for an action that changes nothing else in the database.
 func (s *Store) Audit(ctx context.Context, account int64) error {
 	return withinShare(ctx, s.write, func(ctx context.Context) error {
 		return s.change(ctx, account, nil, func(*txn) error { return nil })
@@ -118,7 +118,7 @@ func (t *txn) auditNewAccount(ctx context.Context, account int64) error {
 // audit writes an entry. The statement goes to the database with the transaction's next one.
 func (t *txn) audit(account int64, e Entry) error {
 	id := t.store.NewID()
-	// Without such an account, MAX still gives one row.
+	// MAX makes the SELECT return one row even if there is no such account.
 	insert := sqlbatch.ForKeys(`INSERT INTO audit (id, account_id, via, key_id, key_account, holder, address, action, object, detail, account, folded_account)
 		SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, COALESCE(MAX(username), ''), COALESCE(MAX(folded_name), '') FROM accounts WHERE id IN (…)`,
 		id[:], account, string(e.Via), e.KeyID[:], e.KeyAccount, e.Holder, e.Address, string(e.Action), e.Object, e.Detail)
@@ -132,7 +132,7 @@ type AuditQuery struct {
 	// Account is a name, which several accounts may have had in turn. AccountID tells them apart.
 	Account   string
 	AccountID int64
-	// Action is a whole one, or its part before the dot.
+	// Action is a full action name, or only its part before the dot, which picks all actions that begin with it.
 	Action, Object, Holder string
 	KeyID                  ID
 

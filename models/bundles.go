@@ -29,7 +29,7 @@ const (
 	minBundled = 4
 	// bundleWatch is how long the writer waits for a bundle's successes. After that, the bundle stays until it is unbundled.
 	bundleWatch = time.Minute
-	// bundleColumns begins with the id of the bundle's first delivery.
+	// bundleColumns are the columns of the table bundles. A bundle's id is that of its first delivery.
 	bundleColumns = "id, lane_id, deliveries"
 )
 
@@ -43,7 +43,7 @@ type openBundle struct {
 // transaction that fails leaves no trace here. Forgetting one does no harm.
 type openBundles struct{ byLane sync.Map }
 
-// keep takes over what a transaction has committed.
+// keep stores the open bundles as a committed transaction has left them.
 func (o *openBundles) keep(t *txn) {
 	for lane, bundles := range t.bundles {
 		if len(bundles) == 0 {
@@ -156,7 +156,8 @@ func (t *txn) unbundle() error {
 			rows.Add(d.pendingValues()...)
 			key := deliveryKey{bundle.lane.Account(), d.ID}
 			if stored, asked := t.concerned[key]; asked && stored == nil {
-				// It was read before it had its row, which gets this from the column's default.
+				// The delivery was looked up before it had a row. The new row is doubtful by the column's default, so the copy in memory
+				// must be too.
 				d.Doubtful = true
 				t.concerned[key] = &d
 			}
@@ -192,7 +193,7 @@ func (s *Store) unbundle(ctx context.Context, lanes laneRange) error {
 	}
 	var damage error
 	err = withinShare(ctx, s.write, func(ctx context.Context) error {
-		// The transaction itself unbundles.
+		// transact unbundles before it calls this function, so all that is left to do is to report damage.
 		return s.transact(ctx, []int64{lanes.first.Account()}, func(t *txn) error {
 			damage = t.damage[lanes.first]
 			return nil

@@ -10,7 +10,7 @@ import (
 
 // The lengths of the WAL, in pages, at which the checkpointer tries harder.
 const (
-	// quickPages is how much is copied so quickly that commits may wait for it.
+	// quickPages is a length that is copied so quickly that commits can be held back meanwhile.
 	quickPages = 4 << 20 / pageSize
 	// copyAtPages is when the WAL is copied into the database beside the commits.
 	copyAtPages = 24 << 20 / pageSize
@@ -33,9 +33,9 @@ const (
 // does that inside one of them, while all publishers wait, and never starts the WAL over while
 // readers overlap. The checkpointer also empties the WAL after an erasure, since it has old pages.
 type checkpointer struct {
-	// own is a connection of its own, which waits readersGet for a lock. writing is the one that commits.
+	// own is the checkpointer's own connection, which waits up to readersGet for a lock. writing is the connection that commits use.
 	own, writing *sql.DB
-	// readers are the accounts' calls.
+	// readers limits the reads of the accounts' API calls, and lets the checkpointer interrupt them.
 	readers   *shares
 	sweeper   *leftovers.Sweeper
 	committed chan struct{}
@@ -45,7 +45,7 @@ type checkpointer struct {
 	stuckAt int
 	// interrupted is set once the accounts' calls were interrupted for that reader.
 	interrupted bool
-	// scrubbed is the erasures' count as of which the WAL has been emptied.
+	// scrubbed is the count of erasures at the time the WAL was last emptied.
 	scrubbed erasureCount
 }
 
@@ -55,7 +55,8 @@ type walState struct{ pages, copied int }
 // erasureCount changes with each erasure, and with each deletion of an account.
 type erasureCount struct {
 	erasures, deletedAccounts int64
-	// known is false at the start, since a crash may have come between an erasure and the emptying.
+	// known is false in the zero value, so that the WAL is emptied once after a start: a crash may have come between an erasure and the
+	// emptying.
 	known bool
 }
 
@@ -155,8 +156,8 @@ func (c *checkpointer) copyBetweenCommits(mode string) (wal walState, done bool)
 	return wal, done && err == nil
 }
 
-// startOver holds the commits back until the WAL is copied and no reader needs
-// it, and reports whether that came about. Readers that begin after the copying do not need it.
+// startOver holds the commits back until the WAL is copied and no reader needs it, so that it can be written from its start again. It
+// reports whether that succeeded. Readers that begin after the copying do not need the WAL.
 func (c *checkpointer) startOver(mode string) bool {
 	wal, done := c.copyBetweenCommits(mode)
 	c.stuckAt = -1
@@ -193,8 +194,8 @@ func (c *checkpointer) scrub() bool {
 	return true
 }
 
-// checkpoint reports whether it did all that its mode asks. After a failure the
-// WAL keeps all it has, and commits report a full disk themselves.
+// checkpoint runs a WAL checkpoint, and reports whether it did all that its mode asks. It returns no error: after a failure the WAL loses
+// nothing, and commits report a full disk themselves.
 func checkpoint(pool *sql.DB, mode string) (wal walState, done bool) {
 	var busy bool
 	err := pool.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint("+mode+")").Scan(&busy, &wal.pages, &wal.copied)

@@ -13,14 +13,14 @@ import (
 
 const chunkColumns = "account_id, last_seq, first_seq, created_at, heads, data"
 
-// What a query reads in the place of the column data.
+// A query selects one of these as the column data, to read or to skip the events' Data.
 const (
 	withData    = "data"
 	withoutData = "NULL"
 )
 
-// chunk is a row of the table events: neighbouring events of one commit, and so of one time.
-// It has those that are left of the events from first to last. Its key, last, never changes.
+// chunk is a row of the table events. It has neighbouring events of one commit, which therefore share their time. It covers the positions
+// from first to last, though retention may have removed some of those events. last is its key, and never changes.
 type chunk struct {
 	first, last int64
 	events      []Event
@@ -57,7 +57,7 @@ func (c *chunk) entries(yield func(chunkformat.Entry) bool) {
 
 func (c *chunk) compress() { c.data = chunkformat.Data(c.entries) }
 
-// values returns those of chunkColumns.
+// values returns the chunk's values in the order of chunkColumns.
 func (c *chunk) values(account int64) []any {
 	if c.data == nil {
 		c.compress()

@@ -31,7 +31,7 @@ func (m Millis) Optional() *time.Time {
 	return new(m.Time())
 }
 
-// orNull keeps a time that is not set out of an index.
+// orNull returns NULL for a time that is not set, which keeps its row out of an index.
 func (m Millis) orNull() any {
 	if m == 0 {
 		return nil
@@ -42,7 +42,7 @@ func (m Millis) orNull() any {
 // Now returns the present as it is stored. It follows a jump of the system's clock only once that has lasted.
 func Now() Millis {
 	now := time.Now()
-	// Round(0) drops the monotonic reading, so the first difference has the jumps and the second has not.
+	// Round(0) drops the monotonic reading, so the first difference includes the wall clock's jumps and the second does not.
 	jumped := now.Round(0).Sub(startedAt.Round(0)) - now.Sub(startedAt)
 	return At(now.Add(-systemClock.distrusted(jumped, now.Sub(startedAt))))
 }
@@ -59,15 +59,15 @@ const (
 	jumpLastsFor = 30 * time.Second
 )
 
-// jumpFilter keeps a clock that is wrong for a moment out of stored times. Those never
-// fall within a log, and they decide what retention removes, so a wrong one would do lasting harm.
+// jumpFilter keeps a clock that is wrong for a moment out of stored times. The times in a log can never go back, and they decide what
+// retention removes, so a wrong one would do lasting harm.
 type jumpFilter struct {
-	// believed is the sum of the jumps that are followed, and doubting is set while one is not.
+	// believed is the sum of the clock's jumps that Now follows. doubting is set while there is a jump that it does not follow yet.
 	believed atomic.Int64
 	doubting atomic.Bool
 
 	mu sync.Mutex
-	// doubted is the sum with that jump, and since the steady time at which it was first seen.
+	// doubted is the sum of the jumps including the doubted one, and since is the steady time at which that one was first seen.
 	doubted, since time.Duration
 }
 

@@ -32,7 +32,8 @@ func (t *txn) deliveryQuery(account int64, ids []ID) sqlbatch.Query {
 	return query
 }
 
-// readConcerned returns those of some deliveries that are stored, each once. A group has read them beforehand.
+// readConcerned returns the stored deliveries with these ids, each once. In a group commit they have been read already, so it makes no
+// query.
 func (t *txn) readConcerned(account int64, ids []ID) ([]Delivery, error) {
 	if len(ids) == 0 {
 		return nil, nil

@@ -5,14 +5,14 @@ import (
 	"time"
 )
 
-// With events spread over many accounts, each makes a batch of its own, and costs the database
-// several rows for each webhook. When the database can hardly keep up with that, batches that
-// wait a little carry more events and cost it less. These say when that is, and how long they wait.
+// When events are spread over many accounts, each event makes a batch of its own, and costs the database several rows for each webhook. If
+// the database can hardly keep up with that, it is crowded, and batches wait a little so that they carry more events. These constants say
+// when the database counts as crowded, and how long batches then wait.
 const (
-	// A commit shows crowding if it has at least crowdAccounts and takes longer than quickCommit.
+	// A commit shows crowding if it writes to at least crowdAccounts accounts and takes longer than quickCommit.
 	crowdAccounts = 16
 	quickCommit   = 10 * time.Millisecond
-	// Batches wait windowFactor times as long as such commits have lately been over quickCommit.
+	// Batches wait windowFactor times the average by which such commits have lately exceeded quickCommit, up to maxCrowdedWindow.
 	windowFactor     = 30
 	maxCrowdedWindow = 500 * time.Millisecond
 	// crowdingLasts is how long the last such commit counts.
@@ -26,7 +26,7 @@ type crowding struct {
 	seenAt time.Time
 }
 
-// note takes in a commit. One slow commit alone moves the average little.
+// note adds a commit to the moving average. One slow commit alone changes it little.
 func (c *crowding) note(now time.Time, accounts int, took time.Duration) {
 	if accounts < crowdAccounts {
 		return

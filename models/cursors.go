@@ -36,7 +36,7 @@ func (f Cursor) Selects(e *Event, grant *Grant, parse Parser) bool {
 	return f.Wants(e) && grant.Selects(f.Spans.At(e.Seq), e, parse)
 }
 
-// wantsOf reports whether the cursor may want some, and surely wants all, of a tally's events.
+// wantsOf reports whether the cursor may want some of the events that a tally counts, and whether it surely wants every one.
 func (f Cursor) wantsOf(b block, sum tally) (some, every bool) {
 	part := b.within(stretch{f.Position, f.Last})
 	if part.after >= part.upTo || sum.events == 0 {
@@ -64,7 +64,7 @@ func (f Cursor) survey(b block) (sure int64, unsure bool) {
 type Backlog struct {
 	Events   int64
 	OldestAt Millis
-	// Replaying counts what is left of a webhook's replays. It is apart, since their age is no sign of trouble.
+	// Replaying counts the events left in a webhook's replays. They are counted separately, since their age is no sign of trouble.
 	Replaying int64
 	// OldestReplayingAt is when the oldest of those events was published.
 	OldestReplayingAt Millis
@@ -90,7 +90,8 @@ func (s *Store) Backlogs(ctx context.Context, account int64, webhooks []LaneStat
 	return backlogs, err
 }
 
-// countBacklogs reads events only of the blocks in which a cursor starts, ends or changes its filters.
+// countBacklogs counts each cursor's events from the tallies. It reads the events of a block only where the tallies cannot tell, as when a
+// cursor starts, ends or changes its filters there, or to find the time of a cursor's oldest event.
 func countBacklogs(db *gorm.DB, account int64, cursors []Cursor) ([]Backlog, error) {
 	over := stretch{after: Endless}
 	for _, cursor := range cursors {
@@ -146,8 +147,8 @@ type Page struct {
 // lookAhead is how far one query looks for a block worth reading.
 const lookAhead = 16 * blockSize
 
-// NextPage reads about so many bytes on from a cursor's cursor, up to a position
-// that is committed. The page begins later where the cursor wants nothing before it.
+// NextPage reads about the given number of bytes of events after a cursor's position, but not beyond upTo, which must be committed. It
+// skips blocks in which the cursor wants nothing, so the page may begin later than the cursor.
 func (s *Store) NextPage(ctx context.Context, cursor Cursor, upTo, bytes int64) (Page, error) {
 	over := stretch{cursor.Position, min(upTo, cursor.Position+lookAhead)}
 	page := Page{After: over.upTo, UpTo: over.upTo}

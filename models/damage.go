@@ -30,7 +30,7 @@ func Unavailable(err error) bool {
 		return true
 	}
 	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		// These classes of SQLSTATE blame the statement or its values. The server also puts its limits into the last.
+		// These classes of SQLSTATE blame the statement or its values. But the server also reports its own limits under class 42.
 		const tooManyConnections, overLimit = 1203, 1226
 		blamesStatement := slices.Contains([]string{"21", "22", "23", "42"}, string(e.SQLState[:2]))
 		return !blamesStatement || e.Number == tooManyConnections || e.Number == overLimit

@@ -28,12 +28,12 @@ const (
 // which SQLite uses only for a query that has it literally.
 const notDelivered = "state <> 1"
 
-// A pending delivery that waits for no time has one of these as its DueAt.
-// So each kind is a range of an index, and no clock can hold it back.
+// A pending delivery that need not wait has one of these two constants as its DueAt, instead of a real time. Each kind is then one range of
+// an index, and a wrong clock cannot hold it back.
 const (
 	// Untried is for one that has had no attempt.
 	Untried Millis = 1
-	// AtOnce is for a retry that goes before all those that are due at a time.
+	// AtOnce is for a retry that goes before all retries that have a real due time.
 	AtOnce Millis = 2
 )
 
@@ -55,7 +55,7 @@ type Delivery struct {
 	// Seqs are the positions of its events, rising. A direct send or a test has a Payload instead.
 	// A skip, an erasure or a grant can take events away. Nothing adds any.
 	Seqs []int64
-	// Size is about that of its body.
+	// Size is the approximate size of the request's body, in bytes.
 	Size int
 	// URLKey tells the URLs of one origin's direct sends apart. It is 0 for a webhook.
 	URLKey uint32
@@ -71,7 +71,7 @@ type Delivery struct {
 	Step, Attempts int
 	AttemptedAt    Millis
 
-	// LastFailure is the number of its last failure among all those of its lane.
+	// LastFailure is the number of the delivery's last failed attempt. A lane numbers all its failed attempts in order.
 	LastFailure int64
 	// Rejections counts the attempts that the receiver itself refused.
 	Rejections int
@@ -79,10 +79,10 @@ type Delivery struct {
 	Isolated bool
 	// Half is set on one that came from a split.
 	Half bool
-	// Doubtful is set on a batch that the receiver may have processed, which is then never
-	// halved by itself. It is stored before each send, and the result may take it back.
+	// Doubtful is set on a batch that the receiver may have processed. Such a batch is never halved automatically. It is stored as set
+	// before each send, and only that send's result can clear it.
 	Doubtful bool
-	// Claim names the send that last stored the doubt, and so may take it back. It is 0 for the first.
+	// Claim is a random number that identifies the send that last set Doubtful. Only that send may clear it. It is 0 for the first send.
 	Claim int64
 }
 
@@ -120,13 +120,13 @@ func (d *Delivery) Split() []Delivery {
 }
 
 const (
-	// formedColumns are those that a delivery is born with, and changingColumns those that it may get later.
+	// formedColumns are set when a delivery is formed, and changingColumns change as it is sent.
 	formedColumns   = "account_id, id, lane_id, url_key, size, reach, seqs"
 	changingColumns = "state, closed, due_at, scheduled_at, step, attempts, attempted_at, last_failure, rejections, isolated, half, doubtful, claim"
 	deliveryColumns = "id, lane_id, url_key, size, seqs, " + changingColumns
 )
 
-// pendingRows is for new deliveries. They are about to be sent, and so get the column doubtful's default of 1.
+// pendingRows returns the statement that inserts new deliveries. They are about to be sent, so the column doubtful keeps its default of 1.
 func pendingRows() sqlbatch.Statement {
 	return sqlbatch.Into("INSERT", "deliveries", formedColumns+", due_at, state, scheduled_at, attempts").With("0", "1", "0")
 }
@@ -134,7 +134,8 @@ func pendingRows() sqlbatch.Statement {
 // pendingValues returns a row of pendingRows.
 func (d *Delivery) pendingValues() []any { return append(d.values(), d.DueAt.orNull()) }
 
-// changedRows is for deliveries as a whole. They must have been read in the same transaction, or be new.
+// changedRows returns the statement that inserts or overwrites whole deliveries. They must be new, or have been read in the same
+// transaction.
 func changedRows(d dialect) sqlbatch.Statement {
 	return sqlbatch.Into("INSERT", "deliveries", formedColumns+", "+changingColumns).
 		Ending(d.overwrite("account_id, id", "reach, seqs, "+changingColumns))
@@ -149,7 +150,7 @@ func (t *txn) save(deliveries ...Delivery) {
 	}
 }
 
-// values returns those of formedColumns.
+// values returns the delivery's values in the order of formedColumns.
 func (d *Delivery) values() []any {
 	seqs := chunkformat.AppendPositions(nil, d.Seqs)
 	return append(make([]any, 0, 12), d.LaneID.Account(), d.ID[:], int64(d.LaneID), int64(d.URLKey), int64(d.Size), d.reach(), seqs)
@@ -220,10 +221,9 @@ func (s *Store) Delivery(ctx context.Context, account int64, id ID) (Delivery, e
 	return found[0], nil
 }
 
-// A delivery's reach is the position of its last event, under a level that
-// bounds how far back its first one is: less than 16 to the power of the level.
-// So the deliveries that name an event are one short range of reaches for each
-// level, with one index entry for a delivery and none for its events.
+// The column reach lets the deliveries that carry an event be found with one index entry for each delivery, and none for its events. Its
+// low 48 bits are the position of the delivery's last event. The bits above are a level: the first event is less than 16^level positions
+// before the last. So the deliveries that may carry an event are one short range of reaches for each level.
 const levels = 12
 
 func levelOf(distance int64) int { return (bits.Len64(uint64(distance)) + 3) / 4 }

@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	// fewLanes is how many lanes are listed by asking each for its newest.
+	// fewLanes is the most lanes for which a list makes one query for each lane. With more, it walks all of the account's deliveries.
 	fewLanes = 32
-	// fewPending is how many pending deliveries are listed by sorting them.
+	// fewPending is the most pending deliveries that a list reads from the lanes' queues and sorts. With more, it walks the index of
+	// states.
 	fewPending = 5000
 )
 
@@ -31,7 +32,7 @@ type DeliveryQuery struct {
 	// Before is the last id of the previous page.
 	Before ID
 	Limit  int
-	// from is the least id.
+	// from, if it is set, is the lowest id that the query picks.
 	from ID
 }
 
@@ -53,7 +54,7 @@ func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) (found []Delive
 		return err
 	})
 	slices.SortFunc(found, newestFirst)
-	// A test that is under way is pending and not due, and so in two parts.
+	// A test that is under way is pending but has no due time, so two of the queries may return it.
 	found = slices.CompactFunc(found, func(a, b Delivery) bool { return a.ID == b.ID })
 	return found[:min(len(found), q.Limit)], err
 }
@@ -70,7 +71,7 @@ func (q DeliveryQuery) openStates() []State {
 	}
 }
 
-// listParts returns queries that each need little of one index, and together hold the page.
+// listParts returns queries that each read a short range of one index. Their results together contain the page.
 func (s *Store) listParts(db *gorm.DB, q DeliveryQuery) (parts []*gorm.DB, err error) {
 	states := q.openStates()
 	if states == nil {

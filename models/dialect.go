@@ -7,22 +7,22 @@ import (
 	"gorm.io/gorm"
 )
 
-// dialect is all in which the queries of the two databases differ.
+// dialect has everything in which the queries for SQLite and MySQL differ.
 type dialect struct {
 	shared bool
 	// forUpdate ends a SELECT that locks its rows.
 	forUpdate string
-	// indexHint, with an index's name, follows a table's name.
+	// indexHint is the format of the hint that follows a table's name to force an index. Its argument is the index's name.
 	indexHint string
 	// deliveriesKey is the name of the index that is the primary key of deliveries.
 	deliveriesKey string
 	// finishedIndex has the deliveries that are not due, by lane and id.
 	finishedIndex string
-	// onConflict, with a table's key, starts the assignments of an upsert.
+	// onConflict returns the clause that starts the assignments of an upsert, given the table's key.
 	onConflict func(key string) string
-	// incoming, with a column's name, is the value that an upsert tried to insert.
+	// incoming is the format of the expression for the value that an upsert tried to insert. Its argument is the column's name.
 	incoming string
-	// prepares is set where all statements are worth keeping, and cheap to run many of.
+	// prepares is set for SQLite, where statements are worth keeping prepared, and running many of them is cheap.
 	prepares bool
 	// transient reports whether a transaction was rolled back and may succeed if run again.
 	transient func(error) bool
@@ -36,10 +36,10 @@ func (d dialect) indexed(db *gorm.DB, index string) *gorm.DB {
 	return db.Table("deliveries " + d.using(index))
 }
 
-// using follows the name of a table that is to be read through one index.
+// using returns the hint that follows a table's name to have it read through one index.
 func (d dialect) using(index string) string { return fmt.Sprintf(d.indexHint, index) }
 
-// inThisOrder joins a table that is read after those before it, whatever the planner thinks.
+// inThisOrder returns the JOIN keyword that makes the planner read a table after those before it.
 func (d dialect) inThisOrder() string {
 	if d.shared {
 		return "STRAIGHT_JOIN"
@@ -66,8 +66,8 @@ func (d dialect) newestOfEachAccount(db, deliveries *gorm.DB) *gorm.DB {
 	return db.Raw("SELECT account_id, (?) FROM logs WHERE NOT deleted", newest)
 }
 
-// byPrimaryKey follows the name of a table whose rows are locked by their keys. Where
-// the keys are most of the table, MySQL would scan it, and wait for the locks of other rows.
+// byPrimaryKey returns the hint that follows the name of a table whose rows are locked by their keys. Without it, MySQL would scan the
+// table when the keys are most of it, and wait for the locks of other rows.
 func (d dialect) byPrimaryKey() string {
 	if d.shared {
 		return " FORCE INDEX (PRIMARY)"
@@ -83,7 +83,8 @@ func (d dialect) deleteByPrimaryKey(table string) string {
 	return "DELETE FROM " + table
 }
 
-// accumulate ends an INSERT whose sums are added to an existing row's, and whose peaks raise them.
+// accumulate returns the end of an INSERT for the case that the row exists: the columns in sums are added to, and those in peaks keep the
+// greater value.
 func (d dialect) accumulate(key string, sums, peaks []string) string {
 	var assignments []string
 	for _, column := range sums {
@@ -95,7 +96,7 @@ func (d dialect) accumulate(key string, sums, peaks []string) string {
 	return d.upsert(key, assignments...)
 }
 
-// overwrite ends an INSERT that sets some columns of a row that exists.
+// overwrite returns the end of an INSERT that replaces the given columns if the row exists.
 func (d dialect) overwrite(key, columns string) string {
 	var assignments []string
 	for column := range strings.SplitSeq(columns, ", ") {

@@ -26,8 +26,8 @@ func (s *Store) ErasePayload(ctx context.Context, d Delivery) error {
 	})
 }
 
-// Erase takes an erased event out of the delivery, and reports whether that changes it. One
-// that has arrived keeps its list of events. One that has no other event is closed.
+// Erase takes an erased event out of the delivery, and reports whether that changed it. A batch that was delivered keeps its list of
+// events. A delivery that has no other event is closed.
 func (d *Delivery) Erase(seq int64) bool {
 	switch {
 	case d.Closed != NotClosed || d.Splittable() && d.State == Delivered:

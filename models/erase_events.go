@@ -33,9 +33,9 @@ func (s *Store) EraseEvent(ctx context.Context, account int64, id ID) error {
 
 // eraseStep is what one transaction has done of a list of events.
 type eraseStep struct {
-	// done counts those at the start of the list that it has dealt with, at least one.
+	// done is how many events at the start of the list the transaction has dealt with. It is at least one.
 	done int
-	// erased leaves out those that were erased or removed already.
+	// erased counts the events that it erased, which leaves out those that were erased or removed already.
 	erased int64
 }
 

@@ -24,10 +24,10 @@ const (
 type Erasure struct {
 	ID        ID
 	AccountID int64
-	// Condition names a customer, so it is stored encrypted, in Sealed.
+	// Condition may identify a customer, so it is stored encrypted, in Sealed.
 	Condition string `gorm:"-"`
 	Sealed    []byte
-	// It has yet to look at the events after one position and up to another.
+	// The erasure has yet to look at the positions after After and up to Last.
 	After int64 `gorm:"column:after_seq"`
 	Last  int64 `gorm:"column:last_seq"`
 	// WorkedAt is its last sign of life.
@@ -70,10 +70,10 @@ func (s *Store) TakeOverErasure(ctx context.Context, since Millis) (Erasure, err
 	return e, err
 }
 
-// FinishErasure erases what is left to do of an erasure, in many short transactions, and counts the events.
+// FinishErasure does the rest of an erasure, in many short transactions, and returns how many events it erased.
 func (s *Store) FinishErasure(ctx context.Context, e Erasure, matches Matcher) (count int64, err error) {
 	notedAt := time.Now()
-	// note stores that all up to a position is done, if that is due.
+	// note stores that the erasure has got as far as a position, at most once in erasureNoteEvery.
 	note := func(done int64) error {
 		if time.Since(notedAt) < erasureNoteEvery {
 			return nil

@@ -10,13 +10,14 @@ import (
 // Event is an entry of an account's log.
 type Event struct {
 	Seq int64
-	// CreatedAt never falls as Seq rises.
+	// CreatedAt is when the event was published. It is never earlier than that of the event before it.
 	CreatedAt    Millis
 	Name, Module string
 	// Size is the length of Data, and 0 once that is erased.
 	Size int
 	Data []byte
-	// Plain is that of wire.Event. It is not stored.
+	// Plain says that Data is known to have no member named Action, which saves searching it for each request. See wire.Event. It is not
+	// stored.
 	Plain bool
 }
 
@@ -40,7 +41,7 @@ func eventsAt(db *gorm.DB, account int64, seqs []int64, data string) (map[int64]
 	keep := func(c chunk) {
 		for _, e := range c.events {
 			if _, wanted := slices.BinarySearch(seqs, e.Seq); wanted {
-				// The copy lets go of the rest of the chunk.
+				// Copying Data lets the rest of the chunk be garbage collected.
 				e.Data = slices.Clone(e.Data)
 				events[e.Seq] = e
 			}
@@ -119,13 +120,13 @@ func (s *Store) OldestEventAt(ctx context.Context, account int64) (Millis, error
 // probesAtOnce is how many places of a log one step of seqAt looks at.
 const probesAtOnce = 32
 
-// seqAt returns a position up to which all events were published by a time, and after which none was.
+// seqAt returns the position that divides a log at a time: the events up to it were published by then, and those after it later.
 func seqAt(db *gorm.DB, log Log, at Millis) (int64, error) {
 	if at >= log.ChangedAt {
 		return log.Head, nil
 	}
 	unknown := stretch{0, log.Head}
-	// Looking at the oldest event alone first settles the common case of retention at once.
+	// The first step probes only the oldest event. That settles retention's usual case, in which no event is old enough.
 	for probes := int64(1); unknown.after < unknown.upTo; probes = probesAtOnce {
 		var err error
 		if unknown, err = narrowDown(db, log.AccountID, unknown, at, probes); err != nil {
@@ -158,7 +159,7 @@ func narrowDown(db *gorm.DB, account int64, over stretch, at Millis, probes int6
 			over.after = max(over.after, c.LastSeq)
 		}
 	}
-	// From the first start that is not before those chunks, the probe found a later event or none.
+	// The first probe that starts at or after the new lower bound found a later event or none, so its start is the new upper bound.
 	if i, _ := slices.BinarySearch(starts, over.after); i < len(starts) {
 		over.upTo = starts[i]
 	}

@@ -25,7 +25,8 @@ func (f Fields) Value() (driver.Value, error) {
 	return string(text), err
 }
 
-// Scan implements sql.Scanner. What cannot be read is no error, so that one damaged row does not fail a query for many.
+// Scan implements sql.Scanner. A value that cannot be read sets Damaged and returns no error, so that one damaged row does not fail a query
+// for many.
 func (f *Fields) Scan(stored any) error {
 	*f = Fields{}
 	if err := scanJSON(stored, f); err != nil {

@@ -19,7 +19,7 @@ type gathering struct {
 	complete chan struct{}
 }
 
-// arrive may be called on nil.
+// arrive counts a caller that has come back. It does nothing if g is nil.
 func (g *gathering) arrive() {
 	if g == nil {
 		return
@@ -30,7 +30,8 @@ func (g *gathering) arrive() {
 	}
 }
 
-// gather is called before a group's callers are answered, and the function that it returns after that.
+// gather prepares to wait for a group's callers to call again. Call it before they are answered, and call the function that it returns
+// afterwards. That waits until all are back, or for gatherFor at most.
 func (w *writer) gather(g *group, took time.Duration) (wait func()) {
 	callers, size := 0, 0
 	for _, j := range g.jobs {

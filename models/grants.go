@@ -16,15 +16,15 @@ import (
 // grantDelay is how long a change of a grant may take to reach every node.
 const grantDelay = 5 * time.Second
 
-// Grant is what a holder may have of its account's events. The zero value gives all.
+// Grant says which of its account's events, and which of their fields, a holder may see. The zero value allows everything.
 type Grant struct {
 	// Filters is empty for events of every name.
 	Filters filter.Set   `json:",omitempty"`
 	Where   *shape.Where `json:",omitzero"`
 	shape.Fields
-	// Since is 0 unless it was given. A webhook then gets whatever is published after it was registered.
+	// Since withholds the events that were published before it. If it is 0, a webhook gets whatever is published after it was registered.
 	Since Millis `json:",omitzero"`
-	// NarrowedAt is the last change that may have taken something away.
+	// NarrowedAt is the time of the last change that may have made the grant withhold more.
 	NarrowedAt Millis `json:",omitzero"`
 	// Damaged is set if the stored grant cannot be read. It then gives nothing.
 	Damaged bool `json:",omitzero"`
@@ -36,7 +36,8 @@ func (g Grant) Value() (driver.Value, error) {
 	return string(text), err
 }
 
-// Scan implements sql.Scanner. What cannot be read is no error, so that one damaged row does not fail a query for many.
+// Scan implements sql.Scanner. A value that cannot be read sets Damaged and returns no error, so that one damaged row does not fail a query
+// for many.
 func (g *Grant) Scan(stored any) error {
 	*g = Grant{}
 	if err := scanJSON(stored, g); err != nil {
@@ -95,14 +96,15 @@ func (g *Grant) Limits() bool {
 	return g.Damaged || len(g.Filters) > 0 || g.Where != nil || g.Since != 0
 }
 
-// MayQuoteWithheld reports whether an attempt may have carried what the holder's grant
-// withholds by now. The receiver's answer to it can quote that.
+// MayQuoteWithheld reports whether an attempt may have carried data that the holder's grant now withholds. If so, the receiver's answer may
+// quote that data.
 func (w *Webhook) MayQuoteWithheld(a Attempt) bool {
 	narrowedAt := w.Grant.NarrowedAt
 	return w.Grant.Damaged || w.CreatedAt <= narrowedAt && a.StartedAt < narrowedAt.Add(grantDelay)
 }
 
-// appendShaped adds to a buffer the Data that the webhook is sent of an event that its grant admits.
+// appendShaped appends an event's Data to buffer, without the members that the grant or the webhook's fields leave out. The grant must
+// admit the event.
 func (w *Webhook) appendShaped(buffer []byte, e *Event, parse Parser) []byte {
 	if w.Fields.KeepsAll() {
 		return w.Grant.Append(buffer, parse(e))
@@ -143,7 +145,8 @@ func (w *Webhook) Narrow(l *Loaded, parse Parser, buffer *[]byte) (withheld []in
 // TestEvent is the name of the test that carries waggle's own greeting, of which nothing is left out.
 const TestEvent = "webhook.test"
 
-// narrowExample narrows a test with an event type's example. That is no event, so no condition applies.
+// narrowExample applies the grant and the fields to a test that carries an event type's example. An example is not a real event, so no
+// condition applies.
 func (w *Webhook) narrowExample(test Payload) *Payload {
 	if w.Grant.AdmitsName(test.Event) {
 		test.Data = w.appendShaped(nil, &Event{Data: test.Data}, ParseEvent)
@@ -168,7 +171,8 @@ func (s *Store) Withhold(ctx context.Context, delivery Delivery, seqs []int64, n
 			d.Closed = ClosedByGrant
 		} else {
 			d.Seqs = left
-			// An erasure of those events would no longer find the answers that quote them.
+			// The stored answers may quote the removed events, and a later erasure of those would no longer find this delivery. So blank
+			// them now.
 			if err := t.blankResponses(log.AccountID, []ID{d.ID}); err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ type needs struct {
 	lane LaneID
 	// keys are idempotency keys.
 	keys []string
-	// deliveries are of that lane. With queue set, the job may look at any of its pending ones.
+	// deliveries are the deliveries of that lane that the job reads. With queue set, it may look at any of the lane's pending ones.
 	deliveries []ID
 	queue      bool
 	// route is set by a job that counts the webhooks that an event goes to.
@@ -28,7 +28,7 @@ type group struct {
 	jobs []*job
 	// accounts are those of the jobs, sorted.
 	accounts []int64
-	// answers has each job's refusal or nil. They hold only if the transaction commits.
+	// answers has each job's RefusalError, or nil. They are valid only if the transaction commits.
 	answers []error
 }
 
@@ -72,9 +72,9 @@ func (w *writer) commit(jobs []*job) {
 	wait()
 }
 
-// write commits a group. Where the node remembers all its accounts it reads nothing,
-// and takes every idempotency key for new. If either proves wrong, the database
-// stops the transaction before its COMMIT, and it is built again after a read.
+// write commits a group. If the node remembers all of the group's accounts, it builds the commit without reading, and assumes that every
+// idempotency key is new. If the memory or that assumption is wrong, the database stops the transaction before its COMMIT, and write builds
+// it again after a read.
 func (w *writer) write(g *group) error {
 	if remembered := w.memory.recall(g.accounts); remembered != nil {
 		t, err := w.writeAfter(g, func(t *txn) error { return t.assume(remembered, g) })
@@ -108,7 +108,7 @@ func (w *writer) writeAfter(g *group, start func(*txn) error) (*txn, error) {
 
 // apply runs the jobs on a transaction that has their logs.
 func (g *group) apply(t *txn) error {
-	// Most commits have nothing left to ask for here.
+	// Most commits already have all that they need, and then this read sends no query.
 	routes, keepRoutes := t.routeQueries(g)
 	if err := t.tx.Read(append(routes, t.rowQueries(g)...)...); err != nil {
 		return fmt.Errorf("read what a commit needs: %w", err)

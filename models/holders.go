@@ -86,7 +86,8 @@ func (s *Store) WebhooksByHolder(ctx context.Context, account int64) (map[string
 	return counts, err
 }
 
-// ChangeHolder changes a holder as it stands under the lock, or a new one. Its webhooks' lanes start over under the new grant.
+// ChangeHolder applies change to a holder under the account's lock, and creates the holder if there is none. The lanes of its webhooks
+// start over with the new grant.
 func (s *Store) ChangeHolder(ctx context.Context, account int64, name string, change func(*Holder) error) (holder Holder, err error) {
 	err = s.update(ctx, account, func(t *txn, log *Log) error {
 		holder, err = readHolder(t.db, account, name)
@@ -107,7 +108,7 @@ func (s *Store) ChangeHolder(ctx context.Context, account int64, name string, ch
 		if err := (WebhookQuery{Account: account, Holder: name}).on(t.db).Pluck("lane_id", &lanes).Error; err != nil {
 			return err
 		}
-		// Retention must not remove events on the word of the old grant.
+		// Raising Routing stops a retention pass that has decided by the old grant which events to remove.
 		log.Routing++
 		t.touch(log)
 		return t.reset(log, lanes...)

@@ -34,7 +34,7 @@ func (s *Store) Extent(ctx context.Context, account int64) (Extent, error) {
 	})
 }
 
-// PositionBefore returns the position after which the retained events of a log were published at or after a time.
+// PositionBefore returns the position just before the first retained event that was published at or after a time.
 func (s *Store) PositionBefore(ctx context.Context, log Log, since Millis) (position int64, err error) {
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		position, err = seqAt(db, log, since-1)

@@ -12,7 +12,7 @@ import (
 type Idempotency struct {
 	// Key is unique within the account. Its first letter keeps the kinds of call apart.
 	Key string
-	// Content tells a repeat from another call with the same key.
+	// Content is a hash of the call's content. It tells a repeat from a different call with the same key.
 	Content [16]byte
 }
 

@@ -60,7 +60,7 @@ func (id *ID) Scan(src any) error {
 	return nil
 }
 
-// eventID spells an event's place in the log, so that finding it needs no index.
+// eventID builds an event's id from its time, account and position, so that finding the event needs no index.
 func eventID(account, seq int64, at Millis) ID {
 	id := firstID(at)
 	binary.BigEndian.PutUint64(id[8:], uint64(seq))
@@ -88,7 +88,7 @@ func (s *Store) NewID() ID {
 func (s *IDSource) Next(now Millis, random [8]byte) (id ID) {
 	s.mu.Lock()
 	if Millis(s.last>>12) > now.Add(time.Second) {
-		// Ids show their time to users, so they do not go on from one that was wrong.
+		// The clock was set back. Ids show their time to users, so they follow the clock instead of counting on from a wrong time.
 		s.last = 0
 	}
 	s.last = max(s.last+1, uint64(now)<<12)
@@ -97,7 +97,7 @@ func (s *IDSource) Next(now Millis, random [8]byte) (id ID) {
 
 	binary.BigEndian.PutUint64(id[:], stamp>>12<<16|0x7000|stamp&0xfff)
 	copy(id[8:], random[:])
-	// The variant's two bits, and a zero so that Plus cannot carry into them.
+	// Set the UUID's two variant bits, and clear the next bit so that Plus cannot carry into them.
 	id[8] = 0x80 | id[8]&0x1f
 	return id
 }

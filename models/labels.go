@@ -6,7 +6,7 @@ import (
 	"gorm.io/gorm"
 )
 
-// firstLabelStep is how many deliveries with a label are looked at before a list asks where its state goes on.
+// firstLabelStep is how many deliveries listLabelled looks at in its first step. Each later step is twice as long.
 const firstLabelStep = 1000
 
 // listLabelled lists the direct sends with a label. No index has both their labels and their
@@ -72,7 +72,7 @@ func (s *Store) newestInState(db *gorm.DB, q DeliveryQuery) (ID, error) {
 			parts = append(parts, newest(s.finishedOf(db).Where("lane_id = ?", lane)))
 		}
 		if len(lanes) > maxUnionParts {
-			// Asking that many would take longer than walking on.
+			// A query for each of that many lanes would take longer than just walking on through the account's deliveries.
 			parts = []*gorm.DB{newest(s.inOrder(db, q.Account))}
 		}
 	}

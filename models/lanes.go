@@ -49,7 +49,7 @@ type Lane struct {
 	ID LaneID
 	// Revision is the Log.Revision of the last change that the lane must reload for.
 	Revision int64
-	// Epoch rises with each change that voids what the lane holds in memory.
+	// Epoch rises with each change that makes what the lane holds in memory invalid. A lane with an older epoch must start over.
 	Epoch int64
 	// Repairs rises when there is reason to think that a failing receiver works again.
 	Repairs int64

@@ -19,7 +19,7 @@ type LaneState struct {
 	// Webhook is nil for direct sends.
 	Webhook *Webhook
 	Replays []Cursor
-	// DueAt is the least among the pending deliveries, and 0 if there is none.
+	// DueAt is the earliest due time of the lane's pending deliveries, and 0 if there is none.
 	DueAt Millis
 	// Damage says what of the lane's rows cannot be read. Such a lane sends nothing.
 	Damage string
@@ -33,7 +33,7 @@ func (l LaneState) Cursors() []Cursor {
 	return append([]Cursor{l.Webhook.Cursor(l.Lane)}, l.Replays...)
 }
 
-// LaneStates returns the lanes with ids from first to last, but for those of deleted webhooks.
+// LaneStates returns the lanes with ids from first to last, except those of deleted webhooks.
 func (s *Store) LaneStates(ctx context.Context, first, last LaneID) (states []LaneState, err error) {
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		states, err = s.readLaneStates(db, first, last)
@@ -47,15 +47,16 @@ func (s *Store) readLaneStates(db *gorm.DB, first, last LaneID) ([]LaneState, er
 	return s.readLanesWhere(db, !onlyDirect, " BETWEEN ? AND ?", first, last)
 }
 
-// readLanesWhere takes a condition that follows a column of lane ids. It reads the epochs first.
-// Whatever changes during the later queries raises them, so a lane cannot form deliveries on a mixture of old and new.
+// readLanesWhere reads the states of the lanes whose ids meet a condition, such as " IN ?". It reads the epochs first. Any change during
+// the later queries raises the stored epoch, so a lane cannot store deliveries that it formed from a mixture of old and new state.
 func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string, args ...any) ([]LaneState, error) {
 	var ids []LaneID
 	byID := map[LaneID]*LaneState{}
 	err := scan(db.Table("lanes").Select(laneColumns).Where("id"+condition, args...).Order("id"), func(rows *sql.Rows) error {
 		state := &LaneState{}
 		if err := state.scan(rows); err != nil {
-			// The id comes first, and has been read. The cursor has not, so it holds all events.
+			// The id is the first column, so it has been read. The cursor is left at 0, which keeps retention from removing the lane's
+			// events.
 			state.Lane = Lane{ID: state.ID}
 			state.Damage = "its row in the table lanes cannot be read"
 		}
@@ -83,7 +84,8 @@ func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string,
 	return states, nil
 }
 
-// addDueTimes names the lanes, since for a range of them MySQL would read their finished deliveries too.
+// addDueTimes sets each state's DueAt. Its query lists the lanes one by one, since for a range of them MySQL would read their finished
+// deliveries too.
 func (s *Store) addDueTimes(db *gorm.DB, states map[LaneID]*LaneState) error {
 	for lanes := range slices.Chunk(slices.Sorted(maps.Keys(states)), sqlbatch.MaxElements) {
 		query := s.queueOf(db, lanes...).Select("lane_id, MIN(due_at)").Group("lane_id")

@@ -9,7 +9,7 @@ import (
 	"gorm.io/gorm/clause"
 )
 
-// Shards is how many shares the lanes of a shared database fall into.
+// Shards is the number of parts into which the lanes are divided. A node leases whole shards.
 const Shards = 128
 
 // Shard returns the shard whose node runs the lane.
@@ -70,7 +70,8 @@ type Cluster struct {
 	Holders [Shards]ID
 }
 
-// Cluster reads the shards before the nodes, so that a holder that has just joined is not taken for dead.
+// Cluster returns the living nodes and the shards' holders. It reads the shards first, so that a holder that has just joined is not taken
+// for dead.
 func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
 	err = use(ctx, s.pulse, func(db *gorm.DB) error {
 		var leases []lease
@@ -90,7 +91,7 @@ func (s *Store) Cluster(ctx context.Context) (c Cluster, err error) {
 	return c, err
 }
 
-// MoveShards gives those of the shards that one node still has to another. The zero id is nobody.
+// MoveShards gives shards from one node to another, and skips those that the first no longer has. The zero id means no node.
 func (s *Store) MoveShards(ctx context.Context, shards []int, from, to ID) error {
 	return use(ctx, s.pulse, func(db *gorm.DB) error {
 		return db.Exec("UPDATE leases SET node_id = ? WHERE node_id = ? AND slot IN ?", to, from, shards).Error

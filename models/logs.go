@@ -14,9 +14,9 @@ type Log struct {
 	Head int64
 	// Revision rises whenever one of the account's lanes has something to reload.
 	Revision int64
-	// Routing rises whenever it changes which events some webhook is to get.
+	// Routing rises with each change to which events some webhook is to get.
 	Routing int64 `gorm:"column:routing_revision"`
-	// Erasures rises with each erasure: what was read under a lower count may be erased.
+	// Erasures counts the account's erasures. Data that was read under a lower count may have been erased since.
 	Erasures  int64
 	ChangedAt Millis
 	// Deleted is set from the account's deletion until retention has removed its rows.

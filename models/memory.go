@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// doubtfulCommits is how many commits of an account start with a read after one has found
-	// that another node wrote it, or a key repeated. A read costs one round trip, a wrong guess two.
+	// doubtfulCommits is how many of an account's commits start with a read, once a commit has found that another node wrote to the
+	// account, or that an idempotency key was repeated. A read costs one round trip, and a wrong guess two.
 	doubtfulCommits = 16
 	// Past these bounds the memory starts afresh, which costs a read for each account or lane.
 	maxRememberedAccounts = 50_000
 	maxRememberedLanes    = 200_000
 )
 
-// memory is what the node's own commits last left in a shared database. Nothing
-// depends on its being right: a commit that is built on it starts with a guard.
+// memory has the logs and lanes as this node's own commits last left them in a shared database, so that the next commit need not read them.
+// It may be out of date: a commit that is built on it starts with a guard, which then fails.
 type memory struct {
 	mu       sync.Mutex
 	accounts map[int64]*remembered
@@ -28,7 +28,7 @@ type memory struct {
 	lanes int
 }
 
-// remembered is an account as of its log's stamp. Only the commit that has the account may use it.
+// remembered is an account's state as of its log's stamp. Only the commit that is writing to the account may use it.
 type remembered struct {
 	log   Log
 	lanes map[LaneID]Lane
@@ -89,7 +89,7 @@ func (m *memory) remember(t *txn, found map[int64]int64) {
 	}
 }
 
-// forget spares the accounts' next commit a guard that would fail.
+// forget drops accounts that were written outside the group commit. Their next commit then reads, instead of failing its guard.
 func (m *memory) forget(accounts []int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -101,7 +101,7 @@ func (m *memory) forget(accounts []int64) {
 	}
 }
 
-// stamps returns those of the transaction's logs.
+// stamps returns the stamps of the transaction's logs, by account.
 func (t *txn) stamps() map[int64]int64 {
 	stamps := make(map[int64]int64, len(t.changes))
 	for account, change := range t.changes {
@@ -110,8 +110,8 @@ func (t *txn) stamps() map[int64]int64 {
 	return stamps
 }
 
-// guard locks logs as lock does, and fails unless so many have their stamps. SQL outside
-// a stored program cannot raise an error, so it overflows the greatest integer, ~0.
+// guard locks logs as lock does, and fails unless all of them still have their remembered stamps. Its first argument is the number of logs.
+// SQL outside a stored program cannot raise an error, so a missing match makes it overflow the greatest integer, ~0.
 const guard = "SELECT ~0 + (? - COUNT(*)) INTO @guard FROM logs FORCE INDEX (PRIMARY) WHERE (account_id, stamp) IN (…) FOR UPDATE"
 
 // assume takes the place of lock, with no round trip. It gives the transaction the logs
@@ -137,7 +137,8 @@ func (t *txn) assume(accounts map[int64]*remembered, g *group) error {
 	return nil
 }
 
-// wasMistaken reports whether a transaction failed because it was built from memory.
+// wasMistaken reports whether a transaction that was built from memory failed on a wrong assumption: its guard failed, or an idempotency
+// key was in use.
 func wasMistaken(err error) bool {
 	const duplicateKey, overflow = 1062, 1690
 	failure, ok := errors.AsType[*mysql.MySQLError](err)

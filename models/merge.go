@@ -17,8 +17,8 @@ type Merged struct {
 	Split bool
 }
 
-// Merge applies all but the successes to the stored deliveries that Concerns names.
-// current says whether the lane's epoch is the stored one.
+// Merge applies everything in the Progress except its successes to the stored deliveries that Concerns names. current says whether the
+// lane's epoch is still the stored one.
 func (p *Progress) Merge(stored []Delivery, current bool) Merged {
 	m := merging{stored: make(map[ID]*Delivery, len(stored)), changed: map[ID]bool{}}
 	for i := range stored {
@@ -94,7 +94,8 @@ func (m *merging) handOver(h *HandOver) {
 func (m *merging) failure(r *Result) {
 	d := m.stored[r.Delivery.ID]
 	if d == nil || d.Attempts >= r.Delivery.Attempts {
-		// This is stored already, or another node was quicker. The attempt may still have been processed.
+		// The result is stored already, or another node stored this attempt's number first. The receiver may still have processed the
+		// request, so any doubt is kept.
 		if d != nil && r.Delivery.Doubtful {
 			m.change(d).Doubtful = true
 		}
@@ -106,7 +107,7 @@ func (m *merging) failure(r *Result) {
 	d.Seqs = was.Seqs
 	d.Closed = was.Closed
 	d.Claim = was.Claim
-	// Only the send that stored the doubt can take it back.
+	// Only the send that set Doubtful, which Claim identifies, may clear it.
 	d.Doubtful = d.Doubtful || was.Claim != r.Delivery.Claim || was.State == Delivered
 	m.Logged = append(m.Logged, r)
 

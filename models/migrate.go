@@ -81,7 +81,7 @@ type schemaState struct {
 // upgradeDue reports whether an older waggle has made the database.
 func (s schemaState) upgradeDue() bool { return s.version > 0 && len(s.pending) > 0 }
 
-// state only reads, whereas goose would create its table of versions.
+// state returns how far the database has been migrated. It does not ask goose, which would create its table of versions.
 func (s *schema) state(ctx context.Context) (schemaState, error) {
 	applied, err := s.appliedVersions(ctx)
 	if err != nil {
@@ -160,7 +160,8 @@ func (s *schema) lock(ctx context.Context) error {
 	if !taken {
 		return errors.New("another node has been migrating for an hour: see that one's log")
 	}
-	// A crash between goose's two steps leaves a table that it refuses. Any other trouble, goose reports.
+	// If a crash came between goose's two steps, its version table is empty and goose refuses it, so drop it. goose reports any other
+	// trouble itself.
 	var versions int
 	if err := s.pool.QueryRowContext(ctx, "SELECT COUNT(*) FROM "+goose.DefaultTablename).Scan(&versions); err == nil && versions == 0 {
 		_, err = s.pool.ExecContext(ctx, "DROP TABLE "+goose.DefaultTablename)
@@ -170,7 +171,7 @@ func (s *schema) lock(ctx context.Context) error {
 }
 
 func (s *schema) tryLock(ctx context.Context, seconds int) (taken bool, err error) {
-	// The name is the server's, not the database's, and may have 64 characters.
+	// A lock's name applies to the whole server, so it includes the database's name. It may have at most 64 characters.
 	err = s.pool.QueryRowContext(ctx, "SELECT GET_LOCK(LEFT(CONCAT('waggle ', DATABASE()), 64), ?)", seconds).Scan(&taken)
 	return taken, err
 }

@@ -76,8 +76,8 @@ func unpackCuts(ctx context.Context, tx *sql.Tx, shared bool) error {
 	return nil
 }
 
-// readCut reads a row of cuts. Its key starts with the lane. Its list has, for each delivery,
-// the id, the size and the positions. Numbers are varints, and the other two follow their lengths.
+// readCut reads a row of the table cuts. Its key starts with the lane. Its list has the id, the size and the positions of each delivery.
+// The size is a varint, and the id and the positions are each preceded by their length.
 func readCut(key, list []byte) (deliveries []Delivery, err error) {
 	damaged := len(key) < 8
 	number := func() int {

@@ -128,7 +128,7 @@ func sizePool(pool *sql.DB, size int) {
 	pool.SetMaxIdleConns(size)
 	// Idle connections go before the server's wait_timeout ends them.
 	pool.SetConnMaxIdleTime(3 * time.Second)
-	// Busy ones go too, so that they follow a change of address or a proxy that is being drained.
+	// Busy connections are replaced too, so that they follow a change of address or leave a proxy that is being drained.
 	pool.SetConnMaxLifetime(connectionLifetime)
 }
 
@@ -175,7 +175,8 @@ func (s *Store) migrateMySQL(ctx context.Context, config *mysql.Config, upgradeL
 	return tables.migrate(ctx)
 }
 
-// checkServer names a setting that waggle cannot work with, and that an ordinary user may not change for a session.
+// checkServer returns an error that names any server setting that waggle cannot work with, and that an ordinary user may not change for a
+// session.
 func checkServer(ctx context.Context, pool *sql.DB) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -38,8 +38,8 @@ var sessionSettings = []string{
 // setIsolation is a statement of its own, because the variable has no name that MySQL 8 and MariaDB 10.11 share.
 const setIsolation = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
-// readOnlyExpression is true on a replica. Aurora's set innodb_read_only alone.
-// CONCAT makes text of the values, since some servers give a number and others a word.
+// readOnlyExpression is true on a replica. Aurora's replicas set only innodb_read_only. CONCAT turns the values into text, since some
+// servers give a number and others a word.
 const readOnlyExpression = "(CONCAT(@@read_only) NOT IN ('0', 'OFF') OR CONCAT(@@innodb_read_only) NOT IN ('0', 'OFF'))"
 
 const serverStateQuery = "SELECT " + readOnlyExpression + ", (" + versionQuery + "), " + serverIdentity

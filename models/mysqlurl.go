@@ -66,7 +66,8 @@ func parseMySQL(raw string) (*mysql.Config, error) {
 	return config, nil
 }
 
-// optionName tells a name from the end of a password whose question mark was not encoded.
+// optionName matches what can be the name of an option. Anything else is probably the rest of a password with an unencoded question mark,
+// and must not be quoted in an error.
 var optionName = regexp.MustCompile(`^[\w.-]+$`)
 
 func readOptions(query string) (url.Values, error) {

@@ -13,7 +13,7 @@ import (
 func (s *Store) PossibleOwners(ctx context.Context, id ID) ([]int64, error) {
 	var owners []int64
 	err := use(ctx, s.read, func(db *gorm.DB) error {
-		// These tables have the account first in their keys, so each account is asked.
+		// These tables' keys begin with the account, so the id is looked up once for each account.
 		inEachAccount := func(table string) *gorm.DB {
 			return db.Table("logs").Select("logs.account_id").
 				Joins(s.dialect.inThisOrder()+" "+table+" ON "+table+".account_id = logs.account_id").Where(table+".id = ?", id)

@@ -5,15 +5,15 @@ import "slices"
 // Progress is what a lane has done since its last write. It is stored as a whole.
 type Progress struct {
 	Lane LaneID
-	// Epoch is the lane's own. Formed, Claims and Pause hold only if it is still the stored one.
+	// Epoch is the epoch under which the lane acted. Formed, Claims and Pause are applied only if it is still the stored one.
 	Epoch int64
 
-	// Formed and Claims come before requests, and the next three after them.
+	// Formed and Claims are stored before their requests are sent. Results, Releases and Emptied say what became of picked deliveries.
 	Formed   *Formed
 	Claims   []Claim
 	Results  []Result
 	Releases []Release
-	// Emptied are cancelled, since all that they carried is erased.
+	// Emptied lists deliveries to cancel, since all that they carried is erased.
 	Emptied []ID
 
 	// Health replaces the stored one. Succeeded only sets its LastSuccessAt.
@@ -24,17 +24,17 @@ type Progress struct {
 	Alerts   []Alert
 	Pause    bool
 	Revivals []Revival
-	// AttemptedAfter, where set, is a time that has not come yet. Pending deliveries
-	// with an attempt after it got their next one from a wrong clock, and become due at once.
+	// AttemptedAfter, if it is set, is a time in the future. A pending delivery whose last attempt is later than that was scheduled by a
+	// wrong clock, and becomes due at once.
 	AttemptedAfter Millis
 
-	// Leaving is set once the lane is another node's, which is told to reload.
+	// Leaving is set once this node has stopped the lane. The write then tells the lane's new node to reload it.
 	Leaving  bool
 	HandOver *HandOver
 }
 
-// Formed moves a cursor, and stores the deliveries for the events that it passes.
-// It holds only if the stored cursor is where the lane saw it, so no event gets into two.
+// Formed moves a cursor, and stores the deliveries for the events that it passes. It is applied only if the stored cursor is still where
+// the lane saw it, so that no event gets into two deliveries.
 type Formed struct {
 	// Cursor has the position that the move starts from.
 	Cursor     Cursor
@@ -52,7 +52,7 @@ type Claim struct {
 	Was, Now int64
 }
 
-// Release takes the doubt back from a batch that was formed or claimed, and then not sent.
+// Release clears Doubtful on a batch that was formed or claimed, and then not sent.
 type Release struct {
 	ID    ID
 	Claim int64
@@ -68,11 +68,11 @@ type Result struct {
 	Erasures int64
 	// Split has two halves take the delivery's place.
 	Split bool
-	// Alert is raised if the result holds.
+	// Alert is raised only if the result is applied to a delivery that was still pending.
 	Alert *Alert
 }
 
-// Revival gives an extra try to the pending and failed deliveries whose LastFailure is after one number and up to another.
+// Revival gives an extra try to the pending and failed deliveries whose LastFailure is greater than After and at most UpTo.
 type Revival struct {
 	After, UpTo int64
 	// Only, unless it is empty, narrows them to these.
@@ -86,12 +86,13 @@ type HandOver struct {
 	At, Until Millis
 }
 
-// needsLane reports whether there is more than successes, which hold even if the lane's row is gone.
+// needsLane reports whether storing the progress needs the lane's row. Successes and alerts alone do not.
 func (p *Progress) needsLane() bool {
 	return p.Formed != nil || p.Health != nil || p.Pause || p.Leaving || p.Repaired || len(p.Revivals) > 0 || p.AttemptedAfter != 0 || len(p.Concerns()) > 0
 }
 
-// Concerns lists the stored deliveries that Merge needs. A success is not among them, since it holds whatever else happened.
+// Concerns lists the stored deliveries that Merge needs. Successes are not among them, since a success is stored whatever else has happened
+// to its delivery.
 func (p *Progress) Concerns() []ID {
 	ids := slices.Clone(p.Emptied)
 	for _, claim := range p.Claims {

@@ -33,7 +33,7 @@ type QueueQuery struct {
 	ExceptURLs []uint32
 }
 
-// shortQueue is up to how many pending deliveries are put in the order of their age by sorting them.
+// shortQueue is the most pending deliveries that a ByAge query sorts. A longer queue is read from an index that has it in order.
 const shortQueue = 256
 
 func (s *Store) queueOf(db *gorm.DB, lanes ...LaneID) *gorm.DB {

@@ -11,10 +11,10 @@ import (
 	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
-// Record stores a lane's progress with the next group commit, and then calls
-// done, which must not block. ErrStale means that the attempts are stored, that
-// Formed and Claims may not be, and that the lane must reload. After any other
-// error nothing is known; storing the same again, without those two, at worst repeats an alert.
+// Record stores a lane's progress with the next group commit, and then calls done, which must not block.
+//
+// ErrStale means that the attempts are stored, that Formed and Claims may not be, and that the lane must reload. After any other error it
+// is unknown what was stored. The same progress can then be recorded again without Formed and Claims, which at worst repeats an alert.
 func (s *Store) Record(p *Progress, done func(error)) {
 	j := s.recording(p)
 	j.done = done
@@ -59,7 +59,7 @@ func (t *txn) record(log *Log, p *Progress) error {
 		return ErrNotFound
 	}
 	if p.Succeeded && lane != nil {
-		// This comes last, since a new Health replaces the time.
+		// This is deferred, since storing a new Health would overwrite LastSuccessAt.
 		defer func() { lane.LastSuccessAt = t.now }()
 	}
 	if err := t.recordSuccesses(log, p); err != nil {
@@ -93,7 +93,7 @@ func (t *txn) record(log *Log, p *Progress) error {
 	return nil
 }
 
-// A success at the first attempt gives firstAttemptColumns, and leaves the others of successColumns to their defaults.
+// A success at the first attempt supplies the values of firstAttemptColumns. The rest of successColumns take the table's defaults.
 const (
 	firstAttemptColumns = "attempted_at, started_at, status, duration_ms, response"
 	successColumns      = firstAttemptColumns + ", state, due_at, scheduled_at, doubtful, attempts"
@@ -109,7 +109,8 @@ func succeededLaterRows(d dialect) sqlbatch.Statement {
 		Ending(d.overwrite("account_id, id", "attempted_at, attempts, state, due_at, scheduled_at, doubtful"))
 }
 
-// recordSuccesses needs no look at the rows: a success holds whatever else happened.
+// recordSuccesses stores the successful results. It need not read their rows, since a success is stored whatever else has happened to its
+// delivery.
 func (t *txn) recordSuccesses(log *Log, p *Progress) error {
 	t.closeBundles(p.Lane, p.Results)
 	for i := range p.Results {
@@ -138,7 +139,7 @@ func (r *Result) logged(log *Log) Attempt {
 	return attempt
 }
 
-// recordMerged stores all that depends on how the deliveries stand.
+// recordMerged stores the parts of a Progress that depend on the deliveries' stored state, and raises its alerts.
 func (t *txn) recordMerged(log *Log, p *Progress, current bool) (Merged, error) {
 	stored, err := t.readConcerned(log.AccountID, p.Concerns())
 	if err != nil {
@@ -157,7 +158,9 @@ func (t *txn) recordMerged(log *Log, p *Progress, current bool) (Merged, error) 
 	return merged, t.raise(append(merged.Alerts, p.Alerts...))
 }
 
-// form is the compare-and-set by which no event gets into two deliveries, whoever tries.
+// form moves a cursor and stores its new deliveries, and reports whether it did. It does nothing if the stored cursor is not where the lane
+// saw it, or if there was an erasure since the events were read. This compare-and-set keeps an event out of two deliveries, whichever node
+// tries.
 func (t *txn) form(log *Log, lane *Lane, f *Formed) (bool, error) {
 	switch {
 	case len(f.Deliveries) > 0 && f.Erasures != log.Erasures:
@@ -231,7 +234,7 @@ func (t *txn) writeDeliveries() error {
 	for _, b := range rows {
 		b.Clear()
 	}
-	// The statements that follow change deliveries behind what was read.
+	// The statements that follow change deliveries directly in the database, so the copies that were read become stale.
 	clear(t.concerned)
 	return err
 }
@@ -250,7 +253,7 @@ func (t *txn) revive(lane LaneID, r Revival) error {
 		case state == Pending:
 			rows = t.store.queueOf(t.db, lane)
 		}
-		// A test has no events, and gets no attempt that nobody asked for.
+		// reach > 0 leaves out tests, which have no events and are never retried automatically.
 		rows = rows.Where("reach > 0 AND last_failure > ? AND last_failure <= ?", r.After, r.UpTo)
 		if err := rows.Updates(dueColumns()).Error; err != nil {
 			return err
@@ -259,7 +262,7 @@ func (t *txn) revive(lane LaneID, r Revival) error {
 	return nil
 }
 
-// dueColumns gives a delivery an attempt outside its schedule.
+// dueColumns returns the column values that give a delivery an attempt at once, outside its schedule.
 func dueColumns() map[string]any { return map[string]any{"state": Pending, "due_at": AtOnce} }
 
 // cancelledColumns is Delivery.Cancel for a statement.

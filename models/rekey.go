@@ -133,7 +133,7 @@ type sealedColumn struct {
 	key []string
 }
 
-// sealedColumns lists all that is sealed. A test holds it against the schema.
+// sealedColumns lists every encrypted column. A test checks the list against the schema.
 func sealedColumns() []sealedColumn {
 	return []sealedColumn{
 		{"webhooks", "sealed", "lane_id >> 32", []string{"lane_id"}},
@@ -178,7 +178,7 @@ func (s *Store) resealColumn(ctx context.Context, column sealedColumn) (done Rek
 			}
 			done.Sealed += step.Sealed
 			done.Damaged += step.Damaged
-			// A rest as long as the step lets the nodes have the locks.
+			// Pausing for as long as the step took lets the running nodes get the accounts' locks.
 			if err := pause(ctx, time.Since(began)); err != nil {
 				return done, err
 			}
@@ -190,8 +190,8 @@ func (s *Store) resealColumn(ctx context.Context, column sealedColumn) (done Rek
 func (s *Store) sealedRows(ctx context.Context, column sealedColumn, after []any, size int) (page []sealedRow, err error) {
 	key := strings.Join(column.key, ", ")
 	err = use(ctx, s.read, func(db *gorm.DB) error {
-		// The key's later columns rise within one value of those before. MySQL uses
-		// no index for a comparison of whole rows, so each of those ranges is its own query.
+		// This finds the rows after a key of several columns. MySQL uses no index for a comparison such as (a, b) > (?, ?), so it takes
+		// several queries: first a = ? AND b > ?, and then a > ?.
 		for equal := len(after) - 1; ; equal-- {
 			query := db.Table(column.table).Select(column.account + ", " + column.name + ", " + key).Order(key).Limit(size - len(page))
 			if after != nil {
@@ -219,7 +219,8 @@ func scanSealedRow(rows *sql.Rows, keyColumns int) (sealedRow, error) {
 	return row, rows.Scan(targets...)
 }
 
-// reseal leaves a value alone that has changed since it was read, for it has the new key by now.
+// reseal encrypts some values again with the new key. It skips a value that has changed since it was read, since that has the new key
+// already.
 func (s *Store) reseal(ctx context.Context, column sealedColumn, rows []sealedRow) (done Rekeyed, err error) {
 	accounts := make([]int64, len(rows))
 	for i, row := range rows {

@@ -20,8 +20,8 @@ func (s *Store) Retry(ctx context.Context, d Delivery) (bool, error) {
 	return count > 0, err
 }
 
-// Split has two halves take a batch's place, and returns them. The caller vouches that the receiver has
-// not processed the batch. So a half that is rejected twice is halved again without more ado.
+// Split replaces a batch with two halves, and returns them. The caller vouches that the receiver has not processed the batch. The halves
+// count as isolated, so one that is rejected twice is halved again automatically.
 func (s *Store) Split(ctx context.Context, d Delivery) (halves []Delivery, err error) {
 	err = s.updateLane(ctx, d.LaneID, func(t *txn, log *Log, _ *Lane, _ *Webhook) error {
 		stored, err := readDeliveries(withIDs(t.db, log.AccountID, d.ID))
@@ -76,7 +76,7 @@ func (s *Store) ChangeAll(ctx context.Context, q DeliveryQuery, change BulkChang
 	if err != nil {
 		return 0, err
 	}
-	// More may have come to match between two bounds.
+	// More deliveries may match between two bounds by now, so the limit is higher than the pages were.
 	q.Limit = 10 * repairStep
 	for _, bound := range slices.Backward(bounds) {
 		q.Before = bound
@@ -131,7 +131,8 @@ func lanesOf(deliveries []Delivery) []LaneID {
 	return slices.Compact(lanes)
 }
 
-// changeSome leaves out those of the deliveries that have left the query's state since they were read.
+// changeSome applies a change to some deliveries in one transaction, and counts them. It skips those that have left the query's state since
+// they were read.
 func (s *Store) changeSome(ctx context.Context, q DeliveryQuery, deliveries []Delivery, change BulkChange) (count int64, err error) {
 	lanes := lanesOf(deliveries)
 	columns := dueColumns()
@@ -150,7 +151,8 @@ func (s *Store) changeSome(ctx context.Context, q DeliveryQuery, deliveries []De
 	return count, err
 }
 
-// cancelLongQueues takes the bulk of long queues in steps, and leaves abandon little to do in its one transaction.
+// cancelLongQueues cancels the pending deliveries of some lanes in steps, if there are many. That leaves abandon little to do in its single
+// transaction.
 func (s *Store) cancelLongQueues(ctx context.Context, lanes []LaneID) error {
 	q := DeliveryQuery{Account: lanes[0].Account(), Lanes: lanes, State: new(Pending), Limit: repairStep}
 	first, err := s.Deliveries(ctx, q)

@@ -26,7 +26,7 @@ func (s *Store) Replay(ctx context.Context, state LaneState, r Replay, dryRun bo
 	if err != nil {
 		return 0, err
 	}
-	// This may take long, and needs no lock: what is not waiting now never will be.
+	// This may take long, and needs no lock: an event that does not wait at the webhook's own cursor now never will.
 	var cursor Cursor
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		cursor, count, err = r.cursor(db, log, state.Webhook.Cursor(state.Lane), &state.Webhook.Grant)
@@ -49,8 +49,8 @@ func (s *Store) Replay(ctx context.Context, state LaneState, r Replay, dryRun bo
 	})
 }
 
-// cursor selects what matches the webhook's filters and is not waiting in its own cursor.
-// The count of a period goes by name alone.
+// cursor returns the replay's cursor and the number of its events: those that match the webhook's filters and do not still wait at its own
+// cursor. For a period, the count goes by the events' names alone, and ignores conditions and the grant.
 func (r Replay) cursor(db *gorm.DB, log Log, own Cursor, grant *Grant) (Cursor, int64, error) {
 	over, err := r.stretchOf(db, log)
 	if err != nil {

@@ -25,7 +25,7 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 	if log.Deleted {
 		return s.purgeAccount(ctx, log.AccountID)
 	}
-	// Deliveries go first, since they hold their events.
+	// Deliveries go first, since an event is kept for as long as a delivery names it.
 	if err := s.purgeDeliveries(ctx, log.AccountID, before); err != nil {
 		return fmt.Errorf("remove old deliveries: %w", err)
 	}
@@ -92,7 +92,7 @@ func remove[K ID | int64 | string](t *txn, statement string, account int64, keys
 func (s *Store) purgeLanes(ctx context.Context, account int64, before Millis) error {
 	unused := func(db *gorm.DB) *gorm.DB {
 		return ofAccount(db.Model(&Lane{}), "id", account).Select("id").Where("held_until < ?", Now()).
-			// Every node has long heard of the deletion by then.
+			// A deleted webhook stays for at least a minute, so that every node has heard of its deletion.
 			Where("NOT EXISTS (SELECT 1 FROM webhooks w WHERE w.lane_id = lanes.id AND (deleted_at = 0 OR deleted_at > ?))", min(before, Now().Add(-time.Minute))).
 			Where("NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.lane_id = lanes.id AND due_at IS NULL)").
 			Where("NOT EXISTS (?)", s.dialect.indexed(db, "deliveries_by_due").Select("1").Where("lane_id = lanes.id AND due_at > 0")).Limit(purgeStep)

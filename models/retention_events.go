@@ -142,8 +142,8 @@ func (s *Store) unnamed(ctx context.Context, account int64, events []Event) ([]E
 	return slices.DeleteFunc(events, func(e Event) bool { return named[e.Seq] }), err
 }
 
-// removeEvents takes events of one block. It returns ErrStale if a replay may
-// have come to want them.
+// removeEvents removes events, which must all be of one block. It returns ErrStale if the log's Routing has changed since seen, because a
+// new replay or grant may want them.
 func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) error {
 	seqs := make([]int64, len(events))
 	for i, e := range events {
@@ -156,7 +156,7 @@ func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) erro
 		if err := t.moveHorizon(log.AccountID, events[len(events)-1]); err != nil {
 			return err
 		}
-		// They are read again, since an erasure or another node may have taken some out of their tallies.
+		// The events are read again under the lock, since an erasure or another node may already have subtracted some from their tallies.
 		err := t.rewrite(log.AccountID, stretch{seqs[0] - 1, seqs[len(seqs)-1]}, func(stored []Event) []Event {
 			return slices.DeleteFunc(stored, func(e Event) bool {
 				_, goes := slices.BinarySearch(seqs, e.Seq)
@@ -169,7 +169,8 @@ func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) erro
 		if err != nil {
 			return err
 		}
-		// A chunk that reaches in from a neighbouring block may have nothing of this one.
+		// The block's tallies go once it has no events left. A chunk that overlaps from a neighbouring block may have no event in this one,
+		// so two chunks are read.
 		whole, left := blockStretch(blockOf(seqs[0])), 0
 		err = scanChunks(whole.inOrder(t.db, log.AccountID).Limit(2), withoutData, func(c chunk) { left += len(whole.trim(c.events)) })
 		if err != nil || left > 0 {

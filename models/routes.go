@@ -17,11 +17,12 @@ func (r *routes) of(account int64) *route {
 	return known
 }
 
-// route is an account's filters as of one Log.Routing. Only the commit that has the account may use it.
+// route has the filters of an account's webhooks as of one Log.Routing, to count how many get an event. Only the commit that is writing to
+// the account may use it.
 type route struct {
 	routing int64
 	filters []filter.Set
-	// counts has the answers of matching.
+	// counts caches the results of matching, by event name.
 	counts map[string]int
 }
 
@@ -59,8 +60,8 @@ func (t *txn) routeQueries(g *group) (queries []sqlbatch.Query, keep func()) {
 	}
 }
 
-// addWebhook takes a webhook whose filters are damaged for one that matches nothing, so it does
-// not stop the account's publishing. Its lane reports the damage, and the events stay in the log.
+// addWebhook adds a webhook's filters to the route. Damaged filters match nothing, so that they do not stop the account's publishing. The
+// webhook's lane reports the damage, and the events stay in the log.
 func (r *route) addWebhook(rows *sql.Rows) error {
 	var spans filter.Spans
 	err := rows.Scan(&spans)

@@ -37,7 +37,7 @@ var (
 	ErrOldKeyNeeded = errors.New("the change of the master key has not finished")
 )
 
-// These settings hold checks, which tell a key from others and give nothing of it away.
+// These settings hold key checks. A check is a value derived from a master key, which identifies the key without revealing it.
 const (
 	// keyCheckSetting names the key that seals and signs.
 	keyCheckSetting = "master_key_check"
@@ -62,7 +62,7 @@ type heldKey struct {
 // It opens with any of its keys, and seals with the one that the database names. So a node
 // that has a new key writes nothing that its peers cannot read until Rekey has seen that all have it.
 type sealer struct {
-	// keys has the one of --master-key first.
+	// keys are the master keys that the Store was given. The first is that of --master-key.
 	keys   []*heldKey
 	choice atomic.Pointer[keyChoice]
 }
@@ -102,7 +102,7 @@ func (s *Store) Unlock(ctx context.Context, key MasterKey, old ...MasterKey) err
 	if _, err := s.chooseKey(ctx); err != nil {
 		return err
 	}
-	// On MySQL a node says this when it joins the others.
+	// Record which keys this node has, for Rekey. On MySQL a node does that in Join.
 	if s.serves && !s.Shared() {
 		return use(ctx, s.write, func(db *gorm.DB) error { return putSetting(db, nodeKeysSetting, s.keyChecks()) })
 	}
@@ -186,8 +186,8 @@ func (s *Store) SigningKeys() [][]byte {
 	return keys
 }
 
-// seal encrypts a value that the transaction will store. Since only transactions seal, and they
-// end within the patience, Rekey knows when the last value under an old key has been written.
+// seal encrypts a value that the transaction will store. Only transactions seal, and Rekey waits for them to end, so it knows when the last
+// value under an old key has been written.
 func (t *txn) seal(account int64, plain []byte) ([]byte, error) {
 	choice := t.store.sealer.choice.Load()
 	// Watch keeps the choice fresh, so this is for a node that was frozen or cut off.
@@ -201,9 +201,9 @@ func (t *txn) seal(account int64, plain []byte) ([]byte, error) {
 	return choice.current.sealing.Seal(account, plain), nil
 }
 
-// open returns ErrDamaged for a value that does not decrypt. Unlock has shown that the master keys are right.
+// open decrypts a value. If no key opens it, it returns ErrDamaged, since Unlock has shown that the master keys are right.
 func (s *sealer) open(account int64, sealed []byte) ([]byte, error) {
-	// Where no key opens the value, the one that it names tells best why.
+	// If no key opens the value, the error of the key that its label names explains it best.
 	var failure error
 	for _, key := range s.keys {
 		plain, err := key.sealing.Open(account, sealed)

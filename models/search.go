@@ -31,7 +31,8 @@ type EventQuery struct {
 	Period
 	// Pattern is a filter for the events' names.
 	Pattern string
-	// Text, where set, makes a function that must accept an event's Data, for one goroutine.
+	// Text, if it is set, returns a function that reports whether an event's Data matches the search. Each goroutine gets a function of its
+	// own.
 	Text func() func(data []byte) bool
 	// Before, where set, is the position at which the previous page ended.
 	Before int64
@@ -87,7 +88,7 @@ type eventSearch struct {
 
 	found []Event
 	bytes int
-	// next is set when the page is over and the list is not.
+	// next is the Before of the next page. It is set once this page has ended and more events may follow.
 	next int64
 }
 
@@ -163,7 +164,7 @@ func (s *eventSearch) searchBlock(b block, over stretch) error {
 		err := scanChunksInto(buffer, query, data, func(c chunk) {
 			for _, e := range slices.Backward(part.trim(c.events)) {
 				if s.next == 0 && filter.Match(s.Pattern, e.Name) && (s.Text == nil || s.accepts(e.Data)) {
-					// The copy lets go of the rest of the chunk.
+					// Copying Data lets the rest of the chunk be garbage collected.
 					e.Data = slices.Clone(e.Data)
 					s.keep(e)
 				}

@@ -10,12 +10,11 @@ const serverIdentity = "CONCAT_WS(' ', @@server_id, @@hostname, @@port)"
 
 var errServerChanged = errors.New("another database server has taken over, and this node is starting afresh with it")
 
-// servers keeps all of a node's connections on one server. If some stayed on the old primary,
-// they would miss the newest events, and a lane would pass over those as if they were gone.
+// servers keeps all of a node's connections on one database server. Connections that stayed on the old primary would miss the newest
+// events, and a lane would skip those as if they were gone.
 //
-// It also keeps the node from using a new primary with what it remembers from the old one. A
-// replica that lagged gives the positions of the events that it lacks to new events, which
-// would then be taken for sent.
+// It also keeps the node from using a new primary with what it remembers from the old one. If the new primary lagged as a replica, it gives
+// the positions of the events that it lacks to new events, and the node would take those for already sent.
 type servers struct {
 	mu sync.Mutex
 	// guarding is set once the node has joined the cluster. Until then it remembers nothing.
@@ -72,7 +71,7 @@ func (s *Store) AcceptServer() {
 	s.servers.mu.Lock()
 	defer s.servers.mu.Unlock()
 	if s.servers.newcomer != "" {
-		// These two have no guard. The new server may give the same Log.Routing to other filters.
+		// No guard checks these two caches, so they are cleared here. The new server may use the same Log.Routing for other filters.
 		s.writer.routes.byAccount.Clear()
 		s.writer.bundles.byLane.Clear()
 		s.servers.use(s.servers.newcomer)

@@ -13,7 +13,7 @@ type setting struct {
 	Value string `gorm:"column:content"`
 }
 
-// settle stores a setting unless it has a value, and returns the one that holds.
+// settle stores a setting unless it has a value already, and returns the value that it then has.
 func (s *Store) settle(ctx context.Context, name, value string) (string, error) {
 	stored, err := one[setting](ctx, s.read, where("name = ?", name))
 	if !errors.Is(err, ErrNotFound) {

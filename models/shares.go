@@ -16,9 +16,9 @@ const (
 	writesPerAccount = 1
 )
 
-// Publishers wait while a call writes, on SQLite all of them. So after a long write an account
-// pauses for twice the excess, and long writes take up about a third of the time.
-// Long reads take the cores instead, which matters only when an account has floodCalls of them queued.
+// Publishers wait while a call writes; on SQLite, all of them do. So after a write that took more than longUse, the account's next write
+// waits for twice the excess, up to longestRest. Long writes then take up about a third of the time. Long reads only use CPU, so they cause
+// such a pause only when the account has floodCalls of them running or queued.
 const (
 	floodCalls  = 16
 	longUse     = 20 * time.Millisecond
@@ -31,7 +31,7 @@ const (
 	laneShares = "shares of lanes"
 )
 
-// user is who a context works for.
+// user says which account, and which kind of its work, a context belongs to.
 type user struct {
 	kind    string
 	account int64
@@ -206,8 +206,8 @@ func (s *shares) run(ctx context.Context, work func(context.Context) error) erro
 	return err
 }
 
-// clearFor keeps new calls out of the pool while work runs. Those that are
-// still in it after a time of grace fail with ErrBehind.
+// clearFor keeps new calls out of the pool while work runs. Calls that are still running after grace are interrupted, and fail with
+// ErrBehind.
 func (s *shares) clearFor(grace time.Duration, work func()) {
 	s.entrance.Lock()
 	defer s.entrance.Unlock()

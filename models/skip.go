@@ -24,7 +24,8 @@ const errDryRun RefusalError = "this was a dry run"
 // Skip drops the events that a webhook has not got yet: all, or those published until a time.
 // It takes them wherever they wait: in its backlog, in its replays, and in pending and failed deliveries.
 func (s *Store) Skip(ctx context.Context, id LaneID, until Millis, dryRun bool) (Skipped, error) {
-	// The cursors move first, so that no delivery with those events is formed behind the steps.
+	// The cursors move in the first transaction, so that no new delivery with the skipped events is formed while the later ones go through
+	// the deliveries.
 	state := skipping{until: until, more: true}
 	for first := true; state.more; first = false {
 		var next skipping
@@ -94,7 +95,7 @@ func (s *skipping) moveCursors(t *txn, log *Log, lane *Lane, w *Webhook) error {
 	return t.createSkip(Skip{LaneID: lane.ID, After: own.Position, Last: own.Last, Spans: own.Spans.From(own.Position)})
 }
 
-// trimDeliveries takes the skipped events out of the next step of deliveries.
+// trimDeliveries takes the skipped events out of the lane's next repairStep pending and failed deliveries.
 func (s *skipping) trimDeliveries(t *txn, lane LaneID) error {
 	var open []Delivery
 	for _, state := range []State{Pending, Failed} {
@@ -118,7 +119,8 @@ func (s *skipping) trimDeliveries(t *txn, lane LaneID) error {
 		} else if len(taken) > 0 {
 			s.Events += int64(len(taken))
 			t.save(d)
-			// An erasure of those events would no longer find the answers that quote them.
+			// The stored answers may quote the removed events, and a later erasure of those would no longer find this delivery. So blank
+			// them now.
 			if err := t.blankResponses(lane.Account(), []ID{d.ID}); err != nil {
 				return err
 			}
@@ -143,12 +145,12 @@ func (d *Delivery) SkipUpTo(seq int64) (taken []int64) {
 	return taken
 }
 
-// Skip records events that a webhook was to get, and that no delivery of it shows.
+// Skip records events that a webhook was to get but that were skipped or erased, and that none of its deliveries lists.
 type Skip struct {
 	AccountID int64
 	ID        ID
 	LaneID    LaneID
-	// The events are those that Spans selects after one position and up to another.
+	// The events are those that Spans selects among the positions after After and up to Last.
 	After int64 `gorm:"column:after_seq"`
 	Last  int64 `gorm:"column:last_seq"`
 	Spans filter.Spans

@@ -13,7 +13,7 @@ import (
 type Source struct {
 	AccountID int64  `gorm:"primaryKey;autoIncrement:false"`
 	Name      string `gorm:"primaryKey"`
-	// Token ends the URL. It stays when the secret is replaced.
+	// Token is the last part of the source's URL. It stays the same when the secret is replaced.
 	Token         string
 	CreatedAt     Millis `gorm:"autoCreateTime:false"`
 	LastSuccessAt Millis
@@ -60,7 +60,7 @@ func (s *Store) SourceAt(ctx context.Context, token string) (Source, string, err
 	return source, string(secret), err
 }
 
-// NoteSource stores the latest success or refusal: those of the fields that are set.
+// NoteSource stores a source's latest success or refusal. Only the fields of latest that are set are written.
 func (s *Store) NoteSource(ctx context.Context, token string, latest Source) error {
 	return use(ctx, s.write, func(db *gorm.DB) error { return db.Model(&Source{}).Where("token = ?", token).Updates(latest).Error })
 }

@@ -16,7 +16,7 @@ import (
 	sqlitelib "modernc.org/sqlite/lib"
 )
 
-// pageSize weighs the writes of large commits, which are a system call for each page, against those of small ones.
+// pageSize is a compromise. Large commits prefer large pages, since each page is a system call, and small commits prefer small ones.
 const pageSize = 8192
 
 func sqliteDialect() dialect {
@@ -62,7 +62,7 @@ func (s *Store) openSQLite(ctx context.Context, at Location) error {
 	if err != nil {
 		return err
 	}
-	// Both stay with the file. The driver would sort them into the wrong order.
+	// Both settings are stored in the file. They are not given as options, since the driver would sort them and apply page_size too late.
 	if _, err := writing.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL", pageSize)); err != nil {
 		return fmt.Errorf("open %s: %w", at.File, err)
 	}
@@ -142,7 +142,7 @@ func existingFile() url.Values { return url.Values{"mode": {"rw"}} }
 
 func openSQLiteFile(path string, options url.Values) (*sql.DB, error) {
 	options = maps.Clone(options)
-	// FULL syncs the WAL at every commit; fullfsync makes macOS mean it.
+	// FULL syncs the WAL at every commit. On macOS, a sync reaches the disk only with fullfsync.
 	options["_pragma"] = append([]string{"synchronous(FULL)", "fullfsync(1)"}, options["_pragma"]...)
 	if !options.Has("_busy_timeout") {
 		options.Set("_busy_timeout", fmt.Sprint(patience.Milliseconds()))

@@ -26,7 +26,8 @@ import (
 // patience is how long a caller waits for the database.
 const patience = 10 * time.Second
 
-// RefusalError is an answer of the store, as opposed to a failure of the database.
+// RefusalError is the error for a request that the store turns down, such as one for a row that does not exist. The database has not
+// failed.
 type RefusalError string
 
 func (r RefusalError) Error() string { return string(r) }
@@ -58,7 +59,7 @@ type Store struct {
 	dialect dialect
 	read    *gorm.DB
 	write   *gorm.DB
-	// commits is the group commit's alone. On SQLite, which has one connection that writes, it is write.
+	// commits is the pool that only the group commit uses. On SQLite, which has one connection that writes, it is the same as write.
 	commits *gorm.DB
 	// reserve serves what every call needs first, such as credentials, and no account can use it up.
 	reserve *gorm.DB
@@ -73,7 +74,7 @@ type Store struct {
 	// serves is set for a node, and not for a command that works beside one.
 	serves bool
 
-	// searches leaves connections for the lanes and for credentials.
+	// searches limits how many searches of events' Data run at once, which leaves connections for the lanes and for credentials.
 	searches *semaphore.Weighted
 	// wideSearch is held by the one search that reads with wideSearchWorkers.
 	wideSearch sync.Mutex
@@ -115,7 +116,8 @@ func (s *Store) Close() error {
 	s.writer.stop()
 	s.stopBackground()
 	s.background.Wait()
-	// SQLite would drop the WAL unswept, or keep it whole if a command has the database open.
+	// Sweep and empty the WAL here. SQLite would remove it without sweeping erased data, or keep it whole if a command has the database
+	// open.
 	if s.checkpointer != nil && s.serves {
 		s.checkpointer.startOver("TRUNCATE")
 	}

@@ -25,7 +25,7 @@ type tallyKey struct {
 
 func blockOf(seq int64) int64 { return (seq - 1) / blockSize }
 
-// stretch is the positions after one and up to another.
+// stretch is a range of positions in a log: those greater than after, up to and including upTo.
 type stretch struct{ after, upTo int64 }
 
 func blockStretch(block int64) stretch {

@@ -14,7 +14,7 @@ type spentToken struct {
 // SpendToken ends a token of an account on all nodes. Only the first call for an id succeeds; the others get ErrExists.
 func (s *Store) SpendToken(ctx context.Context, account int64, id string, expiresAt Millis) error {
 	return s.change(ctx, account, nil, func(t *txn) error {
-		// A day late, so that a node whose clock is behind does not take one again.
+		// Spent tokens are removed a day after they expire, so that a node whose clock is behind does not accept one again.
 		const day = 24 * 60 * 60 * 1000
 		if err := t.db.Delete(&spentToken{}, "expires_at < ?", Now()-day).Error; err != nil {
 			return err

@@ -98,7 +98,7 @@ func (s *Store) transact(ctx context.Context, accounts []int64, work func(*txn) 
 
 // runTxn runs work in a transaction and commits it, again and again while that ends in a conflict.
 func (s *Store) runTxn(ctx context.Context, pool *gorm.DB, work func(*txn) error) (*txn, error) {
-	// Once begun, a change does not depend on its caller staying.
+	// Once it has begun, a transaction is finished even if its caller goes away.
 	ctx = context.WithoutCancel(ctx)
 	if s.dialect.shared {
 		var cancel context.CancelFunc
@@ -130,7 +130,7 @@ func (s *Store) begin(ctx context.Context, pool *gorm.DB) (*txn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A session with a context has a Statement of its own, so this leaves the pool's alone.
+	// A GORM session with a context gets its own Statement, so setting ConnPool below does not change the pool's.
 	db := pool.Session(&gorm.Session{Context: ctx, NewDB: true})
 	db.Statement.ConnPool = tx
 	return &txn{
@@ -169,7 +169,7 @@ func (t *txn) run(work func(*txn) error) error {
 	return t.tx.Commit()
 }
 
-// lock takes the accounts' locks and reads their logs. The queries in then run after that, in the same round trip.
+// lock takes the accounts' locks and reads their logs. Any further queries run after that, in the same round trip.
 func (t *txn) lock(accounts []int64, then ...sqlbatch.Query) error {
 	d := t.store.dialect
 	logs := sqlbatch.Query{
@@ -234,7 +234,7 @@ func (t *txn) laneRows() *sqlbatch.Statement {
 	return &rows
 }
 
-// committed tells the rest of the node.
+// committed passes a successful commit on to the open bundles, the checkpointer and the Store's observer.
 func (t *txn) committed() {
 	t.store.writer.bundles.keep(t)
 	if t.store.checkpointer != nil {

@@ -10,12 +10,11 @@ import (
 
 const watchEvery = time.Second
 
-// Watch looks after a Store that stays open, and returns nil when ctx ends.
+// Watch checks the database of a long-running Store every second, and returns nil when ctx ends.
 //
-// When the server has become read-only, as the old primary does in a switchover,
-// Watch drops all connections, so that new ones can reach the new primary. When a
-// newer waggle migrates the database, it disconnects for good and returns ErrNewerSchema.
-// So it does, with ErrWrongKey or ErrOldKeyNeeded, when the database comes to need a master key that it lacks.
+// When the server has become read-only, as the old primary does in a switchover, Watch drops all connections, so that new ones can reach
+// the new primary. When a newer waggle migrates the database, it disconnects for good and returns ErrNewerSchema. It also disconnects, and
+// returns ErrWrongKey or ErrOldKeyNeeded, when the database comes to need a master key that the Store lacks.
 func (s *Store) Watch(ctx context.Context) error {
 	for {
 		select {

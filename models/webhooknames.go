@@ -33,7 +33,7 @@ func webhookNamed(db *gorm.DB, account int64, holder, name string) (string, erro
 	return "", err
 }
 
-// checkNameIsFree must run under the account's lock.
+// checkNameIsFree returns ErrNameTaken if another webhook of the same holder has w's name. It must run under the account's lock.
 func checkNameIsFree(db *gorm.DB, account int64, w *Webhook) error {
 	id, err := webhookNamed(db, account, w.Holder, w.Name)
 	if err == nil && id != "" && id != w.ID {

@@ -15,14 +15,16 @@ import (
 // ErrNotRepaired refuses a change that leaves a damaged webhook without what it takes to send.
 const ErrNotRepaired RefusalError = "the webhook is still damaged"
 
-// webhookColumns starts with what tells whose webhook it is, which is then known even if a later column cannot be read.
+// webhookColumns starts with the columns that identify the webhook and its holder, so that those are known even if a later column cannot be
+// read.
 const webhookColumns = "lane_id, id, holder, deleted_at, created_at, " + grantColumn + ", spans, sealed, format, name, description, properties, " +
 	"paused, pause_reason, ordered, max_batch_size, batch_window_ms, max_concurrency, max_per_second, kept_fields"
 
 // grantColumn reads a webhook's grant in the same statement, so that no lane ever runs without it.
 const grantColumn = "(SELECT terms FROM holders WHERE holders.account_id = webhooks.lane_id >> 32 AND holders.name = webhooks.holder)"
 
-// readWebhooks returns a row that cannot be read with its Damage set, so that it stops no other webhook.
+// readWebhooks returns the webhooks of a query. A row that cannot be read is returned with its Damage set, so that it stops no other
+// webhook.
 func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
 	var webhooks []Webhook
 	grants := parsedGrants{}
@@ -32,7 +34,8 @@ func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
 			w.Damage = err.Error()
 		}
 		if w.Spans == nil {
-			// Until its filters are given again, it keeps all events from retention.
+			// The filters cannot be read. Until they are set again, the webhook counts as wanting every event, so that retention removes
+			// none.
 			w.Spans = filter.Spans{}.Then(0, filter.Set{filter.All})
 			w.Filters = nil
 		}
@@ -45,7 +48,7 @@ func (s *Store) readWebhooks(query *gorm.DB) ([]Webhook, error) {
 	return webhooks, nil
 }
 
-// parsedGrants spares the webhooks of one holder from each parsing its grant. The key is the stored text.
+// parsedGrants caches grants by their stored text, so that a holder's grant is parsed once for all of its webhooks.
 type parsedGrants map[string]Grant
 
 func (p parsedGrants) of(stored []byte) Grant {
@@ -65,7 +68,7 @@ func (s *Store) scanWebhook(rows *sql.Rows, w *Webhook, grants parsedGrants) err
 	w.Filters = w.Spans.Latest()
 	w.Where = w.Spans.LatestWhere()
 	w.Grant = grants.of(grant)
-	// A grant that was not reached must not pass for none.
+	// If the scan failed, the grant may not have been read. It must then count as damaged, since an empty grant allows everything.
 	w.Grant.Damaged = w.Grant.Damaged || scanErr != nil
 	plain, err := s.sealer.open(w.LaneID.Account(), sealed)
 	if err == nil {
@@ -83,7 +86,7 @@ func (s *Store) scanWebhook(rows *sql.Rows, w *Webhook, grants parsedGrants) err
 	}
 }
 
-// checkSettings refuses what no call could have stored.
+// checkSettings returns an error for settings that no API call could have stored, which means that the row is damaged.
 func (w *Webhook) checkSettings() error {
 	_, knownFormat := wire.Lookup(w.Format)
 	switch {

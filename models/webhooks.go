@@ -12,7 +12,7 @@ import (
 	"github.com/waggle/waggle/internal/shape"
 )
 
-// Webhook is a registration.
+// Webhook is a receiver's registration: which events it gets, where they are sent, and how.
 type Webhook struct {
 	LaneID LaneID `gorm:"primaryKey;autoIncrement:false"`
 	ID     string
@@ -33,7 +33,8 @@ type Webhook struct {
 	CreatedAt Millis `gorm:"autoCreateTime:false"`
 	// DeletedAt is set on what is left of a webhook while its deliveries are retained.
 	DeletedAt Millis
-	// Filters and Where hold for new events. Spans adds those that the backlog was published under.
+	// Filters and Where apply to new events. Spans also has the earlier ones, which still apply to the events that were published under
+	// them.
 	Filters filter.Set   `gorm:"-"`
 	Where   *shape.Where `gorm:"-"`
 	Spans   filter.Spans
@@ -63,7 +64,7 @@ type Target struct {
 	OldSecretUntil Millis `json:",omitzero"`
 }
 
-// Cursor returns the webhook's own cursor, at the lane's cursor.
+// Cursor returns the webhook's own cursor, as opposed to a replay's, at the position that the lane has stored.
 func (w *Webhook) Cursor(lane Lane) Cursor {
 	return Cursor{LaneID: lane.ID, Position: lane.Cursor, Last: Endless, Spans: w.Spans}
 }
@@ -136,8 +137,8 @@ func (s *Store) CreateWebhook(ctx context.Context, account int64, by ID, w *Webh
 	})
 }
 
-// UpdateWebhook changes a webhook as it stands under the lock. New filters and a new Where hold
-// for the events published from now on. by is the caller's key.
+// UpdateWebhook applies change to a webhook under the account's lock. New filters and a new Where apply to the events published from now
+// on. by is the caller's key.
 func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func(*Webhook)) error {
 	return s.updateLane(ctx, id, func(t *txn, log *Log, lane *Lane, w *Webhook) error {
 		if err := t.checkKey(by); err != nil {
@@ -215,7 +216,7 @@ func (t *txn) saveWebhook(w *Webhook) error {
 // round trip, so a whole account's would outlast the patience with a distant database.
 const deleteStep = 25
 
-// DeleteWebhooks deletes webhooks and cancels their pending deliveries. Their log stays until it is too old.
+// DeleteWebhooks deletes webhooks and cancels their pending deliveries. Their deliveries stay visible until retention removes them.
 func (s *Store) DeleteWebhooks(ctx context.Context, q WebhookQuery) error {
 	lanes, err := s.WebhookLanes(ctx, q)
 	if err != nil {

@@ -11,13 +11,13 @@ import (
 const (
 	// maxCommitBytes ends a group; what is left goes into the next one.
 	maxCommitBytes = 4 << 20
-	// maxChattyJobs bounds the round trips of one commit.
+	// maxChattyJobs is how many jobs that need round trips of their own one commit takes.
 	maxChattyJobs = 4
 	// maxQueuedBytes is how far publishers may be ahead of the database.
 	maxQueuedBytes = 48 << 20
 	// rowBytes is what a row counts for beyond its payload.
 	rowBytes = 256
-	// troubleFor is how long a failed commit counts as the database's state.
+	// troubleFor is how long Probe goes on reporting a failed commit.
 	troubleFor = 2 * time.Second
 )
 
@@ -87,7 +87,8 @@ func (w *writer) work() {
 			return
 		}
 		w.commit(jobs)
-		// Callers who can run now join the next group. On an idle node this takes no time.
+		// Yielding lets the callers that were just answered submit their next jobs in time for the next group. On an idle node it takes no
+		// time.
 		runtime.Gosched()
 		w.release(accounts)
 	}
@@ -102,14 +103,15 @@ func (w *writer) stop() {
 	w.workers.Wait()
 }
 
-// submit queues a job, or tells it why not.
+// submit queues a job. If the job is refused, submit calls its done with the error.
 func (w *writer) submit(j *job) {
 	if err := w.enqueue(j); err != nil {
 		j.done(err)
 	}
 }
 
-// enqueue never turns a lane's job away for the queue's length, since those are what shortens a backlog.
+// enqueue adds a job to its account's queue. A full queue refuses only the jobs of callers, since the lanes' jobs are what shortens a
+// backlog.
 func (w *writer) enqueue(j *job) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -13,7 +13,7 @@ type Bundled struct {
 	Positions []int64
 }
 
-// AppendBundled adds a delivery to a bundle: its id, its size, and the number of its positions before those.
+// AppendBundled appends a delivery to a bundle: its id, its size, the number of its positions, and then the positions.
 func AppendBundled(dst []byte, b Bundled) []byte {
 	dst = append(dst, b.ID[:]...)
 	dst = binary.AppendUvarint(dst, uint64(b.Size))

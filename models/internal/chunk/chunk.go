@@ -33,7 +33,7 @@ const (
 	MaxBytes = 64 << 10
 
 	version = 2
-	// versionBase is added to the stored version. Heads of version 1 begin with an offset, which is less.
+	// versionBase is added to the stored version. That tells it from the heads of version 1, which begin with an offset below MaxEvents.
 	versionBase  = MaxEvents
 	checksumSize = 4
 	// maxDecodedBytes keeps a damaged length from being allocated. No event is that large.
@@ -154,7 +154,7 @@ func hasChecksum(stored, of []byte) bool {
 	return binary.BigEndian.Uint32(stored) == crc32.Checksum(of, castagnoli)
 }
 
-// intern spares an allocation for each event, since a log has few different names.
+// intern returns text as a shared string. A log has few different names, so this saves an allocation for each event.
 func intern(previous string, text []byte) string {
 	if previous == string(text) {
 		return previous

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// format begins a label, and the key's id ends it.
+	// format is the start of every label. The key's id follows it.
 	format    = "wk1"
 	keyIDSize = 5
 	labelSize = len(format) + keyIDSize

@@ -24,8 +24,8 @@ const (
 	frameHeaderBytes = 24
 	// framesPerRead makes a read large enough that system calls do not count.
 	framesPerRead = 32
-	// maxPages is how far a page's first byte tells its kind. An overflow page starts with
-	// the next one's number, which from here on may look like a b-tree page's kind.
+	// maxPages is the size of database below which a page's first byte tells its kind. An overflow page starts with the number of the next
+	// one, and from this number on, its first byte can look like the kind of a b-tree page.
 	maxPages = interiorIndex << 24
 )
 
@@ -139,7 +139,7 @@ func (s *Sweeper) Sweep(ctx context.Context, writer *sql.Conn) error {
 	return nil
 }
 
-// sweepPage goes by the page as it is now, and not as it was in the WAL.
+// sweepPage zeroes the unallocated space of one page. It reads the page anew, since it may have changed since Look saw it in the WAL.
 func sweepPage(ctx context.Context, tx *sql.Tx, number uint32) error {
 	var page []byte
 	err := tx.QueryRowContext(ctx, "SELECT data FROM sqlite_dbpage WHERE pgno = ?", number).Scan(&page)

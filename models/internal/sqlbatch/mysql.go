@@ -106,7 +106,7 @@ func (s *mysqlSession) writeBinary(text string, args []any) error {
 }
 
 func (s *mysqlSession) read(queries []Query) error {
-	// Each query that is held back has a result of its own, and the function for it here.
+	// readers has the row function of each query that is held back, in the order in which their results will come.
 	var readers []func(*sql.Rows) error
 	for _, query := range queries {
 		for text, args := range query.parts(false) {
@@ -146,14 +146,14 @@ func (s *mysqlSession) readResults(readers []func(*sql.Rows) error) error {
 	return nil
 }
 
-// ExecContext takes along what is held back. The driver gives the result of the last statement.
+// ExecContext sends the statement together with those that are held back. The driver returns the result of the last statement.
 func (s *mysqlSession) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
 	s.hold(query, args)
 	query, args = s.take()
 	return s.conn.ExecContext(ctx, query, args...)
 }
 
-// QueryContext takes along what is held back.
+// QueryContext sends the query together with the statements that are held back.
 func (s *mysqlSession) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	s.hold(query, args)
 	query, args = s.take()

@@ -31,7 +31,7 @@ type Statement struct {
 	width int
 	// bare is set for a list of single keys, which have no parentheses.
 	bare bool
-	// literals ends each element.
+	// literals is SQL text that is added to the end of each element. See With.
 	literals string
 	values   []any
 }
@@ -88,8 +88,8 @@ type Query struct {
 	Row func(*sql.Rows) error
 }
 
-// parts yields the SQL statements that the list takes, with their arguments. If
-// they are to be kept prepared, their lengths are powers of two, so that few differ.
+// parts yields the SQL statements that the list needs, with their arguments. If they are to be kept prepared, the number of elements in
+// each is a power of two, so that there are few different statements.
 func (s *Statement) parts(keptPrepared bool) iter.Seq2[string, []any] {
 	return func(yield func(string, []any) bool) {
 		for rest := s.values; len(rest) > 0; {

@@ -101,7 +101,8 @@ func (t *Tx) QueryContext(ctx context.Context, query string, args ...any) (*sql.
 
 var errUnwatched = errors.New("a transaction runs neither Row nor Prepare, since it would not see their errors")
 
-// QueryRowContext fails the transaction. The error of a [sql.Row] comes only to whoever scans it.
+// QueryRowContext is not supported, and fails the transaction. The error of a [sql.Row] reaches only whoever scans it, so the Tx would miss
+// it.
 func (t *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
 	_ = t.run(func() error { return errUnwatched })
 	// Only database/sql can make a Row. With a context that has ended, it sends nothing.
@@ -110,7 +111,7 @@ func (t *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *sq
 	return t.session.QueryRowContext(ended, query, args...)
 }
 
-// PrepareContext fails the transaction. A prepared statement could be run after an error.
+// PrepareContext is not supported, and fails the transaction, since a prepared statement could be run after an error.
 func (t *Tx) PrepareContext(context.Context, string) (*sql.Stmt, error) {
 	return nil, t.run(func() error { return errUnwatched })
 }
