@@ -43,7 +43,7 @@ func TestAKeyThatOnlyReadsDoesNotSeeAChatsPath(t *testing.T) {
 	delivery := shop.awaitDelivery(idOf(chat.Wait(1)[0]), api.Delivered, 1).ID
 	shop.patch("/webhooks/"+id, `{"IsPaused":true}`).is(200)
 	shop.publish(2)
-	waiting := ids(shop, "/events")[0]
+	waiting := ids(shop, "/events?Limit=10")[0]
 
 	reader, _ := shop.newKey("owner", api.ScopeRead)
 	partner, _ := shop.newKey("partner", api.ScopeRead, api.ScopeWebhooks)

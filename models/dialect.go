@@ -22,8 +22,6 @@ type dialect struct {
 	onConflict func(key string) string
 	// incoming is the format of the expression for the value that an upsert tried to insert. Its argument is the column's name.
 	incoming string
-	// prepares is set for SQLite, where statements are worth keeping prepared, and running many of them is cheap.
-	prepares bool
 	// transient reports whether a transaction was rolled back and may succeed if run again.
 	transient func(error) bool
 	// rejected reports whether the database refused a value, which is one item's fault.

@@ -26,7 +26,6 @@ func sqliteDialect() dialect {
 		deliveriesKey: "sqlite_autoindex_deliveries_1",
 		finishedIndex: "deliveries_finished",
 		incoming:      "excluded.%s",
-		prepares:      true,
 		transient:     func(error) bool { return false },
 		rejected: func(err error) bool {
 			e, ok := errors.AsType[*sqlite.Error](err)

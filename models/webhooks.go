@@ -155,7 +155,7 @@ func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func
 		if w.URI != before.URI {
 			lane.HeldUntil = 0
 		}
-		if w.URI != before.URI || w.Secret != before.Secret || !maps.Equal(w.Headers, before.Headers) {
+		if w.URI != before.URI || w.Secret != before.Secret || w.Template != before.Template || !maps.Equal(w.Headers, before.Headers) {
 			lane.Repairs++
 		}
 		if !w.Paused {
