@@ -13,7 +13,7 @@ const (
 	ScopePublishAny = "publish-any"
 )
 
-// AccountRequest creates an account and its first key. What is empty is generated.
+// AccountRequest creates an account and its first key. An empty Password or APIKey is generated.
 type AccountRequest struct {
 	Username string
 	Password string `json:",omitzero"`
@@ -21,7 +21,7 @@ type AccountRequest struct {
 	Scopes   List   `json:",omitzero"`
 }
 
-// Credentials are what a caller needs. They are shown once, when they are made.
+// Credentials are the three values that a caller authenticates with. They are shown only once, when they are made.
 type Credentials struct {
 	Username string
 	Password string
@@ -31,7 +31,7 @@ type Credentials struct {
 // Account is a tenant: it has its own events, webhooks and keys.
 type Account struct {
 	Username string
-	// MaxEventsPerSecond is how many events and direct sends each node takes from it. It is 0 for no limit.
+	// MaxEventsPerSecond is how many events and direct sends each node accepts from the account per second. It is 0 for no limit.
 	MaxEventsPerSecond int
 	CreatedAt          time.Time
 }

@@ -34,7 +34,7 @@ type Alert struct {
 	Count     int64
 	Message   string
 	CreatedAt time.Time
-	// SentAt is when every channel had taken it.
+	// SentAt is when the last channel accepted the alert. It is nil until all of them have.
 	SentAt *time.Time
 	// Failures names each channel whose last try failed, with the reason.
 	Failures []ChannelResult

@@ -4,7 +4,7 @@ import "time"
 
 // These types are for an admin's view of all accounts at once.
 
-// AllWebhooksFilter picks webhooks of all accounts. Fields that are empty pick all.
+// AllWebhooksFilter picks webhooks of all accounts. An empty field does not narrow the selection.
 type AllWebhooksFilter struct {
 	State  WebhookState
 	Holder string
@@ -46,7 +46,7 @@ const (
 	KindAlert    IDKind = "alert"
 )
 
-// Found says what an id names, and whose that is.
+// Found says what kind of thing an id belongs to, and which account owns it.
 type Found struct {
 	Kind    IDKind
 	ID      string `json:"Id"`
@@ -55,15 +55,15 @@ type Found struct {
 	Holder string `json:",omitzero"`
 	// WebhookID is set for a webhook's delivery or alert.
 	WebhookID string `json:"WebhookId,omitzero"`
-	// Deleted is set for a webhook of which only its deliveries are left.
+	// Deleted is set for a webhook that was deleted, but whose deliveries are still stored.
 	Deleted   bool `json:",omitzero"`
 	CreatedAt time.Time
 }
 
-// Overview is how the whole gateway is doing. Each list has its first ten.
+// Overview summarizes the state of the whole gateway. Its lists are cut off after ten entries.
 type Overview struct {
 	Accounts int
-	// Webhooks counts all, and FailingWebhooks and PausedWebhooks those in these states.
+	// Webhooks counts all webhooks. FailingWebhooks and PausedWebhooks count the failing and the paused ones.
 	Webhooks        int
 	FailingWebhooks int
 	PausedWebhooks  int
@@ -71,7 +71,7 @@ type Overview struct {
 	Pending int64
 	Failed  int64
 
-	// Receivers are those that fail, or have failed deliveries. ReceiverCount counts them all.
+	// Receivers lists receivers that are failing or have failed deliveries. ReceiverCount also counts those that are not listed.
 	Receivers     []FailingReceiver
 	ReceiverCount int
 	Sources       []RefusingSource
@@ -84,7 +84,7 @@ type Overview struct {
 type FailingReceiver struct {
 	// Origin is empty if it cannot be read.
 	Origin string
-	// Accounts counts those that are affected, and Webhooks their webhooks that are.
+	// Accounts and Webhooks count the affected accounts and the affected webhooks.
 	Accounts int
 	Webhooks int
 	Pending  int64
@@ -115,7 +115,7 @@ type Backlog struct {
 // BusyAccount sums up an account's attempts in the last five minutes.
 type BusyAccount struct {
 	Account string
-	// Events counts those that were delivered.
+	// Events counts the events that were delivered.
 	Events    int64
 	Delivered int64
 	Failed    int64
@@ -126,6 +126,6 @@ type Node struct {
 	Host string
 	// Since is when it started or, on MySQL, last joined the others.
 	Since time.Time
-	// Shards is its share of the sending. Those of all nodes add up to 128.
+	// Shards is how many shards the node sends for. The shards of all nodes add up to 128.
 	Shards int
 }

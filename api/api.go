@@ -15,7 +15,7 @@ const Prefix = "/api/v1"
 const (
 	HeaderAPIKey  = "X-Billbee-Api-Key" //nolint:gosec // The name of a header, not a credential.
 	HeaderAccount = "X-Waggle-Account"
-	// HeaderIdempotencyKey stands for the IdempotencyKey of a send, or of each event that has none.
+	// HeaderIdempotencyKey supplies the IdempotencyKey of a direct send, or of each published event that has none of its own.
 	HeaderIdempotencyKey = "Idempotency-Key"
 )
 

@@ -9,7 +9,7 @@ import (
 type AuditEntry struct {
 	ID        string `json:"Id"`
 	CreatedAt time.Time
-	// Account is the one that was changed. It is empty for a change to the whole gateway.
+	// Account is the account in which the change was made. It is empty for a change to the whole gateway.
 	Account string
 	Via     Via
 	// KeyID, KeyAccount and Holder are those of the caller's key. They and the Address are empty where no call made the change.
@@ -28,17 +28,17 @@ type AuditFilter struct {
 	Period
 	// Account may be one that was deleted. Only an admin can name another than their own.
 	Account string
-	// Action is a whole one, or its part before the dot.
+	// Action is a full action, such as "webhook.create", or only the part before the dot, such as "webhook".
 	Action string
 	Object string
 	Holder string
 	KeyID  string `json:"KeyId"`
 }
 
-// Via is the way by which a change came.
+// Via is the interface through which a change was made.
 type Via string
 
-// The ways of a change.
+// The interfaces through which a change can be made.
 const (
 	ViaAPI     Via = "api"
 	ViaConsole Via = "console"

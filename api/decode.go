@@ -32,7 +32,7 @@ var anyTime = json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.De
 	if err := json.UnmarshalDecode(dec, &text); err != nil || text == nil {
 		return err
 	}
-	// A script's variable that was not set must not turn a bounded repair into one of everything.
+	// An empty string usually comes from an unset variable in a script. Read as "no bound", it would widen a retry or a replay to everything.
 	if strings.TrimSpace(*text) == "" {
 		return errors.New("it is empty: give a time, or leave the member out")
 	}
@@ -54,8 +54,8 @@ func Decode[T any](body []byte, v *T) error {
 	return err
 }
 
-// DecodeForeign is Decode for what Billbee's clients send. It returns the names of the
-// members that waggle does not know, and refuses only one that is nearly a known one.
+// DecodeForeign is Decode for requests from Billbee's clients. It ignores unknown members and returns their names, but refuses a name that
+// looks like a misspelling of a known one.
 func DecodeForeign[T any](body []byte, v *T) (ignored []string, err error) {
 	ignored, err = decode(body, v, lenient)
 	known := Members[T]()

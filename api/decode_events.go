@@ -89,5 +89,5 @@ func eventMember(name string) int {
 
 var foldedEventMembers = folded(eventMembers)
 
-// wordedError is already fit to show, with the place that it is about.
+// wordedError is an error whose text is ready for the caller and already names the place in the JSON, so explain passes it on unchanged.
 type wordedError struct{ error }

@@ -19,7 +19,7 @@ const (
 
 // Delivery is one request to a receiver, with all its attempts.
 type Delivery struct {
-	// ID is spelled as the receiver saw it.
+	// ID is the delivery's id, written as the receiver saw it: as a UUID or as plain hex digits, depending on the format.
 	ID string `json:"Id"`
 	// WebhookID is empty for a direct send.
 	WebhookID     string `json:"WebhookId"`
@@ -37,13 +37,13 @@ type Delivery struct {
 // Closure is why a delivery can never go out again.
 type Closure string
 
-// The closures of a delivery.
+// The reasons for which a delivery is closed.
 const (
-	// ClosedBySplit says that two halves have taken its place.
+	// ClosedBySplit means that the batch was split, and two new deliveries with half of its events each have replaced it.
 	ClosedBySplit Closure = "split"
-	// ClosedByErasure says that all that it carried is erased.
+	// ClosedByErasure means that everything the delivery carried has been erased.
 	ClosedByErasure Closure = "erased"
-	// ClosedByGrant says that the grant of its webhook's holder withheld all that was left in it.
+	// ClosedByGrant means that the grant of the webhook's holder withholds every event that was left in the delivery.
 	ClosedByGrant Closure = "withheld"
 )
 
@@ -66,7 +66,7 @@ type DeliveryDetail struct {
 
 // RetryRequest is how to retry one delivery.
 type RetryRequest struct {
-	// Split has two halves with new ids take a batch's place. A receiver that has processed the batch gets its events twice.
+	// Split replaces a batch by two halves with new ids. A receiver that has already processed the batch gets its events twice.
 	Split bool `json:",omitzero"`
 }
 
@@ -81,7 +81,7 @@ type Attempt struct {
 	Error string
 	// Response is the first 4 KiB of the answer's body.
 	Response string
-	// ResponseWithheld is set if Response is empty because it may quote what the caller's grant withholds by now.
+	// ResponseWithheld is set if Response was left empty because it might quote data that the caller's grant now withholds.
 	ResponseWithheld bool `json:",omitzero"`
 }
 

@@ -12,5 +12,5 @@ var verbatim = json.JoinOptions(
 	jsontext.AllowInvalidUTF8(true),
 )
 
-// Verbatim returns the options under which users' JSON is written as they spelt it.
+// Verbatim returns the JSON options that write users' JSON exactly as they sent it.
 func Verbatim() json.Options { return verbatim }

@@ -21,7 +21,7 @@ type Published struct {
 	IDs []string `json:"Ids"`
 	// Queued counts the pairs of a newly stored event and a webhook whose Filters match its name.
 	Queued int
-	// Repeated counts the events that their IdempotencyKey showed to be stored already.
+	// Repeated counts the events that were not stored again, because an event with the same IdempotencyKey already exists.
 	Repeated int `json:",omitzero"`
 	// Warnings names the first few Notifications that the relay dropped, and why.
 	Warnings []string `json:",omitempty"`
@@ -53,7 +53,8 @@ type Skip struct {
 	WebhookID string `json:"WebhookId"`
 	URL       string `json:"Url"`
 	Reason    SkipReason
-	// At is unknown for an event that was erased before any delivery was formed for it, and for a condition or a grant.
+	// At is when the event was skipped. It is nil if a condition or a grant is the reason, or if the event was erased before any delivery was
+	// formed for it.
 	At *time.Time
 }
 
@@ -125,6 +126,6 @@ type Source struct {
 	LastSuccessAt *time.Time
 	LastRefusalAt *time.Time
 	LastRefusal   string
-	// Refusing is set from a delivery that was refused until the next one that is taken.
+	// Refusing is set when the source refuses a delivery, and cleared when it next accepts one.
 	Refusing bool
 }

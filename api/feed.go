@@ -10,7 +10,7 @@ type FeedQuery struct {
 	// After is the Next of an earlier page. Without it the feed starts at Since, or else now.
 	After Cursor
 	Since time.Time
-	// Filters are names or patterns, as a webhook's. None means all.
+	// Filters are event names or patterns, as in a webhook's Filters. Without any, the feed has all events.
 	Filters []string
 	Limit   int
 	// Wait is how long the call waits if there is nothing new.

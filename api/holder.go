@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// OwnerHolder holds an account's first key.
+	// OwnerHolder is the name of the holder to whom an account's first key belongs.
 	OwnerHolder = "owner"
 	// DefaultHolderWebhooks is the MaxWebhooks of a new holder other than the owner.
 	DefaultHolderWebhooks = 100
 )
 
-// Shape is a condition on events and the fields that stay of them. In a request, a
-// member that is nil keeps what is stored, and an empty one ({} or []) removes it.
+// Shape selects events by a condition, and chooses which of their fields are sent. In a request, a member that is nil keeps what is stored,
+// and an empty one ({} or []) removes it.
 type Shape struct {
 	// Where selects whole events by their Data, as in {"State":[3,4],"TotalCost":{"Min":100}}.
 	Where jsontext.Value `json:",omitzero"`
@@ -34,12 +34,12 @@ type HolderRequest struct {
 	AlertTo     Addresses `json:",omitzero"`
 }
 
-// Holder is a partner or system of an account, with its grant: what it may have of the account's events.
+// Holder is a partner or system that has keys to an account. Its grant limits which of the account's events and fields it may receive.
 type Holder struct {
 	Name    string
 	Filters List
 	Shape
-	// Since is the time of the oldest events that it may have. Unless it was given, it is that of its first key.
+	// Since is the time from which the holder may receive events. It defaults to the time at which its first key was created.
 	Since       *time.Time
 	FirstKeyAt  *time.Time
 	MaxWebhooks int
@@ -47,10 +47,10 @@ type Holder struct {
 	AlertTo Addresses
 	// Withholds is set if the grant keeps anything from the holder.
 	Withholds bool
-	// Keys and Webhooks count those that it has now.
+	// Keys and Webhooks count the holder's current keys and webhooks.
 	Keys     int
 	Webhooks int
-	// Warnings says what of the grant has no effect yet.
+	// Warnings lists the parts of the grant that have no effect yet.
 	Warnings []string `json:",omitempty"`
 }
 
@@ -86,10 +86,10 @@ type PreviewRequest struct {
 type Preview struct {
 	// Items is newest first.
 	Items []Event
-	// Bodies has what the Template makes of each of the Items.
+	// Bodies holds the filled-in Template for each of the Items.
 	Bodies []jsontext.Value `json:",omitempty"`
 	// Examined counts the latest events that Where was tried on.
 	Examined int
-	// UnknownPaths are the paths that lead to nothing in any of those.
+	// UnknownPaths lists the request's paths that match no field in any of the examined events.
 	UnknownPaths []string
 }

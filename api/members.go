@@ -75,8 +75,8 @@ func unknownMember(place, name string, known []string) error {
 	return fmt.Errorf("%s is an unknown member: the members are %s", place, strings.Join(known, ", "))
 }
 
-// refuseEmptyStrings is for bodies in which an empty string would count as left out. A script's
-// unset variable gives one. A filter would then match everything, and a password would stay.
+// refuseEmptyStrings refuses a body with a member that is "", as an unset variable in a script produces. Such a member would otherwise count
+// as left out, so that a filter would match everything, or a password would silently stay unchanged.
 func refuseEmptyStrings(object []byte) error {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(object), lenient)
 	if dec.PeekKind() != '{' {

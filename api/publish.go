@@ -7,14 +7,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// FieldAccount is the Field of a RefusedEvent that stands for all of its account's events.
+// FieldAccount is the Field of a RefusedEvent whose account is at fault. That one entry then covers all of the account's events in the call.
 const FieldAccount = "Account"
 
 // RefusedEvent says why a publish call did not store one of its events.
 type RefusedEvent struct {
 	// Index is the event's place in the call.
 	Index int
-	// Status is what a call with this event alone would get.
+	// Status is the HTTP status that a call with only this event would get.
 	Status int
 	// Field is the member at fault.
 	Field             string

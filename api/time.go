@@ -28,8 +28,8 @@ func ParseUntil(text string, zone *time.Location) (time.Time, error) {
 	return named.Until, err
 }
 
-// errUnsetTime refuses the first instant of the year 1, which .NET and Go write for a time that was
-// never set. It would read as no bound, and so turn a bounded repair into one of everything.
+// errUnsetTime refuses the first instant of the year 1, which .NET and Go write for a time that was never set. It would be read as "no bound",
+// and so widen a retry or a replay to everything.
 var errUnsetTime = errors.New("the start of the year 1 is what a program writes for a time that was never set: give a real time, or leave it out")
 
 // parsePeriod returns the day, the minute or the instant that a text names.

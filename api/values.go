@@ -53,7 +53,7 @@ func (h *Headers) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	})
 }
 
-// eachMember reads an object, and has value read what follows each name.
+// eachMember reads an object and calls value with the name of each member. The callback must read that member's value from dec.
 func eachMember(dec *jsontext.Decoder, value func(name string) error) error {
 	if _, err := dec.ReadToken(); err != nil {
 		return err

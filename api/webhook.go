@@ -64,7 +64,7 @@ type WebhookPatch struct {
 	Headers     *Headers        `json:",omitzero"`
 	Properties  *jsontext.Value `json:",omitzero"`
 
-	// Name is removed by an empty one.
+	// Name renames the webhook. An empty string removes its name.
 	Name *string `json:",omitzero"`
 	Shape
 	Template       jsontext.Value `json:",omitzero"`
@@ -95,7 +95,8 @@ type Webhook struct {
 	MaxConcurrency int
 	MaxPerSecond   float64
 	Ordered        bool
-	// Selective is set if a Where or the holder's grant can keep back events that Filters match. Counts are then upper bounds.
+	// Selective is set if a Where or the holder's grant can keep back events that Filters match. The webhook's counts of events are then upper
+	// bounds.
 	Selective bool `json:",omitzero"`
 	Holder    string
 	CreatedAt time.Time
@@ -103,7 +104,7 @@ type Webhook struct {
 	Warnings []string `json:",omitempty"`
 }
 
-// Request returns the PUT that leaves w as it is, as a start for changing it.
+// Request returns a PUT request that would leave w unchanged. Edit it to describe a change.
 func (w Webhook) Request() WebhookRequest {
 	return WebhookRequest{
 		ID: w.ID, URI: w.URI, Description: w.Description, IsPaused: w.IsPaused,
@@ -134,9 +135,9 @@ type PauseReason string
 
 // The reasons for a pause that nobody asked for.
 const (
-	// PausedByReceiver follows the answer 410.
+	// PausedByReceiver means that the receiver answered 410 Gone.
 	PausedByReceiver PauseReason = "gone"
-	// PausedByRevocation follows the revocation of the holder's last key.
+	// PausedByRevocation means that the last key of the webhook's holder was revoked.
 	PausedByRevocation PauseReason = "revoked"
 )
 
@@ -157,7 +158,7 @@ type WebhookStatus struct {
 	LastError string
 	// FailingSince is the first failure after the last success.
 	FailingSince *time.Time
-	// Outage is set while new events wait for a probe to succeed.
+	// Outage is set while the receiver is considered down. New events then wait until a single trial request, a probe, succeeds.
 	Outage bool
 	// HeldUntil is the end of a Retry-After that is in force.
 	HeldUntil *time.Time
@@ -191,8 +192,8 @@ type SkipRequest struct {
 	Until time.Time `json:",omitzero"`
 }
 
-// Skipped counts the waiting events that were dropped, and the pending and failed
-// deliveries that were cancelled since they had no later events.
+// Skipped answers a SkipRequest. It counts the waiting events that were dropped, and the pending and failed deliveries that were cancelled
+// because all of their events lie in the skipped range.
 type Skipped struct {
 	Skipped   int64
 	Cancelled int64

@@ -18,17 +18,17 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// OwnerHolder holds an account's first key.
+// OwnerHolder is the name of the holder to whom an account's first key belongs.
 const OwnerHolder = api.OwnerHolder
 
 const (
-	// TrustFor is how long credentials hold before the database is asked again.
+	// TrustFor is how long accepted credentials are cached before they are checked against the database again.
 	TrustFor = 3 * time.Second
 	// maxRemembered bounds each of the caches.
 	maxRemembered = 50000
 )
 
-// ErrDenied is the one answer to credentials with any wrong part.
+// ErrDenied is returned for wrong credentials. It does not reveal which part of them was wrong.
 var ErrDenied = errors.New("the credentials are wrong")
 
 // ExpiredError is the answer to credentials that are right, but whose key has expired.
@@ -45,14 +45,14 @@ type Principal struct {
 	Scopes    Scopes
 	// Lent are those of its Scopes that a key with the scope read has only to look at things.
 	Lent Scopes
-	// Acting is set where an admin has named that account.
+	// Acting is set if the caller is an admin who chose that account by name.
 	Acting bool
-	// Token is set for a caller that showed one.
+	// Token holds the claims of the caller's bearer token. It is nil for a caller without one.
 	Token *Claims
 
-	// Key is the one shown, or the one that the token was made with.
+	// Key is the id of the API key that the caller presented, or of the key with which its token was made.
 	Key models.ID
-	// Actor is the caller as the audit trail names it. From completes it.
+	// Actor identifies the caller in the audit trail. Its Via and Address are set by From.
 	Actor models.Actor
 	// keyExpiresAt is 0 for a key that never expires.
 	keyExpiresAt models.Millis
@@ -62,14 +62,14 @@ type Principal struct {
 	passwords [2]string
 }
 
-// From returns the caller with the way by which its request came, and its IP address.
+// From returns a copy of p that records, for the audit trail, the interface and the IP address from which the request came.
 func (p Principal) From(via api.Via, address string) Principal {
 	p.Actor.Via = via
 	p.Actor.Address = address
 	return p
 }
 
-// NoLaterThanKey returns a time, or the last whole second of the caller's key if that is earlier. No token outlives its key.
+// NoLaterThanKey caps a token's expiry at that of the caller's key, rounded down to a whole second, so that no token outlives its key.
 func (p Principal) NoLaterThanKey(at time.Time) time.Time {
 	if p.keyExpiredBy(at) {
 		return p.keyExpiresAt.Time().Truncate(time.Second)
@@ -81,12 +81,12 @@ func (p Principal) keyExpiredBy(at time.Time) bool {
 	return p.keyExpiresAt != 0 && p.keyExpiresAt <= models.At(at)
 }
 
-// Operator is whoever has the database itself: a command such as `waggle account`, or a node that starts.
+// Operator returns the principal for direct access to the database, as by `waggle account` or by a node that is starting.
 func Operator() Principal {
 	return Principal{Scopes: All, Actor: models.Actor{Via: api.ViaDatabase}}
 }
 
-// Credentials are what a caller shows.
+// Credentials are the username, password and API key that a caller presents.
 type Credentials struct {
 	Username, Password, APIKey string
 	// Address returns the client's IP address. It is called only to count or limit wrong passwords.
@@ -121,7 +121,7 @@ func New(store *models.Store) *Authenticator {
 	}
 }
 
-// Changed makes this node ask the database again at once. Other nodes do within TrustFor.
+// Changed invalidates this node's cached credentials after a change to accounts or keys. Other nodes notice the change within TrustFor.
 func (a *Authenticator) Changed() { a.generation.Add(1) }
 
 // Basic checks a username, a password and an API key. Its errors are ErrDenied, a *LockedError, an *ExpiredError, or the database's.
@@ -153,7 +153,7 @@ func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash s
 		return err
 	}
 	defer a.hashing.Release(1)
-	// Guesses that came all at once have waited here, and are over the limit by now.
+	// The limit is checked again, because concurrent guesses may have reached it while this one waited for its turn to hash.
 	if err := a.guesses.locked(c); err != nil {
 		return err
 	}
@@ -206,7 +206,8 @@ func principalOf(login models.Login) (Principal, error) {
 	}, err
 }
 
-// ActFor returns an admin as the owner of the account with a name, or models.ErrNotFound.
+// ActFor returns the principal with which an admin acts as the owner of the named account. It returns models.ErrNotFound if there is no such
+// account.
 func (a *Authenticator) ActFor(ctx context.Context, admin Principal, name string) (Principal, error) {
 	owner, err := a.remembered(ctx, "account "+name, func(ctx context.Context, _ Principal) (Principal, error) {
 		account, err := a.store.AccountNamed(ctx, name)

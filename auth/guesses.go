@@ -26,7 +26,7 @@ func (e *LockedError) Error() string {
 
 // guesses has the times of the latest wrong passwords of each username and address.
 type guesses struct {
-	// quietFrom is when all locks have ended, in Unix nanoseconds. It spares other callers the look-up.
+	// quietFrom is the time, in Unix nanoseconds, by which every lockout has ended. After it, locked can return without taking the mutex.
 	quietFrom atomic.Int64
 
 	mu    sync.Mutex

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/crypto/argon2"
 )
 
-// Of OWASP's equally strong settings for Argon2id, the one that needs least memory.
+// These are the Argon2id settings that need the least memory among the equally strong ones that OWASP recommends.
 const (
 	argonKiB    = 7 << 10
 	argonPasses = 5

@@ -20,7 +20,7 @@ const (
 	// Read sees the whole account, and changes nothing.
 	Read
 
-	// WholeAccount is what it takes to change other holders' webhooks and grants. It includes Read.
+	// WholeAccount is the pair of scopes that is needed to change other holders' webhooks and grants. It implies Read.
 	WholeAccount = Webhooks | Publish
 	// All is what the first admin has.
 	All = Webhooks | Publish | Admin
@@ -30,7 +30,7 @@ func scopeNames() []string {
 	return []string{api.ScopeWebhooks, api.ScopePublish, api.ScopeAdmin, api.ScopePublishAny, api.ScopeRead}
 }
 
-// ParseScopes reads names in any letter case. No names are no scopes.
+// ParseScopes reads scope names in any letter case. An empty list gives the empty set.
 func ParseScopes(names []string) (Scopes, error) {
 	var scopes Scopes
 next:
@@ -54,7 +54,7 @@ func (s Scopes) Allow(needed Scopes) bool {
 	return s&Admin != 0 || s&needed == needed
 }
 
-// AllowReading is Allow for a call that changes nothing, where Read stands for the account's other scopes.
+// AllowReading is Allow for a call that changes nothing. For such a call, Read can stand in for Webhooks and Publish.
 func (s Scopes) AllowReading(needed Scopes) bool {
 	return s.Allow(needed) || s.Allow(Read) && WholeAccount.Allow(needed)
 }

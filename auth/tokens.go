@@ -15,8 +15,8 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// A token is good for calls. A ticket is good for one token, once: it is what a
-// sign-in link carries, since links end up in histories and logs.
+// The JWT audience tells tokens from tickets. A token authenticates calls. A ticket can only be exchanged for a token, and only once. Sign-in
+// links carry tickets, since links end up in browser histories and logs.
 const (
 	tokenAudience  = "waggle"
 	ticketAudience = "waggle sign-in"
@@ -26,9 +26,9 @@ const (
 type Claims struct {
 	jwt.RegisteredClaims
 	Scopes []string `json:"scopes"`
-	// ActsFor is the account that an admin made it for.
+	// ActsFor is the id of the account for which an admin made the token, or 0.
 	ActsFor int64 `json:"for,omitempty"`
-	// Passwords changes when a password does, and tells nothing about it.
+	// Passwords is a keyed fingerprint of the password hashes. It invalidates the token when a password changes, and reveals nothing about it.
 	Passwords string `json:"pwd"`
 }
 
@@ -90,7 +90,8 @@ func (a *Authenticator) spend(ctx context.Context, p Principal, action api.Actio
 	return a.store.SpendToken(aboutSession(ctx, p, action), p.AccountID, p.Token.ID, models.At(p.Token.ExpiresAt.Time))
 }
 
-// Redeem uses up a ticket that the console was shown from an address, and returns its token and when that expires.
+// Redeem exchanges a ticket for a token, and returns the token and its expiry. The ticket cannot be used again. The address is the client's,
+// for the audit trail.
 func (a *Authenticator) Redeem(ctx context.Context, ticket, address string) (token string, expires time.Time, err error) {
 	p, err := a.verify(ctx, ticket, ticketAudience)
 	if err == nil {

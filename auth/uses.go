@@ -22,7 +22,7 @@ const (
 type uses struct {
 	mu   sync.Mutex
 	keys map[models.ID]struct{}
-	// latest is when the last of them was used. It stands for all, since they are at most a moment apart.
+	// latest is the time of the most recent use. It is stored for all of the keys, since their uses are only moments apart.
 	latest models.Millis
 }
 

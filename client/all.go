@@ -40,7 +40,7 @@ func (c *Client) RetryAllDeliveries(ctx context.Context, filter api.AllDeliverie
 	return c.count(ctx, route(http.MethodPost, "all", "deliveries", "retry").with(filter))
 }
 
-// Find says what an id names and whose that is, within what the key may see.
+// Find looks up an id among the things that the key may see, and returns its kind and its account.
 func (c *Client) Find(ctx context.Context, id string) (api.Found, error) {
 	return call[api.Found](ctx, c, route(http.MethodGet, "find", id))
 }

@@ -21,7 +21,7 @@ const DefaultURL = "http://127.0.0.1:8080"
 
 const (
 	defaultRetryFor = time.Minute
-	// defaultTimeout outlasts a test, which waits for the gateway's delivery timeout.
+	// defaultTimeout is long enough for TestWebhook, whose answer can take as long as the gateway's delivery timeout.
 	defaultTimeout = 2 * time.Minute
 )
 
@@ -40,7 +40,7 @@ type Config struct {
 	HTTPClient *http.Client
 	// RetryFor is how long Publish and Send go on trying. The default is a minute.
 	RetryFor time.Duration
-	// OnRetry, if set, hears of each failure after which another try follows.
+	// OnRetry, if set, is called after each failure that will be retried, with the wait before the next try.
 	OnRetry func(err error, wait time.Duration)
 }
 
@@ -105,7 +105,7 @@ func (c *Client) Once() *Client {
 	return &other
 }
 
-// baseURL does not quote what it refuses, since that may hold a password.
+// baseURL checks and normalizes the gateway's URL. Its errors do not quote the URL, which may hold a password.
 func baseURL(text string) (string, error) {
 	u, err := url.Parse(text)
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {

@@ -32,8 +32,8 @@ func (c *Client) RetryDelivery(ctx context.Context, id string) (int64, error) {
 	return c.count(ctx, route(http.MethodPost, "deliveries", id, "retry"))
 }
 
-// SplitDelivery has two halves with new ids take the place of a batch that the receiver rejects. A
-// receiver that has processed the batch without saying so gets its events twice.
+// SplitDelivery replaces a batch that the receiver rejects by two halves with new ids. A receiver that has processed the batch without saying
+// so gets its events twice.
 func (c *Client) SplitDelivery(ctx context.Context, id string) error {
 	_, err := c.count(ctx, route(http.MethodPost, "deliveries", id, "retry").with(api.RetryRequest{Split: true}))
 	return err
@@ -45,7 +45,7 @@ func (c *Client) RetryDeliveries(ctx context.Context, filter api.DeliveryFilter)
 	return c.count(ctx, route(http.MethodPost, "deliveries", "retry").with(filter))
 }
 
-// CancelDeliveries gives up all that match, and returns how many.
+// CancelDeliveries cancels the deliveries that match the filter, and returns how many it cancelled.
 func (c *Client) CancelDeliveries(ctx context.Context, filter api.DeliveryFilter) (int64, error) {
 	return c.count(ctx, route(http.MethodPost, "deliveries", "cancel").with(filter))
 }

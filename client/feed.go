@@ -11,7 +11,7 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// followWait is below the minute after which many proxies give up on an answer.
+// followWait is how long each call of Follow waits by default. It is below one minute, after which many proxies give up on an answer.
 const followWait = 30 * time.Second
 
 // FeedPage returns the events after a position, oldest first, and waits up to query.Wait for some.

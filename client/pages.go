@@ -50,7 +50,7 @@ func walk[T any](fetch func(api.Paging) (api.Page[T], error)) iter.Seq2[T, error
 					return
 				}
 			}
-			// Only Next tells the end: a search may answer an empty page on its way.
+			// Only an empty Next marks the end. A search can return an empty page and still have more results.
 			if page.Next == "" {
 				return
 			}

@@ -39,9 +39,9 @@ type Receiver struct {
 	// *ReplyError, and the gateway will try again.
 	Handle func(ctx context.Context, d Delivery) error
 
-	// OnHandshake, if set, hears of each handshake before it is answered.
+	// OnHandshake, if set, is called for each handshake before it is answered.
 	OnHandshake func(r *http.Request)
-	// OnError, if set, hears of each request that is not answered with a success.
+	// OnError, if set, is called for each request that is not answered with a success.
 	OnError func(r *http.Request, err error)
 }
 
@@ -98,10 +98,10 @@ func (rc Receiver) shakeHands(w http.ResponseWriter, r *http.Request) {
 	if rc.OnHandshake != nil {
 		rc.OnHandshake(r)
 	}
-	// Anyone can choose this text, so no browser may take it for a page.
+	// Anyone can choose the echoed text, so browsers must be kept from rendering it as HTML.
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	// The gateway's comes last, after any in the webhook's own query.
+	// The webhook's URL may have an echo parameter of its own. The gateway appends its parameter, so the last one counts.
 	echoes := r.URL.Query()["echo"]
 	_, _ = io.WriteString(w, echoes[len(echoes)-1]) //nolint:gosec // Plain text, see above.
 }

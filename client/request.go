@@ -22,7 +22,7 @@ type request struct {
 	path   string
 	query  url.Values
 	body   []byte
-	// err is why it could not be built.
+	// err is set if the request could not be built. Making the call then returns it.
 	err error
 }
 
@@ -32,7 +32,7 @@ func route(method string, segments ...string) request {
 	for _, segment := range segments {
 		r.path += "/" + url.PathEscape(segment)
 	}
-	// Such a path names the collection, and a DELETE on that takes everything.
+	// With an empty or dots-only segment, the path would name the whole collection, and a DELETE would remove everything in it.
 	if slices.ContainsFunc(segments, func(s string) bool { return strings.Trim(s, "./ ") == "" }) {
 		r.err = errors.New("an id or a name is empty")
 	}

@@ -16,8 +16,8 @@ const (
 	longestWait = 5 * time.Second
 )
 
-// insist repeats a request that is safe to repeat, until it is answered for good
-// or RetryFor has passed since its first failure.
+// insist makes a request that is safe to repeat, and retries it with backoff. It stops at a success, at a permanent error, or when RetryFor
+// has passed since the first failure.
 func insist[T any](ctx context.Context, c *Client, r request) (T, error) {
 	var deadline time.Time
 	for backoff := firstWait; ; backoff = min(2*backoff, longestWait) {

@@ -27,7 +27,7 @@ func (c *Client) PutSecret(ctx context.Context, name string, req api.SecretReque
 	return call[api.Secret](ctx, c, route(http.MethodPut, "secrets", name).with(req))
 }
 
-// DeleteSecret removes a module's named secret or, with no module, the one for all.
+// DeleteSecret removes a module's named secret. With an empty module, it removes the secret of that name that all modules share.
 func (c *Client) DeleteSecret(ctx context.Context, name, module string) error {
 	return c.do(ctx, route(http.MethodDelete, "secrets", name).where("Module", module))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// familiar treats users' types as encoding/json does, but leaves <, > and & alone.
+// familiar holds the options that encode users' types as encoding/json does, except that <, > and & are not escaped.
 var familiar = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
 
 // EventType ties an event's name to the Go type of its Data, which must encode

@@ -7,8 +7,8 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// CreateWebhook registers a webhook. Only this answer shows its secret. If the holder has a webhook
-// with that Name, it is updated in place of that: it keeps its secret, which reads as api.MaskedSecret.
+// CreateWebhook registers a webhook. Only this answer shows its secret. If the holder already has a webhook with that Name, that one is
+// updated instead. It keeps its secret, which the answer shows as api.MaskedSecret.
 func (c *Client) CreateWebhook(ctx context.Context, req api.WebhookRequest) (api.Webhook, error) {
 	return call[api.Webhook](ctx, c, route(http.MethodPost, "webhooks").with(req))
 }
@@ -33,19 +33,19 @@ func (c *Client) PatchWebhook(ctx context.Context, id string, patch api.WebhookP
 	return call[api.Webhook](ctx, c, route(http.MethodPatch, "webhooks", id).with(patch))
 }
 
-// PauseWebhook holds back everything for a webhook.
+// PauseWebhook stops a webhook's deliveries. Its events wait until it is resumed.
 func (c *Client) PauseWebhook(ctx context.Context, id string) error {
 	_, err := c.PatchWebhook(ctx, id, api.WebhookPatch{IsPaused: new(true)})
 	return err
 }
 
-// ResumeWebhook lets a paused webhook have all that waited for it.
+// ResumeWebhook resumes a paused webhook, which then receives the events that waited for it.
 func (c *Client) ResumeWebhook(ctx context.Context, id string) error {
 	_, err := c.PatchWebhook(ctx, id, api.WebhookPatch{IsPaused: new(false)})
 	return err
 }
 
-// DeleteWebhook deletes a webhook, with what waits for it.
+// DeleteWebhook deletes a webhook. The events that still wait for it are not sent.
 func (c *Client) DeleteWebhook(ctx context.Context, id string) error {
 	return c.do(ctx, route(http.MethodDelete, "webhooks", id))
 }

@@ -64,7 +64,7 @@ func verifyBillbee(h http.Header, body []byte, secret string, _ time.Time) error
 	value := strings.ToLower(strings.TrimSpace(h.Get(headerBillbeeSignature)))
 	signature, ok := strings.CutPrefix(value, billbeeScheme)
 	if !ok {
-		// Billbee's own sample of a delivery prints a dash.
+		// Billbee's own sample delivery writes "sha256-" instead of "sha256=", so both are accepted.
 		signature, ok = strings.CutPrefix(value, "sha256-")
 	}
 	if !ok {
@@ -76,13 +76,13 @@ func verifyBillbee(h http.Header, body []byte, secret string, _ time.Time) error
 	return nil
 }
 
-// Notification is one element of a billbee delivery: an event, or why it is none.
+// Notification is one element of a billbee delivery. It holds an event, or in Err the reason why the element is not a valid event.
 type Notification struct {
 	Event
 	Err error
 }
 
-// ParseNotifications is Parse for a billbee delivery whose faulty Notifications must not cost it the others.
+// ParseNotifications reads a billbee delivery as Parse does, but reports an error for each faulty Notification instead of failing as a whole.
 func ParseNotifications(body []byte) (id string, notifications []Notification, err error) {
 	text, err := compactText(body)
 	if err != nil {

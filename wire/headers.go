@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The names go out in exactly this letter case.
+// The names of the formats' headers. They are sent in exactly this letter case.
 const (
 	headerContentType    = "Content-Type"
 	headerIdempotencyKey = "Idempotency-Key"

@@ -8,13 +8,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// NotificationSize bounds what an event adds to a billbee body. It samples Data
-// and does not parse it.
+// NotificationSize returns an upper bound for the bytes that an event adds to a billbee body. It scans Data without parsing it.
 func NotificationSize(e Event) int {
 	if e.Plain {
 		return notificationSize(e, 0)
 	}
-	// A name with an escape is already longer than "DataAction".
+	// Each member named Action grows by being renamed to DataAction. One that is spelt with an escape need not be counted, since it is already
+	// longer than the new name.
 	return notificationSize(e, countPlainActions(e.Data))
 }
 
@@ -25,7 +25,7 @@ func notificationSize(e Event, renames int) int {
 	return len(`,"Action":,`) + stringSize(e.Name) + len(e.Data) + renames*len("Data")
 }
 
-// IsPlain reports whether Data surely has no member named Action.
+// IsPlain reports whether data certainly has no member named Action. It is a quick scan, and may return false for data that has none.
 func IsPlain(data []byte) bool { return countPlainActions(data) == 0 && !hasEscapedLetter(data) }
 
 // appendNotification splices the event's name into its Data.
@@ -34,7 +34,8 @@ func appendNotification(dst []byte, e Event) []byte {
 	if len(e.Data) > len("{}") && (e.Plain || IsPlain(e.Data)) {
 		return append(append(dst, ','), e.Data[1:]...)
 	}
-	// A second Action would replace the first in most receivers' JSON readers.
+	// A second Action would replace the first in most receivers' JSON readers. So an Action in Data is dropped if it repeats the event's name,
+	// and is otherwise renamed to DataAction.
 	for name, value := range members(e.Data) {
 		if isAction(name) {
 			if strings.EqualFold(unquote(value), e.Name) {
@@ -47,7 +48,7 @@ func appendNotification(dst []byte, e Event) []byte {
 	return append(dst, '}')
 }
 
-// parseNotification takes the first Action out of a compact Notification.
+// parseNotification turns a compact Notification into an event. The first Action member is its name, and the other members are its Data.
 func parseNotification(notification jsontext.Value) (Event, error) {
 	if notification.Kind() != '{' {
 		return Event{}, errors.New("must be an object")

@@ -93,7 +93,7 @@ func parseStandard(h http.Header, body []byte) (Received, error) {
 	}
 	isEnvelope := readEnvelope(Standard, body, &envelope) == nil && envelope.Type != "" && envelope.Data.Kind() == '{'
 	if !isEnvelope {
-		// A template has the same headers, and any body.
+		// The template format sends the same headers as standard, but its body can be any JSON.
 		return Received{Format: Template, ID: id, Events: []Event{{Data: body}}}, nil
 	}
 	return Received{ID: id, Events: []Event{{Name: envelope.Type, At: envelope.Timestamp, Data: envelope.Data}}}, nil

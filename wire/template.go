@@ -13,5 +13,5 @@ func template() Format {
 	return f
 }
 
-// AllNames is Names and Template.
+// AllNames lists every format: those that Names returns, followed by Template.
 func AllNames() []string { return append(Names(), Template) }

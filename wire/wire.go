@@ -22,8 +22,8 @@ type Event struct {
 	// Data is a valid, compact JSON object. It is nil once the event is erased:
 	// billbee then leaves the Notification out, and the other formats send {}.
 	Data []byte
-	// Plain says that Data is known to have no member named Action, which IsPlain tells. It is
-	// optional, and saves searching Data again for each request that carries the event.
+	// Plain is set if Data is known to have no member named Action, as IsPlain reports. Setting it is optional, and saves searching Data again
+	// for each request that carries the event.
 	Plain bool
 }
 
@@ -105,9 +105,8 @@ func (f Format) AppendBody(dst []byte, m Message) []byte {
 	return f.appendBody(dst, m)
 }
 
-// Sign calls set with every header of the format. The first secret is the
-// current one. The others are in their overlap, and only standard uses them.
-// Without a secret there is no signature.
+// Sign calls set with every header of the format. The first secret is the current one. The others are earlier secrets that are still valid
+// after a rotation, and only standard and template sign with them. Without a secret there is no signature.
 func (f Format) Sign(m Message, body []byte, secrets []string, now time.Time, set func(name, value string)) {
 	if len(secrets) > 0 && secrets[0] == "" {
 		secrets = nil

@@ -18,11 +18,11 @@ const (
 
 var errBusy = errors.New("the channel is still busy with earlier alerts")
 
-// Channel is a way to the administrators.
+// Channel is a way of sending alerts to the administrators, such as mail or a URL.
 type Channel interface {
 	Name() string
-	// Send passes the alert on. A channel that has several recipients leaves out those
-	// that are already reached, and returns all that are reached now, even with an error.
+	// Send sends the alert. A channel with several recipients skips those in reached, who got it on an earlier try. It returns all recipients
+	// who have it by now, even with an error.
 	Send(ctx context.Context, alert api.Alert, reached []string) ([]string, error)
 }
 

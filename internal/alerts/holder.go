@@ -9,8 +9,8 @@ func (holderMail) Name() string { return "holder" }
 // SendsMail reports whether one of the channels is mail.
 func (n *Notifier) SendsMail() bool { return n.newHolderQueue() != nil }
 
-// newHolderQueue returns the queue of the mails to holders, or nil if there is no mail server.
-// It is apart from the administrators', which a slow recipient then does not hold up.
+// newHolderQueue returns the queue for mails to holders, or nil if there is no mail server. It is separate from the administrators' queue, so
+// that a holder's slow mail server does not delay their alerts.
 func (n *Notifier) newHolderQueue() *queue {
 	for _, channel := range n.Channels {
 		if mail, isMail := channel.(mailChannel); isMail {
@@ -20,7 +20,7 @@ func (n *Notifier) newHolderQueue() *queue {
 	return nil
 }
 
-// mailing returns a channel to some addresses that takes its turn in a queue of mails.
+// mailing returns a channel that mails the given addresses, and shares its turn and its waiting limit with q.
 func (q *queue) mailing(to []string) Channel {
 	mail, _ := q.Channel.(mailChannel)
 	mail.to = to

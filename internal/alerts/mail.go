@@ -86,7 +86,7 @@ func (c mailChannel) Send(ctx context.Context, alert api.Alert, reached []string
 	session, err := c.connect(ctx)
 	if err == nil {
 		reached, err = transmit(session, message, reached)
-		_ = session.Quit() // The server has the mail, however it says goodbye.
+		_ = session.Quit() // The server has already taken the mail, so a failed QUIT does not matter.
 	}
 	if errors.Is(err, net.ErrClosed) {
 		return reached, fmt.Errorf("timeout: no answer from %s within %s", c.server.Host, sendTimeout)

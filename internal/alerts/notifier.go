@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// claimFor outlasts the wait for a channel and the try at it.
+	// claimFor is how long a node claims an alert. It is longer than waiting for a channel and sending through it can take together.
 	claimFor = 3 * sendTimeout
 	// The gap between tries doubles from firstGap to maxGap, for giveUpAfter.
 	firstGap    = 2 * time.Second
@@ -31,12 +31,11 @@ type Notifier struct {
 	Store    *models.Store
 	Channels []Channel
 	Log      *slog.Logger
-	// Poll is how often it looks for one.
+	// Poll is how often the notifier looks for an alert that is due.
 	Poll time.Duration
 }
 
-// Run sends alerts until ctx ends. Each alert and each channel goes its own
-// way, so that a channel that hangs delays nothing on the other.
+// Run sends alerts until ctx ends. Alerts and channels are handled concurrently, so that a channel that hangs does not delay the others.
 func (n *Notifier) Run(ctx context.Context) {
 	var queues []*queue
 	for _, channel := range n.Channels {
@@ -127,7 +126,7 @@ func (n *Notifier) try(ctx context.Context, channel Channel, stored models.Alert
 		}
 	}
 	alert := Describe(stored)
-	// A repeat says the same as the first try.
+	// Earlier failures are left out, so that a retry has the same content as the first try.
 	alert.Failures = nil
 
 	var err error
@@ -138,7 +137,7 @@ func (n *Notifier) try(ctx context.Context, channel Channel, stored models.Alert
 	case ctx.Err() != nil:
 		failure.Error = "the node stopped before the channel had answered"
 	case errors.Is(err, errBusy):
-		// The alert that holds the channel up logs the real cause.
+		// This is not logged, because the alert that is blocking the channel will log the real cause.
 		failure.Error = err.Error()
 	default:
 		failure.Error = excerpt(err.Error(), maxReasonLength)

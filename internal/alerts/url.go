@@ -45,7 +45,7 @@ type urlBody struct {
 	SlackMarkdown bool   `json:"mrkdwn"`
 
 	DiscordText string `json:"content"`
-	// With an empty list, an @everyone in a webhook's description calls nobody.
+	// An empty list of allowed mentions keeps an @everyone in a webhook's description from notifying anybody in Discord.
 	DiscordMentions struct {
 		Parse []string `json:"parse"`
 	} `json:"allowed_mentions"`

@@ -14,7 +14,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// Demo is the receiving end, and a client with the scope admin.
+// Demo runs the receivers of the demo, and calls the gateway through a client with the scope admin.
 type Demo struct {
 	client *client.Client
 	url    string

@@ -49,7 +49,7 @@ type order struct {
 	Comment                         string `json:",omitzero"`
 }
 
-// chance draws the same values whenever it is made for the same number.
+// chance is a random source that is seeded by a number, so that the same number always gives the same values.
 type chance struct{ *rand.Rand }
 
 func chanceFor(n int) chance {

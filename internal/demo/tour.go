@@ -18,7 +18,7 @@ const (
 	tourPatience = time.Minute
 )
 
-// Step tells of something that has just happened: a title, and lines of evidence.
+// Step reports a step of the tour that has just happened, with a title and lines of detail.
 type Step func(title string, details ...string)
 
 // Tour registers a webhook, publishes an order, and returns once the receiver has
@@ -68,7 +68,8 @@ func (d *Demo) Tour(ctx context.Context, step Step) error {
 	}
 }
 
-// offer never blocks: the tour reads only the first, and its webhook lives on.
+// offer sends a value unless the channel is full. It must not block, because the tour reads only the first value and the webhook keeps
+// receiving.
 func offer[T any](to chan<- T, value T) {
 	select {
 	case to <- value:

@@ -25,7 +25,7 @@ type partner struct {
 	webhook api.WebhookRequest
 	// latency is its mean time to answer.
 	latency time.Duration
-	// failures is the share of requests that get the reply.
+	// failures is the share of requests that are answered with the error in reply.
 	failures float64
 	reply    client.ReplyError
 }

@@ -24,8 +24,8 @@ const MaxBodyBytes = 64 << 10
 const (
 	defaultTimeout = 30 * time.Second
 
-	// A receiver that closes an idle connection while a request is on its way is
-	// noticed within a round trip. What breaks later is the request's own failure.
+	// idleCloseWindow is how soon a reused connection must break for the request to be sent again. A receiver that closes an idle connection
+	// just as a request arrives is noticed within a round trip. A later break counts as a failure of the request.
 	idleCloseWindow = 5 * time.Second
 )
 
@@ -46,8 +46,8 @@ type Config struct {
 // Request is one call to a user's URL.
 type Request struct {
 	Method, URL string
-	// Headers go out in this order and letter case, but for those that are not
-	// Sendable. A User-Agent or an Accept replaces the default, and an Authorization the URL's.
+	// Headers are sent in this order and letter case, except that those which are not Sendable are left out. A User-Agent or an Accept
+	// replaces the default, and an Authorization replaces the credentials in the URL.
 	Headers []Header
 	// Body is not touched once Do has returned.
 	Body []byte
