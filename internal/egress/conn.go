@@ -22,7 +22,7 @@ const (
 	// maxFramedBytes bounds a body with its framing, and leaves room for one-byte chunks.
 	maxFramedBytes = 8 * MaxBodyBytes
 
-	// These are what an idle connection holds on the heap, rounded up. TLS keeps its own buffers.
+	// These are the heap sizes of an idle connection, rounded up. A TLS connection is larger, because it keeps its own buffers.
 	idlePlainBytes = 4 << 10
 	idleTLSBytes   = 24 << 10
 
@@ -49,14 +49,14 @@ var (
 // conn is a connection that carries one request at a time. A new one is not connected yet.
 type conn struct {
 	net.Conn
-	// socket is the Conn, or the one below its TLS.
+	// socket is the underlying TCP connection. Without TLS it is the same as Conn.
 	socket net.Conn
 	budget io.LimitedReader
 	// reader is borrowed while an answer is read, so that an idle connection holds no buffer.
 	reader *bufio.Reader
 	// askedForCertificate is set once the receiver has asked for a client certificate.
 	askedForCertificate atomic.Bool
-	// idleTotal is the size of all idle connections while this is one of them, and else nil.
+	// idleTotal points to the total size of all idle connections while this one is counted in it, and is nil otherwise.
 	idleTotal *atomic.Int64
 }
 
@@ -90,7 +90,7 @@ func (c *conn) endIdle() {
 	}
 }
 
-// Close closes the connection without the goodbye of TLS, which could block.
+// Close closes the socket without sending TLS's close_notify alert, which could block.
 func (c *conn) Close() error {
 	c.endIdle()
 	if !c.connected() {
@@ -103,7 +103,7 @@ func (c *conn) Close() error {
 // read. Bytes that nobody asked for must not pass for the next answer.
 func (c *conn) usable() bool {
 	if c.Conn != c.socket {
-		// Past its deadline, TLS returns only what it has already taken from the socket.
+		// With a deadline in the past, a TLS read does not touch the socket, and returns only what TLS has already buffered.
 		_ = c.SetReadDeadline(longAgo())
 		if _, err := c.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return false
@@ -144,7 +144,7 @@ func (c *conn) sendWhileReading(call *call) (response Response, reusable bool, e
 		written <- err
 	}()
 	response, reusable, err = c.readResponse(call.Method)
-	// A receiver that answers 2xx first and reads afterwards still gets it all.
+	// Writing is aborted only after a refusal. A receiver that answers 2xx first and reads afterwards still gets the whole body.
 	if response.Status/100 != 2 {
 		_ = c.SetWriteDeadline(longAgo())
 	}

@@ -36,11 +36,12 @@ func (c *Client) dial(ctx context.Context, conn *conn, call *call) *Error {
 	return nil
 }
 
-// path is an open way to a receiver. The stream is the socket itself, or TLS on top of it.
+// path is an open connection to a receiver. The stream is the socket itself, or TLS on top of it.
 type path struct{ socket, stream net.Conn }
 
 func (c *Client) dialDirectly(ctx context.Context, call *call) (path, *Error) {
-	// Control sees each address after the lookup, so a name cannot change in between.
+	// Control checks each address just before it is dialled, so a name cannot resolve to one address for the check and to another for the
+	// dial.
 	var permitted atomic.Bool
 	control := func(_, address string, _ syscall.RawConn) error {
 		to, err := netip.ParseAddrPort(address)
@@ -53,7 +54,7 @@ func (c *Client) dialDirectly(ctx context.Context, call *call) (path, *Error) {
 	dialer := net.Dialer{Resolver: c.resolver, Deadline: call.deadline, Control: control}
 	socket, err := dialer.DialContext(ctx, "tcp", call.address())
 	switch {
-	// The dialer reports only the first address of a name that has several.
+	// The dialer returns only the error of a name's first address, so the host counts as blocked only if none of its addresses was permitted.
 	case errors.Is(err, errGuarded) && !permitted.Load():
 		return path{}, blocked(call.host)
 	case err != nil:
@@ -70,7 +71,7 @@ func (c *Client) shakeHands(ctx context.Context, stream net.Conn, conn *conn, ca
 	conn.askedForCertificate.Store(false)
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		conn.askedForCertificate.Store(true)
-		// An empty one tells the receiver that there is none.
+		// An empty certificate tells the receiver that the client has none.
 		return &tls.Certificate{}, nil
 	}
 	bounded, cancel := context.WithDeadline(ctx, call.deadline)

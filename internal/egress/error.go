@@ -57,8 +57,8 @@ func (c *call) fail(cause Cause, format string) *Error {
 	return &Error{Cause: cause, message: fmt.Sprintf(format, c.authority)}
 }
 
-// interrupted is the Error of a call that was cancelled or ran out of time
-// while it waited for something, and nil for any other.
+// interrupted returns the Error for a call that was cancelled or timed out, and nil if it was neither. awaited names what the call was waiting
+// for, as in "answer from".
 func (c *call) interrupted(ctx context.Context, awaited string) *Error {
 	switch err := ctx.Err(); {
 	case errors.Is(err, context.Canceled):
@@ -85,7 +85,7 @@ func (c *call) dialError(ctx context.Context, err error) *Error {
 	case isLookup && ctx.Err() == nil:
 		e = &Error{Cause: Lookup, message: "the name lookup (DNS) failed: no name server gave an address for " + c.host}
 	case e != nil:
-		// The interruption is the cause.
+		// The call was cancelled or timed out, and e already says so.
 	case isTimeout(err):
 		e = c.fail(Timeout, "timeout: no connection to %s in time")
 	case errno == syscall.ECONNREFUSED, errno == errWindowsRefused:
@@ -111,7 +111,7 @@ func (c *call) answerError(ctx context.Context, conn *conn, err error) *Error {
 	if e := c.interrupted(ctx, "answer from"); e != nil {
 		return e
 	}
-	// TLS 1.3 refuses a client only after the handshake, and TLS 1.2 may shake hands again.
+	// A TLS error can also come while reading: TLS 1.3 rejects a client only after the handshake, and TLS 1.2 may renegotiate.
 	if silence, ok := errors.AsType[silenceError](err); ok && c.secure && isTLSFailure(silence.cause) {
 		return c.tlsError(ctx, conn, silence.cause)
 	}

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// escapeTyped takes what follows the scheme in a URL as people type it. It
-// returns that with the necessary escapes, and also its path and query alone.
+// escapeTyped percent-encodes a URL as people type it, given without its scheme. It returns the escaped text, and separately the path and
+// query for the request line.
 func escapeTyped(typed string) (escaped, resource string, err error) {
 	if i := strings.IndexFunc(typed, unicode.IsControl); i >= 0 {
 		return "", "", fmt.Errorf("the URL is malformed: remove the control character %s, such as a line break or a tab", firstRune(typed[i:]))
@@ -93,7 +93,7 @@ func notInTypedName(r rune) bool {
 	return !unicode.IsLetter(r) && notInName(r)
 }
 
-// errInHost names the character with which from starts.
+// errInHost returns the error for a host with a forbidden character, which is the first character of from.
 func errInHost(from string) error {
 	return fmt.Errorf("the URL is malformed: its host cannot hold the character %s", firstRune(from))
 }

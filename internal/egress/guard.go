@@ -69,7 +69,8 @@ func (c *Client) Check(u *url.URL) error {
 	}
 }
 
-// blocked does not say what a name resolved to: that would map the operator's network.
+// blocked returns the Error for a host that may not be called. It does not say what the name resolved to, which would let users map the
+// operator's network.
 func blocked(host string) *Error {
 	const format = "%s is not a public address: use one that is, or have the operator add its range to --allow-targets"
 	return &Error{Cause: Blocked, message: fmt.Sprintf(format, host), unsent: true}

@@ -72,13 +72,13 @@ func (ps *pools) lend(o origin, use func(*conn) (reusable bool)) {
 		}
 		return
 	}
-	// Without a pool, the request does not wait for one. It gets a connection of its own.
+	// If there is no pool for the origin, the request uses a connection of its own and closes it afterwards.
 	c := new(conn)
 	use(c)
 	_ = c.Close()
 }
 
-// poolOf returns nil while too many new origins are being called.
+// poolOf returns the pool of an origin, and creates it if needed. It returns nil if new pools are being created too quickly.
 func (ps *pools) poolOf(o origin) *pool {
 	if known, ok := ps.byOrigin.Get(o); ok {
 		return known
@@ -88,12 +88,12 @@ func (ps *pools) poolOf(o origin) *pool {
 	}
 	created := &pool{HostClient: fasthttp.HostClient{
 		Addr: o.address(),
-		// fasthttp's dial has no context, so the request dials, with its own.
+		// fasthttp's Dial takes no context, so it returns an unconnected conn, which the request then dials with its own context.
 		Dial: func(string) (net.Conn, error) { return new(conn), nil },
 		// The dispatcher limits the requests in flight.
 		MaxConns:            1 << 30,
 		MaxIdleConnDuration: ps.limits.idleTime,
-		// Taking the newest lets the connections that a burst left over grow old and go.
+		// Reusing the newest connection first lets the surplus ones from a burst stay idle until they are closed.
 		ConnPoolStrategy: fasthttp.LIFO,
 	}}
 	if other, ok, _ := ps.byOrigin.PeekOrAdd(o, created); ok {
@@ -114,7 +114,7 @@ func (ps *pools) makeRoom(o origin) bool {
 			return false
 		}
 		p.CloseIdleConnections()
-		// This moves it to the back, so that the next one has its turn.
+		// Get marks the origin as recently used, so that the next round picks another one.
 		ps.byOrigin.Get(oldest)
 	}
 	return false

@@ -27,7 +27,7 @@ const lookupBeforeProxy = 2 * time.Second
 
 var defaultProxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
 
-// ProxyServer is the operator's way out: an HTTP proxy, asked with CONNECT, or a SOCKS5 proxy.
+// ProxyServer is the operator's proxy for outgoing requests: an HTTP proxy that is asked with CONNECT, or a SOCKS5 proxy.
 type ProxyServer struct {
 	url     *url.URL
 	address string
@@ -82,7 +82,7 @@ func (c *Client) dialThroughProxy(ctx context.Context, call *call) (path, *Error
 
 // lookUp returns the addresses of a host, and none if the lookup fails.
 func (c *Client) lookUp(ctx context.Context, host string) []netip.Addr {
-	// Of the two addresses of localhost, the operator need allow only one.
+	// localhost has two addresses, and it is enough that the operator allows one of them.
 	if fixed := fixedAddrs(host); fixed != nil {
 		return slices.DeleteFunc(fixed, func(addr netip.Addr) bool { return !c.guard.permits(addr) })
 	}
@@ -117,8 +117,8 @@ type openSocket struct{ socket net.Conn }
 
 func (o openSocket) Dial(_, _ string) (net.Conn, error) { return o.socket, nil }
 
-// connect uses CONNECT for http:// receivers too. A proxy that forwarded the request
-// would respell its headers, and its own error page would pass for the receiver's answer.
+// connect opens a tunnel with CONNECT, for http:// receivers too. A proxy that forwarded the request instead would change the spelling of its
+// headers, and its own error page would be mistaken for the receiver's answer.
 func (p *ProxyServer) connect(stream net.Conn, address string) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if p.url.User != nil {
@@ -127,7 +127,7 @@ func (p *ProxyServer) connect(stream net.Conn, address string) error {
 	if err := request.Write(stream); err != nil {
 		return err
 	}
-	// A receiver speaks only when it is spoken to, so the reader takes nothing of the tunnel's.
+	// The receiver sends nothing before the request, so the buffered reader cannot swallow bytes that belong to the tunnel.
 	reader := bufio.NewReader(io.LimitReader(stream, maxHeadBytes))
 	answer, err := http.ReadResponse(reader, request) //nolint:bodyclose // What follows the head is the tunnel.
 	if err != nil {

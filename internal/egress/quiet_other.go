@@ -4,8 +4,8 @@ package egress
 
 import "net"
 
-// quiet cannot look without blocking here. Do finds a closed connection by
-// using it, and then sends again on a new one.
+// quiet always reports true, because this platform cannot check a socket without blocking. Do notices a closed connection when it uses it, and
+// then sends again on a new one.
 func quiet(net.Conn) bool {
 	return true
 }

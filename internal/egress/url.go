@@ -20,7 +20,7 @@ var (
 	errPort        = errors.New("the URL's port must be a number from 1 to 65535")
 )
 
-// origin is what connections are made to, and shared by.
+// origin is a scheme, host and port. Requests to the same origin share connections.
 type origin struct {
 	secure bool
 	// host is a name in lower-case ASCII, or an IP address in its usual spelling.

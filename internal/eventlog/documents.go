@@ -8,8 +8,8 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// Parse is a models.Parser for the log's events. While an event is in memory, it is
-// parsed once for all the conditions and fields that look at it.
+// Parse is a models.Parser for the log's events. While an event is in memory, it is parsed only once, and all conditions and field selections
+// share the result.
 func (l *Log) Parse(e *models.Event) *shape.Document {
 	p, i := l.placeOf(e.Seq)
 	if p == nil || p.Events[i].Size != e.Size {
@@ -26,7 +26,7 @@ func (l *Log) Parse(e *models.Event) *shape.Document {
 	return document
 }
 
-// placeOf returns the page that has an event and its index there, or nil. The page then has room for documents.
+// placeOf returns the cached page that holds an event, and the event's index in it, or nil. It allocates the page's documents on first use.
 func (l *Log) placeOf(seq int64) (*page, int) {
 	l.cache.mu.Lock()
 	defer l.cache.mu.Unlock()

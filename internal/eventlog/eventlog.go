@@ -32,7 +32,8 @@ type Cache struct {
 	store *models.Store
 
 	mu sync.Mutex
-	// pages is oldest first. Each Log has its own too, by position and without overlap.
+	// pages holds all cached pages in the order in which they are evicted. Each Log also lists its own, sorted by position and without
+	// overlap.
 	pages []*page
 	bytes int
 
@@ -43,7 +44,7 @@ type page struct {
 	models.Page
 	log   *Log
 	bytes int
-	// documents has a place for each event, from when the first is parsed.
+	// documents holds the parsed Data of each event. It is allocated when the first of the page's events is parsed.
 	documents []atomic.Pointer[shape.Document]
 }
 
@@ -72,11 +73,11 @@ func (c *Cache) Open(account int64) *Log {
 // Head returns a position up to which the log is committed.
 func (l *Log) Head() int64 { return l.head.Load() }
 
-// Erasures returns the log's count of erasures. What was read under a lower count may be erased.
+// Erasures returns the log's count of erasures. An event that was read while the count was lower may have been erased since.
 func (l *Log) Erasures() int64 { return l.erasures.Load() }
 
-// Observe takes in a change, and returns by how many events the log is now longer. With
-// keep, or while the feed is read, the change's events stay in memory. Calls for one log must not overlap.
+// Observe applies a change to the log, and returns by how many events the log has grown. The change's events are cached if keep is set, or if
+// the feed was read lately. Calls for one log must not overlap.
 func (l *Log) Observe(change models.Change, keep bool) int64 {
 	l.noteErasures(change.Log.Erasures)
 	if count := int64(len(change.Events)); count > 0 && (keep || l.followers.present()) {
@@ -110,7 +111,7 @@ func (l *Log) noteErasures(erasures int64) {
 	l.erasures.Store(max(erasures, l.erasures.Load()))
 }
 
-// pageAfter returns the index of the first page that goes on after a position. The cache is locked.
+// pageAfter returns the index of the first page that reaches beyond position seq. The caller must hold the cache's mutex.
 func (l *Log) pageAfter(seq int64) int {
 	return sort.Search(len(l.pages), func(i int) bool { return l.pages[i].UpTo > seq })
 }
@@ -152,8 +153,8 @@ func (c *Cache) evictOldest() {
 	}
 }
 
-// find returns the page that goes on right after a position. Without one, it
-// returns how far the gap reaches, up to a limit.
+// find returns the cached page that covers the position after the given one. If there is none, it returns the position at which the gap in the
+// cache ends, but at most limit.
 func (l *Log) find(after, limit int64) (found *page, gapEnd int64) {
 	l.cache.mu.Lock()
 	defer l.cache.mu.Unlock()
@@ -180,9 +181,9 @@ type Walk struct {
 	// UpTo is a committed position at which the walk ends, and Limit is how many events it takes at most.
 	UpTo  int64
 	Limit int
-	// MayRead lets it read from the database. Without, it ends where memory has a gap.
+	// MayRead allows the walk to read from the database. Without it, the walk ends at the first gap in the cache.
 	MayRead bool
-	// ForFeed has it take turns at the database with the other calls of the feed.
+	// ForFeed marks a walk for the feed. Such walks read from the database one at a time.
 	ForFeed bool
 	// Take is called for each wanted event, and reports whether it counts towards Limit. It must not keep Data.
 	Take func(*models.Event) bool
@@ -206,7 +207,7 @@ func (l *Log) Walk(ctx context.Context, w Walk) (int64, error) {
 			if p, err = read(ctx, cursor, w.UpTo, readBytes); err != nil {
 				return 0, err
 			}
-			// What is read stays in memory for the requests only if no more is read than they soon need.
+			// The walk stops reading once a read has returned events. Reading further ahead could evict them before their requests are sent.
 			w.MayRead = len(p.Events) == 0
 		}
 		events := eventsAfter(p.Events, cursor.Position)
@@ -228,7 +229,8 @@ func eventsAfter(events []models.Event, seq int64) []models.Event {
 	return events[sort.Search(len(events), func(i int) bool { return events[i].Seq > seq }):]
 }
 
-// read returns a page that takes a cursor on. It may begin earlier, and later where the cursor wants nothing before it.
+// read returns the next page for a cursor, from the cache or the database. The page may begin before the cursor's position, or after it if the
+// cursor wants none of the events in between.
 func (l *Log) read(ctx context.Context, cursor models.Cursor, upTo, bytes int64) (*page, error) {
 	l.reading.Lock()
 	defer l.reading.Unlock()
@@ -253,7 +255,7 @@ func (l *Log) Events(ctx context.Context, seqs []int64) ([]models.Event, error) 
 	if events, found := l.eventsInMemory(seqs); found {
 		return events, nil
 	}
-	// A part from memory would keep whole pages alive while the database is asked for the rest.
+	// All events are read from the database. Taking some from the cache would keep their whole pages in memory during the query.
 	return l.cache.store.EventsAt(ctx, l.account, seqs)
 }
 

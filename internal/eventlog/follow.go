@@ -15,10 +15,10 @@ const followedFor = 2 * time.Minute
 
 // followers is what a log keeps for the calls that read its feed.
 type followers struct {
-	// turn has a token while one of them reads a page, so that a lane never queues behind more than one.
+	// turn is held by the feed call that is reading a page, so that a lane never has to wait behind more than one such call.
 	turn   chan struct{}
 	extent fresh.Value[models.Extent]
-	// until is the Millis up to which the log counts as followed.
+	// until is the time, as models.Millis, up to which the feed counts as being read.
 	until atomic.Int64
 
 	mu sync.Mutex
@@ -48,7 +48,7 @@ func (l *Log) Stopped() <-chan struct{} { return l.cache.stopped }
 
 func (f *followers) present() bool { return int64(models.Now()) < f.until.Load() }
 
-// notify wakes those who wait, if the log has grown or its time of change is a new one.
+// notify wakes the waiting feed calls if the log has grown, or if its account has changed since the last notification.
 func (f *followers) notify(grown bool, changedAt models.Millis) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -18,7 +18,7 @@ type Span struct {
 	Filters Set `json:",omitempty"`
 	// Where is a condition on the events that Filters match.
 	Where *shape.Where `json:",omitzero"`
-	// Unless takes names out of Filters again: all their events, or those for which UnlessWhere holds.
+	// Unless excludes events that Filters match: all events with these names or, if UnlessWhere is set, only those that meet it.
 	Unless      Set          `json:",omitempty"`
 	UnlessWhere *shape.Where `json:",omitzero"`
 }
@@ -112,8 +112,8 @@ func (s Spans) Latest() Set { return s.At(math.MaxInt64).Filters }
 // LatestWhere returns the condition that holds for new events.
 func (s Spans) LatestWhere() *shape.Where { return s.At(math.MaxInt64).Where }
 
-// Except returns the spans that select what filters and the latest condition
-// match, but for what s selects after a position.
+// Except returns spans that select the events matching filters and the latest condition of s, leaving out those that s itself selects after
+// the given position.
 func (s Spans) Except(after int64, filters Set) Spans {
 	where := s.LatestWhere()
 	rest := Spans{}.ThenWhere(0, filters, where)

@@ -23,8 +23,8 @@ type result[T any] struct {
 	startedAt time.Time
 }
 
-// Since returns the result of a read that began at or after a time, and calls read if there is none.
-// Those who wait while a read fails share its error, so read must not depend on its caller staying.
+// Since returns the result of a read that began at or after since, and calls read if there is none. Callers that wait during a failed read all
+// get its error, so read should not use a context that ends when one caller leaves.
 func (v *Value[T]) Since(since time.Time, read func() (T, error)) (T, error) {
 	if value, found := v.known(since); found {
 		return value, nil

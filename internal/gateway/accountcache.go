@@ -51,7 +51,7 @@ func (c *accountCache) find(ctx context.Context, names []string) (map[string]mod
 		if known && cached.generation == generation && age < accountsFor {
 			found[name] = cached.account
 		}
-		// Accounts that are half as old are read along with the others, so that most calls need no query.
+		// An entry that is past half of its lifetime is refreshed whenever a query is needed anyway, so that most calls need none.
 		if _, fresh := found[name]; !fresh || age > accountsFor/2 {
 			toRead[name] = true
 		}

@@ -25,7 +25,7 @@ const (
 	accountsAtOnce = 4
 )
 
-// within returns an admin as it looks into an account. It is nobody's holder there, so all headers are masked.
+// within returns the principal with which an admin looks into an account. It has no holder there, so all header values are masked.
 func within(p auth.Principal, account int64, name string) auth.Principal {
 	p.AccountID = account
 	p.Account = name
@@ -48,7 +48,7 @@ func checkOrigin(given string) (string, error) {
 	return origin, nil
 }
 
-// holderFilter trims a holder's name. One that is only white space stays, and so picks nothing in place of all.
+// holderFilter trims a holder's name. A name of only white space is left as it is, so that it matches no holder instead of all of them.
 func holderFilter(given string) string { return cmp.Or(strings.TrimSpace(given), given) }
 
 // webhookPicker picks the webhooks of a list across accounts.
@@ -67,7 +67,7 @@ func (g *Gateway) newWebhookPicker(f api.AllWebhooksFilter) (webhookPicker, erro
 	return webhookPicker{store: g.store, state: state, origin: origin}, err
 }
 
-// mayPick goes by a summary, which cannot tell whether a webhook is damaged.
+// mayPick reports whether a webhook may match, judging by its summary. A summary does not show damage, so pick checks the state again.
 func (w webhookPicker) mayPick(summary models.WebhookSummary) bool {
 	if w.state != "" && w.state != api.WebhookDamaged && w.state != summary.State() {
 		return false
@@ -276,7 +276,7 @@ func (g *Gateway) bulkEverywhere(ctx context.Context, p auth.Principal, f api.Al
 	if err != nil {
 		return api.Count{}, err
 	}
-	origin, _ := checkOrigin(f.Origin) // The query has checked it.
+	origin, _ := checkOrigin(f.Origin) // allDeliveriesQuery has already checked it.
 	ctx = auditedBulk(ctx, p, f.DeliveryFilter, models.BulkRetry, detail("Holder", f.Holder), detail("Origin", origin))
 	var total atomic.Int64
 	accounts, ctx := errgroup.WithContext(ctx)

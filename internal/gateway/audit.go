@@ -16,12 +16,12 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// allObjects is the object of a change to all that the caller sees.
+// allObjects is the Object of an audit entry for a change to many objects at once.
 const allObjects = "*"
 
-// audited returns the context under which the store makes a caller's change, and records it in the same
-// transaction. The store refuses a call's change without one. Details that are empty are left out.
-// Neither they nor the object may hold a secret, a receiver's URL, or anything of an event's Data.
+// audited returns a context that carries an audit entry. The store writes the entry in the same transaction as the change, and refuses a
+// caller's change that has none. Empty details are left out. Neither the details nor the object may hold a secret, a receiver's URL, or
+// anything from an event's Data.
 func audited(ctx context.Context, p auth.Principal, action api.Action, object string, details ...string) context.Context {
 	given := slices.DeleteFunc(slices.Clone(details), func(detail string) bool { return detail == "" })
 	return models.Audited(ctx, models.Entry{Actor: p.Actor, Action: action, Object: object, Detail: strings.Join(given, " ")})
@@ -47,7 +47,8 @@ func periodDetail(period api.Period) string {
 	return strings.TrimSpace(timeDetail("Since", period.Since) + " " + timeDetail("Until", period.Until))
 }
 
-// auditedBulk is audited for a change to all deliveries that match. A Label is only named, since it may tell of a person.
+// auditedBulk is audited for a change to all deliveries that match a filter. It records that a Label was given, but not its value, which may
+// be personal data.
 func auditedBulk(ctx context.Context, p auth.Principal, f api.DeliveryFilter, change models.BulkChange, more ...string) context.Context {
 	action := api.ActionDeliveryRetry
 	if change == models.BulkCancel {
@@ -79,13 +80,13 @@ func changedMembers[T any](before, after T) []string {
 }
 
 func jsonMembers[T any](value T) (members map[string]jsontext.Value) {
-	// Only what is stored damaged can fail here. All its members then count as changed.
+	// These calls fail only for a value that is damaged in storage. All of its members then count as changed.
 	text, _ := json.Marshal(value, api.Verbatim())
 	_ = json.Unmarshal(text, &members, api.Verbatim())
 	return members
 }
 
-// webhookChanges is changedMembers for a webhook, whose masks would hide a change to its credentials.
+// webhookChanges is changedMembers for a webhook. It compares the unmasked values, since the masks would hide a change to its credentials.
 func webhookChanges(before, after models.Webhook) []string {
 	unmasked := func(w models.Webhook) api.Webhook {
 		shown := presentWebhook(auth.Operator(), w)
@@ -143,7 +144,7 @@ func auditQuery(p auth.Principal, f api.AuditFilter) (models.AuditQuery, error) 
 	return query, cmp.Or(err, checkAction(query.Action))
 }
 
-// checkAction refuses a misspelt action, for which an empty list would read as "it never happened".
+// checkAction refuses an unknown action. A misspelt one would otherwise give an empty list, as if the action had never happened.
 func checkAction(action string) error {
 	var names []string
 	for _, known := range api.Actions() {
@@ -163,7 +164,7 @@ func presentEntry(p auth.Principal, e models.Entry) api.AuditEntry {
 	if e.KeyID != (models.ID{}) {
 		entry.KeyID = e.KeyID.String()
 	}
-	// Where the gateway's operators work from is not for its tenants to know.
+	// Tenants must not learn the IP addresses of the gateway's operators.
 	if p.Scopes.Allow(auth.Admin) || e.KeyAccount == e.Account {
 		entry.Address = e.Address
 	}

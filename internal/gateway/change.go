@@ -66,7 +66,7 @@ func (g *Gateway) patchWebhook(ctx context.Context, p auth.Principal, current mo
 		err = Refuse(Conflict, "Where: the waiting events were published under too many different conditions: let them go out, or skip them, first")
 	}
 	if !changed.Grant.Damaged {
-		// The store takes no change that leaves the webhook's own row damaged.
+		// The store refuses a change that leaves the webhook's own row damaged, so only a damaged grant can remain.
 		changed.Damage = ""
 	}
 	return presentWebhook(p, changed), cmp.Or(err, refusal)

@@ -21,7 +21,7 @@ func closureNames() map[models.Closure]api.Closure {
 	return map[models.Closure]api.Closure{models.ClosedBySplit: api.ClosedBySplit, models.ClosedByErasure: api.ClosedByErasure, models.ClosedByGrant: api.ClosedByGrant}
 }
 
-// logged picks the webhooks whose deliveries a caller sees, which deleted ones are among.
+// logged returns the query for the webhooks whose deliveries a caller may see. It includes deleted webhooks.
 func logged(p auth.Principal) models.WebhookQuery {
 	query := visible(p)
 	query.Deleted = true
@@ -120,7 +120,7 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 	detail.Delivery = presentDelivery(p, d, w, loaded.Payload)
 	body, withheld := dispatch.Body(w, loaded)
 	detail.Body = string(body)
-	// A batch is stored as doubtful while a request is in flight, too. Splitting it then is no safer.
+	// A batch is also stored as doubtful while its request is in flight. That is reported too, since splitting it then is just as unsafe.
 	detail.Doubtful = d.Doubtful && d.Splittable() && d.State != models.Delivered
 	for _, event := range loaded.Events {
 		eventID := event.ID(p.AccountID).String()
@@ -134,7 +134,7 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 	}
 	attempts, err := g.store.Attempts(ctx, p.AccountID, d.ID)
 	if d.State == models.Pending {
-		// One that was stored since the delivery was read would contradict its state and its next attempt.
+		// Attempts that were stored after the delivery was read are left out, since they would contradict its State and NextAttemptAt.
 		attempts = slices.DeleteFunc(attempts, func(a models.Attempt) bool { return a.Number > d.Attempts })
 	}
 	page, err := onePage(attempts, err, func(a models.Attempt) api.Attempt {
@@ -151,7 +151,8 @@ func (g *Gateway) Delivery(ctx context.Context, p auth.Principal, id string) (de
 
 // EraseSend erases a direct send's payload and the answers to it.
 func (g *Gateway) EraseSend(ctx context.Context, p auth.Principal, id string) error {
-	// A publisher's key sees no webhooks' deliveries, but may be told that this is one.
+	// A key that only publishes cannot see webhooks' deliveries. Its scopes are widened here so that it gets the explanation below instead of
+	// "not found".
 	p.Scopes |= auth.WholeAccount
 	d, w, err := g.delivery(ctx, p, id)
 	if err == nil && w != nil {

@@ -47,7 +47,7 @@ type Error struct {
 	Events []RefusedEvent
 }
 
-// Text is a message before it is filled in. The console looks its translation up by Format.
+// Text is a message as its format and arguments. The console looks up the translation by Format.
 type Text struct {
 	Format string
 	Args   []any
@@ -64,7 +64,7 @@ func Refuse(kind Kind, format string, args ...any) *Error {
 	refusal := &Error{Kind: kind, Message: fmt.Sprintf(format, args...), Text: Text{format, args}}
 	if match := leadingField.FindStringSubmatch(format); match != nil {
 		refusal.Field = match[1]
-		// A name with an index stays, since the index is one of the arguments.
+		// A name with an index, as in "EventIds[%d]: ", is not trimmed, because the index is one of the arguments.
 		refusal.Text.Format = strings.TrimPrefix(format, match[1]+": ")
 	}
 	return refusal
@@ -72,7 +72,7 @@ func Refuse(kind Kind, format string, args ...any) *Error {
 
 func invalid(format string, args ...any) error { return Refuse(Invalid, format, args...) }
 
-// in names the field that an error is about. One without a kind is Invalid.
+// in attributes an error to a field of the request, and returns nil for nil. The result keeps the Kind of an *Error, and is otherwise Invalid.
 func in(field string, err error) error {
 	if err == nil {
 		return nil
@@ -85,7 +85,7 @@ func in(field string, err error) error {
 	return refusal
 }
 
-// notFound says what was not found, if that is what err is.
+// notFound turns models.ErrNotFound into a refusal that names the missing thing. It returns any other error unchanged.
 func notFound(err error, what, name string) error {
 	if errors.Is(err, models.ErrNotFound) {
 		return Refuse(NotFound, "there is no "+what+" %.80q", name)
@@ -102,11 +102,11 @@ func Require(p auth.Principal, needed auth.Scopes) error {
 	if len(names) == 1 {
 		return Refuse(Forbidden, "this call needs a key or token with the scope %s", names[0])
 	}
-	// No route needs more than two, since the third scope includes the others.
+	// No route needs more than two scopes, since admin includes all the others.
 	return Refuse(Forbidden, "this call needs a key or token with the scope %s and the scope %s", names[0], names[1])
 }
 
-// Explain returns any error of the Gateway's as the caller is told it.
+// Explain converts any error from the Gateway into the Error that is shown to the caller.
 func Explain(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known

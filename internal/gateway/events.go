@@ -55,7 +55,8 @@ func (g *Gateway) Event(ctx context.Context, p auth.Principal, id string) (detai
 		return detail, notFound(err, "event", id)
 	}
 	detail.Event = presentEvent(p, event)
-	// The webhooks come first: one that forms a delivery for the event meanwhile is then seen twice, and not never.
+	// The webhooks are read before the deliveries. If a delivery is formed for the event in between, both reads see the event; in the other
+	// order, neither would.
 	states, err := g.store.WebhookStates(ctx, p.AccountID)
 	if err != nil {
 		return detail, err
@@ -106,7 +107,8 @@ func keptFrom(w *models.Webhook, event *models.Event, parse models.Parser) api.S
 	}
 }
 
-// skipsOf returns the webhooks that do not get an event. carried has those with a delivery that names it.
+// skipsOf returns the webhooks that will not get an event because it was skipped or erased. carried holds the lanes that have a delivery for
+// it.
 func (g *Gateway) skipsOf(ctx context.Context, p auth.Principal, event models.Event, states []models.LaneState, carried map[models.LaneID]bool) ([]api.Skip, error) {
 	skips, err := g.store.SkipsOf(ctx, p.AccountID, event)
 	if err != nil {

@@ -25,7 +25,7 @@ const (
 )
 
 type eventTypes struct {
-	// sorted is by name.
+	// sorted holds the event types in the order of their names.
 	sorted []models.EventType
 }
 

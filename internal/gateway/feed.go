@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	// maxFeedBytes ends a page early. It is small because very many calls may be answered at once.
+	// maxFeedBytes is the size at which a page ends before it has Limit events. It is small because very many calls may be answered at once.
 	maxFeedBytes = 1 << 20
 	// feedSearchFor is how long a call goes on passing over events that are not for it.
 	feedSearchFor = 5 * time.Second
-	// feedRest follows a change that brought a waiting call nothing, so that a busy log does not wake it for every commit.
+	// feedRest is how long a waiting call pauses after a change that brought it no events, so that a busy log does not wake it for every
+	// commit.
 	feedRest = 25 * time.Millisecond
 )
 
@@ -80,7 +81,8 @@ func (g *Gateway) feedFilters(ctx context.Context, given []string) (filters filt
 func (c *feedCall) await(ctx context.Context, wait time.Duration, recheck func() error) error {
 	over := time.NewTimer(wait)
 	defer over.Stop()
-	// A node trusts credentials for a while, so a revocation may show only some time after the change that told of it.
+	// Credentials are cached for auth.TrustFor, so the recheck right after a change may miss a revocation. This timer checks again once the
+	// cache has expired.
 	distrust := time.NewTimer(auth.TrustFor)
 	defer distrust.Stop()
 	for woken := false; ; woken = true {
@@ -129,7 +131,8 @@ func (c *feedCall) read(ctx context.Context) error {
 		}
 		c.behind = time.Now().After(deadline)
 	}
-	// Retention may have been at work since the call began. If it has not passed the position now, it had not during the walk.
+	// Retention may have removed events during the walk. The horizon only moves forward, so checking it afterwards proves that none were
+	// missed.
 	extent, err := c.gateway.parts.Dispatcher.Extent(ctx, c.who.AccountID)
 	if err != nil {
 		return err

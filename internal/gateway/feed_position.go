@@ -45,7 +45,7 @@ func (g *Gateway) feedStart(ctx context.Context, p auth.Principal, query api.Fee
 	case query.Since.IsZero():
 		return extent.Log.Head, nil
 	case time.Until(query.Since) > clockLeeway:
-		// Starting now instead would skip, in silence, the hours that a caller east of UTC has asked for.
+		// Starting from now instead would silently skip hours of events for a caller east of UTC who gave a local time without its zone.
 		return 0, in("Since", invalid("it is in the future: give an earlier time, and its zone unless that is UTC"))
 	default:
 		return g.feedPositionAt(ctx, p, extent.Log, models.At(query.Since))
@@ -62,7 +62,7 @@ func (g *Gateway) feedPositionAt(ctx context.Context, p auth.Principal, log mode
 	if err != nil {
 		return 0, err
 	}
-	// The search saw only what is retained, so the horizon is read after it.
+	// The horizon is read after the search, so that it covers anything that retention removed while the search ran.
 	extent, err := g.parts.Dispatcher.Extent(ctx, p.AccountID)
 	if err != nil {
 		return 0, err

@@ -89,7 +89,7 @@ func (g *Gateway) mayCallOut(p auth.Principal) error {
 }
 
 const (
-	// healthFor keeps callers without credentials from causing many writes.
+	// healthFor is how long the result of a health check is reused, so that callers without credentials cannot cause many writes.
 	healthFor     = 250 * time.Millisecond
 	healthTimeout = 2 * time.Second
 )

@@ -18,8 +18,8 @@ import (
 
 const maxAlertAddresses = 10
 
-// asReader returns a caller as it looks at things. The scope read sees all that the account has,
-// so only methods that change nothing may use the result.
+// asReader returns the caller with its scopes widened for reading: the scope read sees everything in the account. Only methods that change
+// nothing may use the result.
 func asReader(p auth.Principal) auth.Principal {
 	if p.Scopes.Allow(auth.Read) {
 		p.Lent |= auth.WholeAccount &^ p.Scopes
@@ -28,7 +28,7 @@ func asReader(p auth.Principal) auth.Principal {
 	return p
 }
 
-// grantOf returns what a caller may have of the events that are stored.
+// grantOf returns the grant that limits which of the stored events a caller may read.
 func (g *Gateway) grantOf(ctx context.Context, p auth.Principal) (*models.Grant, error) {
 	if p.Scopes.Allow(auth.Read) {
 		return &models.Grant{}, nil
@@ -36,9 +36,9 @@ func (g *Gateway) grantOf(ctx context.Context, p auth.Principal) (*models.Grant,
 	return g.grantFor(ctx, p, p.Holder)
 }
 
-// grantFor returns what a caller may have sent to a holder of the events that are stored. Unless
-// the grant names a time, that starts with the holder's first key, since what came before was
-// not meant for it. There is no such start if the caller and the holder both see the whole account.
+// grantFor returns the grant that limits which stored events a caller may have sent to a holder. Unless the grant has its own Since, it starts
+// at the holder's first key, because earlier events were not meant for that holder. There is no such start if the caller and the holder can
+// both see the whole account.
 func (g *Gateway) grantFor(ctx context.Context, p auth.Principal, holderName string) (*models.Grant, error) {
 	holder, err := g.store.Holder(ctx, p.AccountID, holderName)
 	if errors.Is(err, models.ErrNotFound) {
@@ -208,7 +208,7 @@ func applyGrant(h *models.Holder, request api.HolderRequest, types *eventTypes) 
 		return err
 	}
 	if since := models.At(request.Since); !request.Since.IsZero() {
-		// 0 stands for the time of the first key, which a caller may have read and sent back.
+		// A stored 0 means "since the first key". A caller that read this time and sent it back gets 0 stored again.
 		grant.Since = max(since, 1)
 		if since == h.FirstKeyAt() && since != 0 {
 			grant.Since = 0

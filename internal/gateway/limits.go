@@ -12,10 +12,10 @@ import (
 	"github.com/waggle/waggle/internal/quota"
 )
 
-// limitsFor is how long a node goes by the accounts' limits before it reads them again.
+// limitsFor is how long a node caches the accounts' limits.
 const limitsFor = 3 * time.Second
 
-// limits holds accounts to their MaxEventsPerSecond.
+// limits enforces each account's MaxEventsPerSecond.
 type limits struct {
 	quota.Buckets
 	// generation rises with each change to accounts on this node.

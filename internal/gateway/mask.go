@@ -60,8 +60,8 @@ func shownURL(p auth.Principal, w *models.Webhook) string {
 	return maskURL(w.URI)
 }
 
-// maskHeaders returns headers as answers show them. Their own holder can read those
-// whose names suggest no credential. Other holders read no value, since any may be one.
+// maskHeaders returns headers as answers show them. The webhook's own holder sees the values of those whose names do not suggest a credential.
+// Other holders see no values, since any of them may be a credential.
 func maskHeaders(headers api.Headers, own bool) api.Headers {
 	masked := maps.Clone(headers)
 	for name := range headers {

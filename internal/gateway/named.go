@@ -28,7 +28,7 @@ func (g *Gateway) RegisterWebhook(ctx context.Context, p auth.Principal, request
 	request.ID = ""
 	updated, err := g.UpdateWebhook(ctx, p, id, request)
 	if request.Secret != "" {
-		// The caller knows it, and gets the same answer as the first time.
+		// The caller sent the secret, so returning it reveals nothing, and a repeated call gets the same answer as the first.
 		updated.Secret = request.Secret
 	}
 	return updated, err

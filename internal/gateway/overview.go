@@ -70,9 +70,9 @@ func addTotals(overview *api.Overview, webhooks []models.WebhookSummary, open ma
 	}
 }
 
-// addBacklogs counts the backlogs of the webhooks that are furthest behind in their logs. That distance
-// includes events that a webhook does not want, so an idle one can seem behind. Those that are
-// paused or failing are therefore picked apart from the others, which cannot crowd them out.
+// addBacklogs adds the largest backlogs to the overview. To save work, it counts only the webhooks that are furthest behind in their logs.
+// That distance includes events that a webhook does not want, so an idle one can seem behind. The candidates are therefore chosen for each
+// state separately, so that idle webhooks cannot crowd out paused or failing ones.
 func (g *Gateway) addBacklogs(ctx context.Context, overview *api.Overview, webhooks []models.WebhookSummary) error {
 	behind := slices.DeleteFunc(slices.Clone(webhooks), func(w models.WebhookSummary) bool { return w.Behind == 0 })
 	slices.SortFunc(behind, func(a, b models.WebhookSummary) int { return cmp.Compare(b.Behind, a.Behind) })

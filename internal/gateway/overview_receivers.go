@@ -16,13 +16,14 @@ import (
 type troubledReceiver struct {
 	api.FailingReceiver
 	lanes []models.LaneID
-	// failingSince is the earliest among the lanes, and witness the lane that has it, or else the first.
+	// failingSince is the earliest among the lanes. witness is the lane that has been failing longest, or the first lane if none is failing.
+	// Its last error is the one shown.
 	failingSince models.Millis
 	witness      models.LaneID
 }
 
-// troubledReceivers are known by the lane that direct sends to their origin would have in no
-// account. That puts direct sends and webhooks together without reading each send's URL.
+// troubledReceivers groups lanes by origin. The key is models.DirectLane of the origin in account 0, which can be derived both from a
+// webhook's URL and from the id of a direct lane. So the URLs of direct sends need not be read.
 type troubledReceivers map[models.LaneID]*troubledReceiver
 
 func (t troubledReceivers) include(key, lane models.LaneID, failingSince models.Millis, open models.OpenCounts) *troubledReceiver {
@@ -41,7 +42,8 @@ func (t troubledReceivers) include(key, lane models.LaneID, failingSince models.
 	return receiver
 }
 
-// worstFirst has those that still fail before those that work again, and then those that affect the most accounts.
+// worstFirst sorts the receivers: those that still fail come before those that work again, and within each group those that affect the most
+// accounts come first.
 func (t troubledReceivers) worstFirst() []*troubledReceiver {
 	for _, receiver := range t {
 		receiver.Accounts = len(models.AccountsOf(receiver.lanes))
@@ -91,7 +93,8 @@ func (g *Gateway) addFailingReceivers(ctx context.Context, overview *api.Overvie
 	return nil
 }
 
-// addDirectSends leaves out a lane with nothing open, since no later success may ever clear its failure.
+// addDirectSends adds the troubled lanes of direct sends. It leaves out a lane with no pending or failed deliveries, which may never send
+// again and so would count as failing forever.
 func (g *Gateway) addDirectSends(ctx context.Context, receivers troubledReceivers, open map[models.LaneID]models.OpenCounts) error {
 	failing, err := g.store.FailingDirectLanes(ctx)
 	failingSince := make(map[models.LaneID]models.Millis, len(failing))

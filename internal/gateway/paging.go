@@ -26,7 +26,8 @@ func pageAfterID(paging api.Paging) (after models.ID, limit int, err error) {
 	return after, limit, err
 }
 
-// cutPage takes up to one row more than the limit, which tells that there is a next page.
+// cutPage cuts rows to the limit and returns the cursor of the next page. The caller reads one row more than the limit, which shows whether
+// there is a next page.
 func cutPage[T any](rows []T, limit int, id func(T) models.ID) ([]T, api.Cursor) {
 	if len(rows) <= limit {
 		return rows, ""
@@ -49,7 +50,7 @@ func storedPeriod(p api.Period) (models.Period, error) {
 	}
 	period := models.Period{Since: models.At(p.Since), Until: models.At(p.Until)}
 	if !p.Until.IsZero() {
-		// The start of 1970 must not read as an open end.
+		// 0 means an open end, so an Until at or before the start of 1970 is stored as 1.
 		period.Until = max(period.Until, 1)
 	}
 	return period, nil

@@ -29,7 +29,7 @@ const (
 func applyShape(where **shape.Where, fields *shape.Fields, request api.Shape) (err error) {
 	newWhere := *where
 	newFields := *fields
-	// A null is a member that is left out, as for every other one.
+	// A null Where counts as left out, as null does for every other member.
 	if len(request.Where) > 0 && request.Where.Kind() != 'n' {
 		if newWhere, err = shape.ParseWhere(request.Where); err != nil {
 			return in("Where", err)
@@ -88,7 +88,7 @@ func (g *Gateway) Preview(ctx context.Context, p auth.Principal, request api.Pre
 	return v.Preview, in("Template", err)
 }
 
-// preview is one that is being put together.
+// preview is an api.Preview while it is being built.
 type preview struct {
 	api.Preview
 	webhook models.Webhook
@@ -139,7 +139,8 @@ func (g *Gateway) previewGrant(ctx context.Context, p auth.Principal, holderName
 		return nil, err
 	}
 	if p.Scopes.Allow(auth.Read) {
-		// The caller may see older events too, and a new partner has no others to try a grant on.
+		// The grant is used without the usual start at the holder's first key. The caller may see older events anyway, and a new partner has
+		// no newer ones to try a grant on.
 		return &holder.Grant, nil
 	}
 	return g.grantOf(ctx, p)

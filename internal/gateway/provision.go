@@ -114,7 +114,7 @@ func (d Directory) updateAccount(ctx context.Context, p auth.Principal, account 
 	}
 	var change models.AccountChange
 	var details []string
-	// A new hash ends the account's tokens, so the same password keeps the one that it has.
+	// Hashing again would end the account's tokens, so an unchanged password keeps its stored hash.
 	if settings.Password != "" && !auth.PasswordMatches(settings.Password, account.PasswordHash) {
 		change.PasswordHash = new(auth.HashPassword(settings.Password))
 		details = append(details, "Password")

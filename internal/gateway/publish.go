@@ -123,9 +123,9 @@ func (g *Gateway) storeShares(ctx context.Context, call Publication, shares []*s
 	return published, refused.refusal(call)
 }
 
-// idempotencyOf derives an event's key from the call's. For a single event it is as if the event
-// had that key. In an array the first has it, with the array's length as part of its content, so
-// that a longer or shorter array with the same key is a conflict and not half a repeat.
+// idempotencyOf derives the idempotency key of event i from the call's key. A single event simply gets that key. In an array, the first event
+// gets it and the others get it with their index. The array's length counts as part of the content, so that reusing the key for a longer or
+// shorter array is a conflict instead of a partial repeat.
 func (call Publication) idempotencyOf(i int, data []byte) models.Idempotency {
 	event := call.Events[i]
 	if len(call.Events) == 1 {

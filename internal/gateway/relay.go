@@ -17,14 +17,14 @@ import (
 const RelayPath = "/relay/"
 
 const (
-	// noteEvery is how often a source's success, or its refusal, is stored while it repeats.
-	// Anyone who knows the URL can cause refusals, and must not cause as many writes.
+	// noteEvery is the least time between two writes of a source's repeated success or refusal. Anyone who knows the URL can cause refusals,
+	// and must not be able to cause a write with each one.
 	noteEvery = time.Second
 	// maxFaultsNamed bounds how many of a delivery's dropped Notifications are explained.
 	maxFaultsNamed = 10
 )
 
-// Inlet is a source that a request has come to.
+// Inlet is a relay source with its secret, ready to take a request.
 type Inlet struct {
 	gateway *Gateway
 	source  models.Source
@@ -47,7 +47,7 @@ func (g *Gateway) Inlet(ctx context.Context, token string) (Inlet, error) {
 // Notification is dropped with an alert, and the others are stored.
 func (i Inlet) Relay(ctx context.Context, header http.Header, readBody func() ([]byte, error)) (api.Published, error) {
 	published, err := i.take(ctx, header, readBody)
-	// The notes are for people. The delivery's answer does not depend on them.
+	// The source's last success and refusal are only informational, so a failure to store them does not change the answer.
 	refusal, refused := errors.AsType[*Error](err)
 	switch {
 	case err == nil:
@@ -99,7 +99,8 @@ func (i Inlet) take(ctx context.Context, header http.Header, readBody func() ([]
 	return published, i.alert(ctx, api.AlertSourceDropped, detail)
 }
 
-// checkID also finds the loops that a registration cannot, such as one through a proxy that rewrites the path.
+// checkID checks a delivery's id, and refuses a delivery that the source's own account sent. This catches loops that cannot be seen at
+// registration, such as one through a proxy that rewrites the path.
 func (i Inlet) checkID(ctx context.Context, id string) error {
 	if err := checkLine(id); err != nil {
 		return in("Id", err)

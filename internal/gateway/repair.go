@@ -125,8 +125,8 @@ func (g *Gateway) skip(ctx context.Context, p auth.Principal, id string, request
 	return api.Skipped{Skipped: skipped.Events, Cancelled: skipped.Deliveries}, err
 }
 
-// Retry gives a delivery one more attempt now, under the same id, or has two halves with new ids take its place.
-// It counts the deliveries that go out.
+// Retry gives a delivery one more attempt now, under the same id. With Split it replaces the delivery by two halves with new ids instead. It
+// returns how many deliveries will be sent.
 func (g *Gateway) Retry(ctx context.Context, p auth.Principal, id string, request api.RetryRequest) (api.Count, error) {
 	d, w, err := g.delivery(ctx, p, id)
 	switch {

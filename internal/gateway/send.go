@@ -15,7 +15,7 @@ import (
 
 const (
 	maxSecretBytes = 4096
-	// secretsFor is how long a named secret is taken to exist, and maxSecretsSeen how many are.
+	// secretsFor is how long the existence of a named secret is cached, and maxSecretsSeen is the size of that cache.
 	secretsFor     = 2 * time.Second
 	maxSecretsSeen = 10000
 )

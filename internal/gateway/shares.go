@@ -156,7 +156,7 @@ func (r refusedEvents) refusal(call Publication) error {
 	return &whole
 }
 
-// RequireToRead is Require for a call that reads. A key with only publish-any may not even read what is open to all others.
+// RequireToRead is Require for a call that only reads. A key with only publish-any is refused even where no scope is needed.
 func RequireToRead(p auth.Principal, needed auth.Scopes) error {
 	if needed == 0 && p.Scopes == auth.PublishAny {
 		return Refuse(Forbidden, "a key or token with only the scope publish-any can read nothing")

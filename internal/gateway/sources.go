@@ -48,8 +48,8 @@ func presentSource(s models.Source, baseURL string) api.Source {
 	}
 }
 
-// checkNoLoop refuses a webhook's URI that is a source of the same account. Each event would
-// come back as a new one, without end. The token shows it under any of the gateway's names.
+// checkNoLoop refuses a webhook's URI that points at a source of the same account, since each event would come back as a new one without end.
+// It looks for the source's token in the URI, so the gateway's host name does not matter.
 func (g *Gateway) checkNoLoop(ctx context.Context, p auth.Principal, uri string) error {
 	if decoded, err := url.PathUnescape(uri); err == nil {
 		uri = decoded

@@ -94,7 +94,8 @@ type Activity struct {
 	Took time.Duration
 }
 
-// Activity returns the caller's attempts in so many steps of whole minutes, the last of which holds the present.
+// Activity sums up the caller's attempts in the given number of steps, of which the last includes the present. A step must be a whole number
+// of minutes.
 func (g *Gateway) Activity(ctx context.Context, p auth.Principal, steps int, step time.Duration) ([]Activity, error) {
 	width := models.Millis(step.Milliseconds())
 	since := (models.Now()/width - models.Millis(steps-1)) * width

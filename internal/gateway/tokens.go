@@ -49,8 +49,8 @@ func (g *Gateway) Token(ctx context.Context, p auth.Principal, request api.Token
 	return api.Token{Token: token, ExpiresAt: expires, ConsoleURL: baseURL + SignInPath + "?ticket=" + ticket}, err
 }
 
-// defaultTokenScopes never has admin. Tokens are made to be handed on, and one that
-// was asked for by mistake must not give away the whole gateway.
+// defaultTokenScopes returns the scopes of a token whose request names none. They never include admin: tokens are made to be handed on, and a
+// careless request must not give away the whole gateway.
 func defaultTokenScopes(p auth.Principal) auth.Scopes {
 	switch {
 	case p.Acting:

@@ -18,7 +18,7 @@ const (
 	maxURLBytes  = 8 << 10
 )
 
-// checkLine takes text that can stand in a header, a log line and a key column.
+// checkLine refuses text that is unfit for a header, a log line or a key column.
 func checkLine(text string) error {
 	switch {
 	case len(text) > maxLineBytes:
@@ -32,7 +32,7 @@ func checkLine(text string) error {
 	}
 }
 
-// checkName takes the name of an event type, a secret or a source, in lower case.
+// checkName checks the name of an event type, a secret or a source, which must already be in lower case.
 func checkName(name string) error {
 	if name == "" || len(name) > maxNameBytes || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789._-") != "" || strings.Trim(name, ".") == "" {
 		return invalid("%.110q is not a name: use 1 to %d letters from a to z, digits, dots, _ and -", name, maxNameBytes)
@@ -47,7 +47,7 @@ func checkRange[N int | float64](n, least, most N) error {
 	return invalid("%v is not between %v and %v", n, least, most)
 }
 
-// checkURL takes a URL that is not plainly out of bounds.
+// checkURL refuses a URL that is too long, malformed, or known without a lookup to be forbidden.
 func (g *Gateway) checkURL(raw string) error {
 	if len(raw) > maxURLBytes {
 		return invalid("it is longer than %d bytes", maxURLBytes)

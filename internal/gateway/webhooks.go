@@ -16,7 +16,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// secretOverlap is how long the secret before a new one still signs, in the format that can carry two.
+// secretOverlap is how long the previous secret still signs after a rotation, in the formats that can carry two signatures.
 const secretOverlap = 24 * time.Hour
 
 // visible picks the webhooks that a caller sees: the account's, or only its holder's.
@@ -115,7 +115,7 @@ func presentWebhook(p auth.Principal, w models.Webhook) api.Webhook {
 		Shape: presentShape(w.Where, w.Fields.Fields), Selective: w.Grant.Limits() || w.Spans.Conditional(),
 	}
 	if w.Damage != "" {
-		// A client must still be able to read the list that it is in.
+		// Damaged values are replaced by valid ones, so that clients can still parse a list that includes this webhook.
 		presented.Format = dispatch.FormatOf(&w).Name
 		presented.MaxBatchSize = max(w.MaxBatchSize, 1)
 		presented.MaxConcurrency = max(w.MaxConcurrency, 1)

@@ -12,7 +12,7 @@ import (
 const (
 	firstWait   = 100 * time.Millisecond
 	longestWait = 5 * time.Second
-	// longestRetryAfter lets an account go on soon after its limit was raised.
+	// longestRetryAfter caps a Retry-After, so that an account continues soon after its limit was raised.
 	longestRetryAfter = time.Minute
 	// unhealthyAfter is how often in a row the gateway may fail for an account before that counts as more than a blip.
 	unhealthyAfter = 3
@@ -34,7 +34,8 @@ func (s setback) wait(failures int) time.Duration {
 	return min(firstWait<<min(failures-1, 10), longestWait)
 }
 
-// hold keeps one account's rows out of the common stream. They are tried in calls of their own instead.
+// hold keeps one account's rows out of the common stream, the calls that all other accounts share. Its rows are tried in calls of their own
+// instead.
 type hold struct {
 	latest   setback
 	failures int
@@ -51,7 +52,7 @@ type holds struct {
 	byAccount map[string]*hold
 }
 
-// put records a setback, and reports whether it is news.
+// put records a setback for an account. It reports whether the hold is new or has another status than before.
 func (h *holds) put(now time.Time, account string, cause setback) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -76,7 +77,7 @@ func (h *holds) accounts() []string {
 	return slices.Collect(maps.Keys(h.byAccount))
 }
 
-// due returns the accounts whose turn has come, the longest overdue first. Each needs an endTurn.
+// due returns the accounts whose turn has come, the longest overdue first, and marks them busy. The caller must call endTurn for each.
 func (h *holds) due(now time.Time) []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -101,8 +102,8 @@ const (
 	caughtUp
 )
 
-// endTurn reports whether the account is back in the common stream. One that is over its
-// limit stays out until it has caught up, or its backlog would stand before the others' rows again.
+// endTurn ends an account's turn, and reports whether the account is back in the common stream. An account that was over its limit stays out
+// until it has caught up, because its backlog would otherwise delay the other accounts' rows again.
 func (h *holds) endTurn(account string, outcome turn) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()

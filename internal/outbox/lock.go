@@ -21,11 +21,11 @@ const checkEvery = time.Second
 
 var errReadOnly = errors.New("the database server is read-only: --from must lead to the primary")
 
-// lock lets one command work at a time, for as long as its connection lasts. It only saves work:
-// two commands that both publish oldest first, with the rows' keys, store the same events as one.
+// lock lets only one `waggle outbox` process work at a time, for as long as its connection lasts. It saves work but is not needed for
+// correctness: two processes that both publish oldest first, with the rows' keys, store the same events as one.
 type lock struct {
 	conn *sql.Conn
-	// forbidden is why the server has no locks, as some clusters have none.
+	// forbidden is the error with which the server refused GET_LOCK, which some clusters do not support.
 	forbidden error
 }
 

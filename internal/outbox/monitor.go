@@ -15,7 +15,7 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// measureEvery keeps callers, who need no credentials, from causing many queries.
+// measureEvery is how long a measurement of the table is reused, so that callers, who need no credentials, cannot cause many queries.
 const measureEvery = time.Second
 
 var errStarting = errors.New("the outbox is starting")
@@ -98,7 +98,7 @@ type collector struct {
 	err        error
 }
 
-// Describe sends nothing, which lets Collect leave series out.
+// Describe sends no descriptions. That makes this an unchecked collector, whose Collect may leave series out.
 func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c *collector) Collect(metrics chan<- prometheus.Metric) {

@@ -124,7 +124,8 @@ func (o *Outbox) connectAndWork(ctx context.Context) error {
 	return group.Wait()
 }
 
-// checkBothEnds comes before the lock, so that a command that cannot work does not keep out one that can.
+// checkBothEnds checks the table and the gateway. It runs before the lock is taken, so that a process that cannot work does not keep out one
+// that can.
 func (o *Outbox) checkBothEnds(ctx context.Context, t table) error {
 	checking, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
@@ -171,7 +172,7 @@ func (o *Outbox) stream(ctx context.Context, t table) error {
 		if err != nil {
 			return err
 		}
-		// A database that is slow to list is asked at most half of the time.
+		// If listing is slow, the next one is put off so that the database spends at most half of its time on listings.
 		next := started.Add(max(pollEvery, 2*time.Since(started)))
 		if err := o.newPass(t, sharedCallTimeout).run(ctx, entries); err != nil {
 			return err
@@ -225,7 +226,7 @@ func setbackOf(err error) setback {
 	return setback{message: err.Error()}
 }
 
-// sleep reports whether ctx is still alive.
+// sleep waits for the given time or until ctx ends, and reports whether ctx is still alive.
 func sleep(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-time.After(length):
