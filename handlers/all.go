@@ -5,7 +5,7 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// acrossAccounts refuses a call that names an account, since it would do more than its caller meant.
+// acrossAccounts wraps a handler that acts on all accounts. It refuses a call with the account header, whose caller evidently meant only one.
 func acrossAccounts(handle func(*call) error) func(*call) error {
 	return func(c *call) error {
 		if c.GetHeader(api.HeaderAccount) != "" {

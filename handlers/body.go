@@ -18,9 +18,8 @@ import (
 )
 
 const (
-	// A body up to freeBodyBytes costs no more than its connection. Larger ones
-	// reserve memory, in two pools, so that slow uploads of the largest cannot
-	// hold up the rest. Handling a body takes about three times its size.
+	// A body of up to freeBodyBytes needs no reservation, since it costs no more than its connection. Larger ones reserve memory from one of
+	// two pools, so that slow uploads of the largest cannot hold up the rest. Handling a body takes about three times its size.
 	freeBodyBytes   = 16 << 10
 	mediumPoolBytes = 16 << 20
 	largePoolBytes  = 3 * api.MaxPublishBytes
@@ -30,7 +29,7 @@ const (
 
 type bodies struct {
 	medium, large *semaphore.Weighted
-	// buffers has those of up to api.MaxBodyBytes.
+	// buffers holds reusable buffers of up to api.MaxBodyBytes.
 	buffers *sync.Pool
 }
 
@@ -90,9 +89,8 @@ func (c *call) body(limit int64) ([]byte, error) {
 	return nil, refuseSize(limit)
 }
 
-// readingSteps returns the sizes up to which a body is read, one after the other. Its start
-// comes first, so that a caller who only trickles reserves nothing. A body whose length
-// is not known, which -1 stands for, reserves more only as it grows.
+// readingSteps returns the growing sizes up to which a body is read. The first step needs no reservation, so a caller who only trickles data
+// reserves nothing. If the length is unknown (-1), more memory is reserved only as the body grows.
 func readingSteps(length, limit int64) []int64 {
 	if length < 0 {
 		return []int64{min(freeBodyBytes, limit), min(api.MaxBodyBytes, limit), limit}

@@ -38,7 +38,7 @@ func statusOf(kind gateway.Kind) int {
 	}[kind]
 }
 
-// prepare has a refusal's cause logged, tells the caller when to come back, and returns the status.
+// prepare gets ready to answer with a refusal: it attaches the cause for the log, sets Retry-After, and returns the HTTP status.
 func (c *call) prepare(refusal *gateway.Error) int {
 	if refusal.Cause != nil && c.ctx.Err() == nil {
 		_ = c.Error(refusal.Cause) // It returns its argument; observe logs it.

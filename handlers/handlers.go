@@ -19,7 +19,7 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// Config is what the handlers stand on.
+// Config holds the handlers' dependencies and settings.
 type Config struct {
 	Gateway *gateway.Gateway
 	Auth    *auth.Authenticator
@@ -80,16 +80,16 @@ func New(config Config) (http.Handler, error) {
 	}), nil
 }
 
-// normalPath makes letter case, doubled slashes, the prefix and a trailing slash change
-// nothing. Every name and id that a path can hold ignores case too. Dot segments
-// stay, so that an odd id cannot turn a DELETE on its parent.
+// normalPath prepares a path for routing, so that letter case, doubled slashes, the prefix and a trailing slash make no difference. Every name
+// and id that a path can hold ignores case too. Dot segments are not resolved, so that an id such as ".." cannot redirect a DELETE to the
+// parent resource.
 func normalPath(path string, prefix *prefix) string {
 	path = strings.ToLower(path)
 	for strings.Contains(path, "//") {
 		path = strings.ReplaceAll(path, "//", "/")
 	}
 	path = prefix.strip(path)
-	// Pages have links that are relative to their folder.
+	// These paths keep their trailing slash, because their pages have relative links.
 	if path == "/" || path == "/docs/" || strings.HasPrefix(path, "/console/") {
 		return path
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// holderName returns the name in the path as the caller spelled it. Routing sees only
-// lower case, but a grant that comes before its holder's first key gives the holder its name.
+// holderName returns the name in the path as the caller spelled it, since routing sees only lower case. The spelling matters when a grant is
+// stored before the holder's first key, because that fixes the holder's name.
 func (c *call) holderName() string {
 	sent, err := url.ParseRequestURI(c.Request.RequestURI)
 	if err != nil || !strings.EqualFold(path.Base(sent.Path), c.Param("name")) {

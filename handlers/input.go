@@ -15,14 +15,14 @@ import (
 	"github.com/waggle/waggle/internal/spelling"
 )
 
-// Input is what a route takes beside its path. Anything else is refused before the
-// route runs, because a condition that is dropped makes a call hit more than it should.
+// Input lists what a route takes beside its path. Anything else is refused before the route runs, because silently ignoring a filter would
+// make a call affect more than its caller meant.
 type Input struct {
 	// Query has the names of the query parameters.
 	Query []string
 	// Body has the names of the body's members, and is nil for a route that takes no body.
 	Body []string
-	// advice replaces the usual one in the refusal of a parameter or a body.
+	// advice replaces the default hint in the error for an unexpected parameter or body.
 	advice string
 }
 

@@ -12,7 +12,7 @@ import (
 type prefix struct {
 	// inLinks is the prefix as a URL spells it, and inPaths as normalPath does.
 	inLinks, inPaths string
-	// own has the first segment of every route's path.
+	// own holds the first segment of every route's path, such as "api" and "console".
 	own []string
 }
 
@@ -38,7 +38,8 @@ func (p *prefix) strip(path string) string {
 	if p.inPaths == "" || !found || rest != "" && rest[0] != '/' {
 		return path
 	}
-	// With the prefix /api, the path /api/v1/events has lost it already, and /api/api/v1/events has not.
+	// The prefix may equal a route's own first segment. With the prefix /api, a proxy has already removed it from /api/v1/events, but not from
+	// /api/api/v1/events.
 	if slices.Contains(p.own, firstSegment(path)) && !slices.Contains(p.own, firstSegment(rest)) {
 		return path
 	}

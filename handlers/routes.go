@@ -12,11 +12,11 @@ import (
 // Route is one call of the API.
 type Route struct {
 	Method, Path string
-	// Scopes are all needed. With none, any valid credentials do. For a GET, the scope read does in place of webhooks and publish.
+	// Scopes are all required. With none, any valid credentials are enough. For a GET, the scope read can replace webhooks and publish.
 	Scopes auth.Scopes
-	// Instead, where set, is a scope that does in place of Scopes.
+	// Instead, if set, is a scope that is accepted in place of Scopes.
 	Instead auth.Scopes
-	// Publishes is set where the scope publish-any does in place of Scopes, for any account.
+	// Publishes is set if the scope publish-any is accepted in place of Scopes, for any account.
 	Publishes bool
 	// Public routes need no credentials.
 	Public bool

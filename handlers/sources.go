@@ -27,7 +27,7 @@ func echoHandshake(c *call) error {
 	if challenge == "" {
 		return gateway.Refuse(gateway.Invalid, "this URL answers Billbee's handshake, a GET with an echo parameter, and takes its deliveries by POST")
 	}
-	// The caller's text comes back on the console's origin, so no browser may take it for anything else.
+	// The caller's text is echoed on the console's origin, so browsers must be kept from treating it as HTML or a script.
 	c.Header("X-Content-Type-Options", "nosniff")
 	c.Data(http.StatusOK, "text/plain; charset=utf-8", []byte(challenge))
 	return nil

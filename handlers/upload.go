@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// UploadFor lets the largest publish call arrive at 2 Mbit/s.
+	// UploadFor is how long a request's body may take to arrive. It is enough for the largest publish call at 2 Mbit/s.
 	UploadFor = 45 * time.Second
 	// A body with a reservation must bring paceBytes within each paceFor, about
 	// 100 kbit/s. Otherwise three stalled uploads would keep all large calls out.
@@ -27,7 +27,7 @@ type upload struct {
 	conn *http.ResponseController
 	// ends is when all of it must have come. It is zero until keepPace is called.
 	ends time.Time
-	// owed is how many bytes must come before the deadline moves.
+	// owed is how many more bytes must arrive before the read deadline is extended.
 	owed int
 	// failure is what broke the connection, as opposed to a fault in what it carried.
 	failure error
@@ -55,7 +55,7 @@ func (u *upload) Read(p []byte) (int, error) {
 	case !errors.Is(err, io.EOF):
 		u.failure = err
 	case paced:
-		// A deadline that passed later would cancel the call's context.
+		// The body is complete, so the deadline is cleared. If it passed later, net/http would cancel the call's context.
 		_ = u.conn.SetReadDeadline(time.Time{})
 	}
 	return n, err

@@ -71,8 +71,8 @@ func createWebhook(c *call) error {
 	return c.ok(webhook, nil)
 }
 
-// updateWebhook answers with no body, as Billbee's clients expect. They send no unknown
-// members, so a caller that did can be given the webhook, with its Warnings.
+// updateWebhook answers with no body, as Billbee's clients expect. If the request had unknown members, which those clients never send, it
+// answers with the webhook instead, so that the caller sees the Warnings.
 func updateWebhook(c *call) error {
 	request, ignored, err := c.registration()
 	if err != nil {
@@ -87,7 +87,7 @@ func updateWebhook(c *call) error {
 	return c.ok(webhook, err)
 }
 
-// isInAnswer reports whether a GET answers with a member, which a PUT may then send back.
+// isInAnswer reports whether a member is part of a GET's answer. A PUT may send such a member back without getting a warning.
 func isInAnswer(member string) bool {
 	return slices.ContainsFunc(api.Members[api.Webhook](), func(name string) bool { return spelling.Fold(name) == spelling.Fold(member) })
 }

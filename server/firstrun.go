@@ -30,7 +30,8 @@ func (s *Server) firstRun(ctx context.Context) error {
 	}
 }
 
-// createAdmin has the credentials on disk before the account exists, so that no crash can lose them.
+// createAdmin creates an admin account. It writes the credentials to disk first, so that no crash can leave an account whose credentials are
+// lost.
 func (s *Server) createAdmin(ctx context.Context, name string) error {
 	admin := gateway.Generated(api.AccountRequest{Username: name})
 	staged, err := s.config.stage(adminFile, fmt.Sprintf("WAGGLE_URL=%s\nWAGGLE_USERNAME=%s\nWAGGLE_PASSWORD=%s\nWAGGLE_API_KEY=%s\n",

@@ -29,7 +29,7 @@ const (
 type endpoint struct {
 	listener net.Listener
 	server   *http.Server
-	// secure is not read off server.TLSConfig, which net/http sets even when it serves plain HTTP.
+	// secure is set if the endpoint serves TLS. server.TLSConfig cannot tell, because net/http sets it for plain HTTP too.
 	secure bool
 }
 
@@ -62,7 +62,7 @@ func (e *endpoint) serve(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownFor)
 	defer cancel()
 	if e.server.Shutdown(ctx) != nil {
-		// What is cut off here was not acknowledged.
+		// The calls that are cut off here have not been answered, so no acknowledged event is lost.
 		return e.server.Close()
 	}
 	return nil
@@ -109,7 +109,7 @@ func monitoring(m *metrics.Metrics, profiles bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", m.Handler())
 	if profiles {
-		// Not pprof.Cmdline: the flags may hold secrets.
+		// pprof.Cmdline is left out, because the flags may hold secrets.
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)

@@ -40,7 +40,7 @@ func (c Config) unlock(ctx context.Context, store *models.Store) error {
 	err = unlockWith(ctx, store, key, from, c.OldMasterKey)
 	switch {
 	case errors.Is(err, errNotItsKey) && generated:
-		// Another node was quicker, so this key opens nothing.
+		// Another node set the database's key first, so the one just generated is useless and its file is removed.
 		return errors.Join(fmt.Errorf("another node has just set the database's master key; %s", sameKeyHint), os.Remove(from))
 	case err != nil:
 		return err
@@ -115,8 +115,8 @@ func readText(path string) (string, error) {
 	return string(text), err
 }
 
-// generateKey has the key on disk before it returns. If a node with the same
-// data folder has just put one there, that one holds.
+// generateKey makes a master key for a database that has none, and writes it to disk before returning. If a node with the same data folder has
+// just written one, that key is used instead, and ours is false.
 func (c Config) generateKey(ctx context.Context, store *models.Store) (key models.MasterKey, ours bool, err error) {
 	bound, err := store.HasMasterKey(ctx)
 	if err != nil {

@@ -10,9 +10,9 @@ import (
 
 const (
 	trimEvery = 2 * time.Second
-	// A node that allocates less than quietBytes between two looks is idle.
+	// A node that allocates less than quietBytes within one trimEvery counts as idle.
 	quietBytes = 1 << 20
-	// worthBytes is how much must have been allocated since the last trim for another.
+	// worthBytes is how much must have been allocated since memory was last returned to the system before that is done again.
 	worthBytes = 4 << 20
 	// softLimit is the size near which the collector works harder, instead of letting the heap double.
 	softLimit = 176 << 20
@@ -34,7 +34,7 @@ func tendMemory(ctx context.Context) {
 		}
 		seen = allocated
 		if os.Getenv("GOMEMLIMIT") == "" {
-			// The limit rises with what is in use. One below that would have the collector run all the time.
+			// The limit rises with the memory in use, since a limit below that would make the collector run constantly.
 			inUse := samples[1].Value.Uint64() + samples[2].Value.Uint64()
 			debug.SetMemoryLimit(int64(max(softLimit, inUse*3/2)))
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// Rekey seals all that a database holds under the old master key with the new one. Nodes may run meanwhile.
+// Rekey re-encrypts with the new master key everything that the database holds under the old one. Nodes may run meanwhile.
 func (s Storage) Rekey(ctx context.Context, store *models.Store, keys MasterKeys, progress func(table string, done models.Rekeyed)) (models.Rekeyed, error) {
 	key, from, err := s.givenKey(keys)
 	if errors.Is(err, fs.ErrNotExist) {

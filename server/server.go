@@ -34,7 +34,7 @@ type Server struct {
 	authenticator *auth.Authenticator
 	dispatcher    *dispatch.Dispatcher
 	notifier      *alerts.Notifier
-	// endpoints has the API's first.
+	// endpoints holds the API's endpoint, followed by the one for metrics if there is one.
 	endpoints []*endpoint
 	// closers run last to first.
 	closers []func() error

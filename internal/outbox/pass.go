@@ -11,7 +11,7 @@ import (
 const (
 	// maxCallRows stays under the 1,000 values from which MariaDB turns a list of ids into a subquery.
 	maxCallRows = 500
-	// maxCallBytes passes a proxy that stops at 1 MiB. A larger row goes alone.
+	// maxCallBytes keeps a call below the 1 MiB at which many proxies refuse a body. A larger row is sent in a call of its own.
 	maxCallBytes = 1_000_000
 	// framingBytes is about what a row adds to a call beyond its data.
 	framingBytes = 200
@@ -23,14 +23,15 @@ type pass struct {
 	*Outbox
 	table       table
 	callTimeout time.Duration
-	// stopped has the accounts that had a setback. Their later rows must not overtake, even if the hold ends meanwhile.
+	// stopped holds the accounts that had a setback in this pass. Their later rows are skipped, so that they cannot overtake the unsent ones
+	// even if the hold ends meanwhile.
 	stopped sync.Map
 }
 
 // result is what became of some rows. Those of stopped accounts are not in it.
 type result struct {
 	published []row
-	// refused has the rows that are wrong in themselves, by reason.
+	// refused holds the rows that are invalid and would fail on any retry, grouped by the reason.
 	refused map[string][]row
 }
 

@@ -59,7 +59,7 @@ func (p *pass) call(ctx context.Context, rows []row) error {
 	return err
 }
 
-// refusedIn returns the events that an error blames. A proxy's 400 blames none, and so marks no row.
+// refusedIn returns the events that an error lists as refused. A 400 from a proxy lists none, so no row is marked because of it.
 func refusedIn(err error, count int) []api.RefusedEvent {
 	refusal, ok := errors.AsType[*client.Error](err)
 	if !ok {
@@ -68,7 +68,8 @@ func refusedIn(err error, count int) []api.RefusedEvent {
 	return slices.DeleteFunc(refusal.Refused, func(e api.RefusedEvent) bool { return e.Index < 0 || e.Index >= count })
 }
 
-// withoutRefused refuses the rows that are wrong in themselves, holds back the accounts of the others at fault, and returns the rest.
+// withoutRefused handles the events that the gateway refused, and returns the remaining rows. An invalid row is marked as refused. Any other
+// refusal holds back the row's account.
 func (p *pass) withoutRefused(rows []row, atFault []api.RefusedEvent, r *result) []row {
 	dropped := make([]bool, len(rows))
 	for _, e := range atFault {
@@ -141,7 +142,7 @@ func checkEvent(event api.NewEvent) error {
 	case len(bytes.TrimSpace(event.Data)) == 0:
 		return errors.New("the data is empty: give a JSON object, if only {}")
 	}
-	// The data is tried as deep as it will stand in a call, since the encoder also limits the nesting.
+	// The data is encoded two levels deep, as it will be in a call, because the encoder limits the nesting depth.
 	_, err := json.Marshal([1][1]jsontext.Value{{event.Data}}, api.Verbatim())
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		err = syntax.Err

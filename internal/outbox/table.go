@@ -25,7 +25,7 @@ type entry struct {
 	// account is the same for all spellings of an account's name.
 	account string
 	size    int
-	// createdAt tells the row from a later one that has its id, after a TRUNCATE.
+	// createdAt distinguishes the row from a later one that reuses its id after a TRUNCATE.
 	createdAt string
 }
 
@@ -135,8 +135,8 @@ func (t table) refuse(ctx context.Context, rows []row, reason string) error {
 	return nil
 }
 
-// exactly returns the condition for these rows. One that has taken the id of one of them
-// after a TRUNCATE has another key or, if the application chooses the keys, a later time.
+// exactly returns an SQL condition that matches only these rows. Their ids are not enough, since a TRUNCATE lets new rows reuse them. Such a
+// row has another idempotency key or, if the application chooses the keys, a later time.
 func exactly(rows []row) (condition string, args []any) {
 	var keys []any
 	var latest string

@@ -83,7 +83,8 @@ func (b *bucket) add(tokens float64) { b.tokens = min(b.tokens+tokens, float64(b
 func (b *bucket) waitFor(events int) time.Duration {
 	needed := events
 	if events > b.perSecond {
-		// If it waited for a full bucket, a trickle of small calls could keep it out for ever.
+		// A call larger than the bucket needs only one token. If it had to wait for a full bucket, a trickle of small calls could keep it out
+		// for ever.
 		needed = 1
 	}
 	missing := float64(needed) - b.tokens

@@ -19,7 +19,7 @@ func (s *Service) finishErasures(ctx context.Context) {
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		abandoned := models.Now().Add(-models.ErasureAbandonedAfter)
 		if !s.Store.Shared() {
-			// No other node can be at work on one from before the start.
+			// This is the database's only node, so any erasure that began before it started is abandoned.
 			abandoned = max(abandoned, models.At(startedAt))
 		}
 		err := s.finishErasure(ctx, abandoned)

@@ -1,4 +1,4 @@
-// Package retention removes what is old and that nobody waits for, and tells of webhooks that keep old events from going.
+// Package retention removes old data that no webhook is waiting for, and raises alerts about webhooks whose backlog keeps old events stored.
 package retention
 
 import (
@@ -17,9 +17,9 @@ import (
 const (
 	minInterval = 200 * time.Millisecond
 	maxInterval = 10 * time.Minute
-	// maxRest is the longest rest before an account.
+	// maxRest is the longest pause between two accounts in a pass.
 	maxRest = 200 * time.Millisecond
-	// firstPassAfter lets a node that is restarted often get round to it.
+	// firstPassAfter bounds the wait for the first pass, so that a node that is restarted often still makes one.
 	firstPassAfter = time.Minute
 	// maxLoggedErrors is how many accounts' errors one pass logs.
 	maxLoggedErrors = 3
@@ -65,7 +65,7 @@ func (s *Service) Pass(ctx context.Context) error {
 		if !s.Owns(models.FirstLane(log.AccountID).Shard()) {
 			continue
 		}
-		// The rests spread a pass over many accounts thinly, so that it is no burst of load.
+		// The pauses spread a pass over time, so that many accounts do not cause a burst of load.
 		if !sleep(ctx, min(s.interval()/time.Duration(4*len(logs)), maxRest)) {
 			break
 		}
@@ -117,7 +117,7 @@ func (s *Service) mentionOldBacklogs(ctx context.Context, account int64, before 
 	return nil
 }
 
-// whatWaits describes what a webhook keeps from before a time, or returns "" if there is nothing to tell.
+// whatWaits describes, for an alert, what has been waiting for a webhook since before the given time. It returns "" if no alert is needed.
 func (s *Service) whatWaits(ctx context.Context, lane models.LaneState, backlog models.Backlog, before models.Millis) (string, error) {
 	since := func(at models.Millis) string { return at.Time().Format(time.RFC3339) }
 	if backlog.Events > 0 && backlog.OldestAt < before {

@@ -14,7 +14,7 @@ type branch struct {
 	// ends says that a path ends here, and so covers all that is below.
 	ends     bool
 	branches []*branch
-	// lengths has the lengthBit of each branch's name. It rules most members out at a glance.
+	// lengths is a bit set of the lengths of the branches' names, as lengthBit makes it. It rules out most members without comparing names.
 	lengths uint64
 }
 
@@ -102,7 +102,7 @@ func (b *branch) find(name string) *branch {
 
 func lengthBit(length int) uint64 { return 1 << (length & 63) }
 
-// surelyMisses reports whether no path goes through a member, where that is quick to tell.
+// surelyMisses is a quick test that no path goes through a member. If it returns false, a path may or may not.
 func (b *branch) surelyMisses(member *node) bool {
 	return member.plainName && b.lengths&lengthBit(int(member.nameEnd-member.nameStart)-len(`""`)) == 0
 }
@@ -165,7 +165,7 @@ func (d *Document) isContainer(index int32) bool {
 	return opener == '{' || opener == '['
 }
 
-// appendKept writes what stays of a value. A nil branch has no more to say about it.
+// appendKept appends what Only and Omit keep of a value. A nil branch means that its selection removes nothing inside the value.
 func (d *Document) appendKept(out []byte, index int32, only, omit *branch) []byte {
 	if only == nil && omit == nil || !d.isContainer(index) {
 		return append(out, d.value(index)...)
@@ -187,7 +187,7 @@ func (d *Document) appendKept(out []byte, index int32, only, omit *branch) []byt
 		if inObject {
 			childOnly, childOmit, stays = d.judgeMember(n, only, omit)
 		}
-		// Where Only names something further in, a plain value is not what it names.
+		// If Only names a path below this value, a scalar cannot contain it and is dropped.
 		if !stays || childOnly != nil && !d.isContainer(child) {
 			continue
 		}
@@ -200,7 +200,7 @@ func (d *Document) appendKept(out []byte, index int32, only, omit *branch) []byt
 	return append(out, d.text[parent.end-1])
 }
 
-// endOfRun returns the last of the members, from one on, that an Omit surely misses.
+// endOfRun returns the last member of the run that starts at member and in which surelyMisses holds for every one.
 func (d *Document) endOfRun(member int32, parent *node, omit *branch) int32 {
 	for next := d.nodes[member].next; next < parent.next && omit.surelyMisses(&d.nodes[next]); next = d.nodes[next].next {
 		member = next
@@ -208,7 +208,7 @@ func (d *Document) endOfRun(member int32, parent *node, omit *branch) int32 {
 	return member
 }
 
-// appendComma parts a value from those before it, if the open object or array has any.
+// appendComma appends a comma, unless the open object or array is still empty.
 func appendComma(out []byte, emptyLength int) []byte {
 	if len(out) == emptyLength {
 		return out

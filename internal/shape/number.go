@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// maxConditionExponent bounds the numbers in a condition, and maxExponent is where
-	// those in events stop growing. It is so much larger that every comparison is exact.
+	// maxConditionExponent bounds the exponent of a number in a condition. The exponent of a number in an event is capped at maxExponent,
+	// which is so much larger that the cap cannot change the result of a comparison.
 	maxConditionExponent = 1e9
 	maxExponent          = 1e15
 )

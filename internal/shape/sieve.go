@@ -16,7 +16,7 @@ const (
 // clue: a piece of text that every spelling of a wanted value contains. It never changes.
 type Sieve struct {
 	where *Where
-	// clues has a list for each path that has one. Data needs one clue of each list.
+	// clues has one list for each path whose wanted values all have clues. Data can match only if it contains a clue from every list.
 	clues [][][]byte
 }
 
@@ -51,7 +51,7 @@ func cluesOf(values []scalar) [][]byte {
 		case len(word) > 0:
 			clues = append(clues, word)
 		case value.kind == '0' && value.number.sign != 0:
-			// However a number is spelled, its digits stand together, but for one decimal point.
+			// In any spelling of a number, its significant digits are consecutive, apart from at most one decimal point between them.
 			digits := value.number.digits[:min(len(value.number.digits), maxClueBytes)]
 			clues = append(clues, digits)
 			for point := 1; point < len(digits); point++ {

@@ -12,7 +12,7 @@ type Where struct {
 	tests []test
 }
 
-// test is what a Where asks of one path. One value must pass all of it.
+// test is the part of a Where for one path. A single value must meet all of its operators.
 type test struct {
 	path Path
 	// oneOf and noneOf are sorted.
@@ -53,7 +53,7 @@ func (s scalar) compare(other scalar) int {
 	}
 }
 
-// Holds reports whether every path of the condition holds, through an array for one element.
+// Holds reports whether the document meets the test of every path. Where a path goes through an array, one matching element is enough.
 func (w *Where) Holds(d *Document) bool {
 	if w == nil {
 		return true

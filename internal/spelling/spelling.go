@@ -1,4 +1,4 @@
-// Package spelling finds the name that someone meant who wrote one that does not exist.
+// Package spelling suggests the known name that someone probably meant by an unknown one.
 package spelling
 
 import (
@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// Among shorter names, one wrong letter already makes another word.
+	// minLength is the length below which no misspelling is assumed, since one wrong letter in a short name makes another word.
 	minLength = 4
 	// longName is the length from which two wrong letters still count as a slip.
 	longName = 6
-	// maxLength bounds the work for a name that is no attempt at any.
+	// maxLength bounds the work: a longer name is not taken for a misspelling of anything.
 	maxLength = 100
 )
 
@@ -29,11 +29,11 @@ var otherWords = map[string][]string{
 
 var separators = strings.NewReplacer("_", "", "-", "")
 
-// Fold returns a name without what does not tell names apart: letter case, _ and -.
+// Fold normalizes a name for comparison: it is put in lower case, and _ and - are removed.
 func Fold(name string) string { return separators.Replace(strings.ToLower(name)) }
 
-// Meant returns the known name of which given is most likely a misspelling, a
-// part, an extension or another word. It reports false if none is near.
+// Meant returns the known name that given most likely stands for: given may be a misspelling of it, a part of it, a longer form or a synonym.
+// It reports false if no name is close.
 func Meant(given string, known []string) (string, bool) {
 	if len(given) > maxLength {
 		return "", false
@@ -58,7 +58,7 @@ func isNear(given, name string) bool {
 	return IsSlip(given, name) || isPart(given, name) || isPart(name, given)
 }
 
-// IsSlip reports whether two names differ by no more than a slip of the fingers.
+// IsSlip reports whether two names differ by no more than a typing error: one edit, or two in a long name.
 func IsSlip(a, b string) bool {
 	allowed := 1
 	if max(len(a), len(b)) >= longName {

@@ -45,7 +45,7 @@ type placeholder struct {
 	// name is one of those with a $, or empty for a path.
 	name string
 	path shape.Path
-	// alone is set if it is a whole string, in whose place the value stands with its own type.
+	// alone is set if the placeholder is the whole string. The value then replaces the string and keeps its own JSON type.
 	alone bool
 }
 
@@ -127,7 +127,8 @@ func parsePlaceholder(inside string) (*placeholder, error) {
 	case slices.Contains(names, name):
 		return &placeholder{name: name}, nil
 	case name == "" || strings.ContainsAny(name[:1], "$#/^>!&") || strings.Contains(name, "|"):
-		// Other template languages write loops and filters with these. Taken as a path, they would come out empty without a word.
+		// Other template languages write loops and filters with these characters. Read as a path, such a placeholder would silently come out
+		// empty.
 		return nil, fmt.Errorf("{{%.60s}} is an unknown placeholder: use a path such as Seller.ShopId, or one of %s", inside, strings.Join(names, ", "))
 	}
 	path, err := shape.ParsePath(inside)

@@ -31,7 +31,7 @@ func createAccount(r *request) error {
 	return r.show(err, "credentials", credentials)
 }
 
-// scopes refuses a form in which none is ticked, for which the gateway would give the scope webhooks.
+// scopes returns the scopes that are ticked in the form. It refuses a form with none, which the gateway would read as the scope webhooks.
 func (r *request) scopes() (api.List, error) {
 	if len(r.form["Scopes"]) == 0 {
 		return nil, objection{gateway.Invalid, "Scopes", r.T("Choose at least one scope.")}

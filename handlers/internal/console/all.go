@@ -103,7 +103,7 @@ func startRetriesEverywhere(r *request, period api.Period) error {
 
 type foundPage struct {
 	api.Found
-	// Path is where its account shows it.
+	// Path is the console page that shows the found object, within its account.
 	Path string
 }
 

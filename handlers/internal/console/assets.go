@@ -24,7 +24,7 @@ func assetVersion() (string, error) {
 func (v *views) assetURL(file string) string { return path.Join(v.root, "static", v.version, file) }
 
 func serveAsset(r *request) error {
-	// During an upgrade, a node may be asked for the files of another version, which must not be kept.
+	// Only this version's files may be cached. During an upgrade, a node may be asked for another version and answer with its own.
 	if r.exchange.Param("version") == r.views.version {
 		r.exchange.Header("Cache-Control", "public, max-age=31536000, immutable")
 	}

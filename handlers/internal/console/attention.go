@@ -11,7 +11,7 @@ import (
 // shownRows is how many webhooks the overview lists before it points to the full list.
 const shownRows = 8
 
-// attention is what is wrong in an account at present. Alerts have no part in it, since they stay after the repair.
+// attention lists what is wrong in an account right now. It does not include alerts, which remain after their cause is fixed.
 type attention struct {
 	Webhooks int
 	Waiting  int64

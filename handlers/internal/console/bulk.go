@@ -16,17 +16,17 @@ type bulk struct {
 	// inputs are those of the form, apart from Since and Until.
 	inputs []string
 	form   handler
-	// count says what do would hit, and changes nothing.
+	// count returns a preview of what do would affect, and changes nothing.
 	count func(*request, api.Period) (preview, error)
 	do    func(*request, api.Period) error
 }
 
-// preview is the page that shows what a bulk action will hit.
+// preview is the page that shows what a bulk action will affect.
 type preview struct {
 	Title string
 	Facts []fact
 	Count int64
-	// Result says the count in words, and Effects what else there is to know.
+	// Result states the count as a sentence, and Effects lists further consequences.
 	Result  string
 	Effects []string
 	Button  string
@@ -37,7 +37,7 @@ type preview struct {
 	// FormPath is the path of the page with the form.
 	FormPath string
 
-	// Period is the one that was asked for, and AsOf the time after which nothing counts.
+	// Period is the period that was asked for. AsOf is the time of the preview: the action leaves out anything newer.
 	Period api.Period
 	AsOf   time.Time
 	// Action and Fields make the form that does the action. Change leads back to the form, filled in.
@@ -68,7 +68,7 @@ func (b bulk) show(r *request) error {
 	return r.render("preview", page)
 }
 
-// start does what the preview showed. It may hit fewer by now, since work goes on, but never more.
+// start does the action that the preview showed. It may affect fewer items by now, but it is refused if more match than were shown.
 func (b bulk) start(r *request) error {
 	page, err := b.preview(r)
 	if err != nil {
@@ -107,7 +107,7 @@ func (b bulk) preview(r *request) (preview, error) {
 	typed := with(r.filled(b.inputs...), "Change", "1")
 	for field, end := range map[string]time.Time{"Since": period.Since, "Until": period.Until} {
 		if !end.IsZero() {
-			// The action gets times with their zone, in case the reader's changes before the button is pressed.
+			// The action gets times with an explicit zone, in case the user's zone changes before the button is pressed.
 			page.Fields.Set(field, end.Format(time.RFC3339Nano))
 			typed.Set(field, r.format(end, inputTime))
 		}
@@ -116,7 +116,7 @@ func (b bulk) preview(r *request) (preview, error) {
 	return page, nil
 }
 
-// hit returns the period without what comes after the preview.
+// hit returns the period that the action covers: Period, cut off at the time of the preview.
 func (p preview) hit() api.Period {
 	period := p.Period
 	reachesFurther := period.Until.IsZero() || period.Until.After(p.AsOf)

@@ -16,9 +16,9 @@ func (p percent) String() string { return strconv.FormatFloat(float64(p), 'f', 2
 // chart is what the template "chart" draws.
 type chart struct {
 	Class, Title string
-	// Summary is for those who do not see the picture.
+	// Summary describes the chart for screen readers.
 	Summary string
-	// Levels label the values, Ticks the time, and Steps each step under the pointer.
+	// Levels label the value axis and Ticks the time axis. Steps are the texts shown when the pointer is over a step.
 	Levels, Ticks, Steps []mark
 	StepWidth            percent
 	Bars                 []bar
@@ -63,7 +63,7 @@ func (r reader) chart(m measure, over span, series []gateway.Activity) chart {
 		if m.mean {
 			c.addPoint(point{left + c.StepWidth/2, 100 - height}, i > 0 && attempted(series[i-1]))
 		} else if height > 0 {
-			// Even one among thousands must show.
+			// A minimum height keeps a value of 1 visible next to one of thousands.
 			height = max(height, 2)
 			c.Bars = append(c.Bars, bar{left + c.StepWidth*0.14, 100 - height, c.StepWidth * 0.72, height})
 		}
@@ -81,7 +81,7 @@ func (c *chart) addPoint(to point, joined bool) {
 	c.Lines = append(c.Lines, line{from, to})
 }
 
-// roundTop returns a round number, with a whole half, that is no less than highest.
+// roundTop returns the top of the value axis: a round, even number that is no less than highest.
 func roundTop(highest int64) int64 {
 	unit := int64(math.Pow10(len(strconv.FormatInt(highest, 10)) - 1))
 	if highest < 10 || highest > 4*unit {

@@ -25,7 +25,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // maxPublicBytes is the largest form that is read from a stranger.
 const maxPublicBytes = 16 << 10
 
-// Call is what the console and the API do alike for a request.
+// Call gives the console the parts of request handling that it shares with the API.
 type Call interface {
 	// BaseURL returns where the caller reaches the gateway.
 	BaseURL() string
@@ -55,7 +55,8 @@ func (c *Console) Serve(route Route, exchange *gin.Context, call Call) auth.Prin
 	header.Set("Content-Security-Policy", contentPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
-	// With no-referrer, browsers would post with "Origin: null", which over plain HTTP is all there is to check.
+	// With no-referrer, browsers would post with "Origin: null". Over plain HTTP, the check for cross-site forms has only that header to go
+	// by.
 	header.Set("Referrer-Policy", "same-origin")
 
 	r := &request{
@@ -73,7 +74,7 @@ func (c *Console) Serve(route Route, exchange *gin.Context, call Call) auth.Prin
 	return r.who
 }
 
-// admit lets a request through to its handler, with its caller and its form.
+// admit runs the checks before a handler: it refuses cross-site forms, authenticates the caller, reads the form and checks the scopes.
 func (r *request) admit() error {
 	if !r.fromOwnPage() {
 		return objection{gateway.Forbidden, "", r.T("The form came from another site, so nothing was done.")}
@@ -143,7 +144,7 @@ func (r *request) run() error {
 	return r.route.form(r)
 }
 
-// fail answers with the way to sign in, or with a page that has only the problem.
+// fail answers an error by asking the user to sign in if that is the cause, and otherwise with an error page.
 func (r *request) fail(err error) {
 	if !r.route.Public && gateway.Explain(err).Kind == gateway.Unauthorized {
 		r.askToSignIn()
@@ -151,8 +152,8 @@ func (r *request) fail(err error) {
 	}
 	r.report(err)
 	if r.inBackground() && r.status < http.StatusInternalServerError {
-		// What the open page shows is gone, or is another account's. Loaded anew, it says so.
+		// The open page shows something that is gone, or that belongs to another account. Reloading the whole page lets it say so.
 		r.exchange.Header("HX-Refresh", "true")
 	}
-	_ = r.render("error", r.kept) // It is always nil.
+	_ = r.render("error", r.kept) // render always returns nil.
 }

@@ -103,7 +103,7 @@ func (r reader) cancelled(count int64) string {
 	return r.N(count, "%d delivery was cancelled.", "%d deliveries were cancelled.")
 }
 
-// backToDeliveries leads to the list in all states, since the deliveries have left the one that they were picked by.
+// backToDeliveries redirects to the list of deliveries without the State filter, since the action has changed their state.
 func (r *request) backToDeliveries(err error, notice string) error {
 	return r.done(err, link("/deliveries", r.filled("WebhookId", "Label")), notice)
 }

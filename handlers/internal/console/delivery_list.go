@@ -17,7 +17,7 @@ type deliveryRow struct {
 	ByID bool
 }
 
-// deliveryRows takes nil for the deliveries of one webhook.
+// deliveryRows adds the webhooks' descriptions to deliveries. described is nil on the page of a single webhook.
 func deliveryRows(deliveries []api.Delivery, described map[string]string) []deliveryRow {
 	rows := make([]deliveryRow, len(deliveries))
 	for i, d := range deliveries {
@@ -54,7 +54,7 @@ func listDeliveries(r *request) error {
 		return err
 	}
 	page := deliveriesPage{Filter: r.deliveryQuery()}
-	// A refresh takes only the table from the page.
+	// A background refresh uses only the table, so it does not need the choices.
 	if !r.inBackground() {
 		page.Choices, err = r.webhookChoices()
 		if err != nil {

@@ -18,7 +18,7 @@ const openedField = "Opened"
 // setting is the inputs that together hold one thing that can be changed. The first gives it its name.
 type setting []string
 
-// text returns a setting in a spelling that a trip through a browser does not change.
+// text returns a setting's values in a normal form that stays the same when a browser submits them unchanged.
 func (s setting) text(form url.Values) string {
 	var values []string
 	for _, input := range s {
@@ -51,8 +51,9 @@ func (r *request) open(settings []setting, stored url.Values) {
 	r.form = with(stored, openedField, digests(settings, stored).Encode())
 }
 
-// merge returns the names of the settings that the person has changed, and gives the form the stored value of each
-// other one. It refuses a setting that someone else has changed as well. Saving the form again then replaces that.
+// merge combines the submitted form with what is stored now. It returns the names of the settings that the user changed, and puts the stored
+// value of every other setting into the form. It refuses if someone else has changed one of the same settings. Saving the form again then
+// overwrites their change.
 func (r *request) merge(settings []setting, stored url.Values) (changed []string, err error) {
 	present := digests(settings, stored)
 	opened := present

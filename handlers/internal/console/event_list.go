@@ -13,9 +13,9 @@ type eventsPage struct {
 	Pager    pager
 	// Delivery is the one whose id was searched for.
 	Delivery *api.Delivery
-	// Onward is where a search goes on that used up its time before it had filled the page.
+	// Onward is the URL that continues a search which ran out of time before it had filled the page.
 	Onward string
-	// Continued is set for any answer but the first, and NoneFound while no answer has had a row.
+	// Continued is set on every answer to a search but the first. NoneFound is set while none of its answers has had a row.
 	Filtered, Continued, NoneFound bool
 }
 

@@ -11,7 +11,7 @@ type eventPage struct {
 	Rows  []deliveryRow
 	Waits []waitRow
 	Skips []skipRow
-	// Omitted counts the rows that an event for very many webhooks shows only on request.
+	// Omitted counts the rows that are hidden until the user asks for all, for an event that goes to very many webhooks.
 	Omitted int
 	// Unsettled is set while more may happen to the event.
 	Unsettled bool
@@ -36,7 +36,7 @@ func showEvent(r *request) error {
 	if err != nil {
 		return err
 	}
-	// What has not arrived is what people come for.
+	// Failed and pending deliveries come first, since they are usually why the page is opened.
 	order := []api.DeliveryState{api.Failed, api.Pending, api.Cancelled, api.Delivered}
 	slices.SortStableFunc(detail.Deliveries, func(a, b api.Delivery) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
 	page := eventPage{EventDetail: detail, Rows: deliveryRows(detail.Deliveries, described)}

@@ -26,7 +26,7 @@ func showFeed(r *request) error {
 		return err
 	}
 	query := api.FeedQuery{After: r.paging().After, Since: period.Since, Filters: r.words("Filters")}
-	// The call does not wait, so the session that was just checked needs no second look.
+	// The call does not wait, so it never has to check the session again and needs no recheck function.
 	found, err := r.gateway.Feed(r.ctx, r.who, query, nil)
 	page.Rows = found.Items
 	page.Onward = r.pager("/feed", r.filled("Filters"), found.Next).Next

@@ -26,7 +26,7 @@ func (r *request) words(field string) []string {
 	return strings.FieldsFunc(r.form.Get(field), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 }
 
-// integer returns the value of a field, or the one that stands for an empty field.
+// integer returns the number in a field, or empty if the field is empty.
 func (r *request) integer(field string, empty int) (*int, error) {
 	return numberIn(r, field, empty, strconv.Atoi)
 }

@@ -14,7 +14,7 @@ type frame struct {
 	Caller   auth.Principal
 	Can      abilities
 	Visiting bool
-	// Shown says for whom the page is made. Its forms send that back.
+	// Shown identifies the caller for whom the page was rendered. Its forms send the value back, and checkShown compares it.
 	Shown string
 	Menu  []menuGroup
 	// Here is the address from which the page can be fetched again, if there is one.
@@ -89,7 +89,7 @@ func (f frame) Ask(id, action, button, title, text string) question {
 // destination is a page in an account, to which the template "visit" leads.
 type destination struct{ Account, Path, Shown string }
 
-// Visit takes a path under the console's.
+// Visit returns the destination for a page in an account. The path is relative to the console's root.
 func (f frame) Visit(account, path string) destination {
 	return destination{Account: account, Path: path, Shown: f.Shown}
 }

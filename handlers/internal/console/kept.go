@@ -8,21 +8,21 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// A form cannot be taken after its session has ended, or after another tab has changed the account. The page
-// that says so carries the whole form in the hidden field Kept. Posting that field to the form's action never
-// does the action: it shows the form again, filled in.
+// keptField is the hidden field that preserves a form which cannot be accepted, because its session has ended or another tab has changed the
+// account. The page that says so carries the whole form in this field. Posting the field to the form's action never does the action: it shows
+// the form again, filled in.
 const keptField = "Kept"
 
 // maxKeptBytes leaves room for the credentials in the sign-in form.
 const maxKeptBytes = maxPublicBytes - 2<<10
 
-// keptForm is a form on its way back to the person who filled it in.
+// keptForm is a preserved form: the URL that it was posted to, and its encoded fields.
 type keptForm struct{ Action, Fields string }
 
-// keepForm makes the request's form that of the page which is rendered next, unless it is too long.
+// keepForm preserves the request's form, so that the page rendered next can carry it. A form that is too long is not kept.
 func (r *request) keepForm() {
 	fields := with(r.form, "Value", "")
-	// What was typed into a password field is never written into a page. Only a webhook's secret is typed in the open.
+	// What was typed into a password field is never written into a page. A webhook's Secret is kept, since its input is not a password field.
 	if !strings.HasPrefix(r.route.Path, Path+"/webhooks/") {
 		fields.Del("Secret")
 	}
@@ -32,7 +32,7 @@ func (r *request) keepForm() {
 	}
 }
 
-// unpackKept puts a kept form in the place of the one that brought it.
+// unpackKept replaces the request's form by the preserved form in its Kept field.
 func (r *request) unpackKept() error {
 	fields, err := url.ParseQuery(r.form.Get(keptField))
 	if err != nil {
@@ -52,7 +52,7 @@ func (r *request) showKept() error {
 	return r.route.form(r)
 }
 
-// returnToKept has the browser post the sign-in form, with the kept one in it, to the action of the kept one.
+// returnToKept answers with a 307, which makes the browser post the sign-in form, and so the Kept field in it, to the preserved form's action.
 func (r *request) returnToKept() error {
 	r.exchange.Header("Location", r.url(r.next()))
 	r.exchange.Status(http.StatusTemporaryRedirect)

@@ -29,7 +29,7 @@ func (r *request) menu() []menuGroup {
 	for _, route := range Routes() {
 		allowed[route.Method+route.Path] = route.require(r.who) == nil
 	}
-	// The start page is open to all, but is an overview only for these.
+	// Anyone may open the start page, but it shows the overview only to callers who can read webhooks.
 	allowed["GET"+Path+"/"] = r.who.Scopes.AllowReading(auth.Webhooks)
 	current, _, _ := strings.Cut(strings.TrimPrefix(r.route.Path, Path+"/"), "/")
 

@@ -11,7 +11,7 @@ import (
 
 type overviewPage struct {
 	attention
-	// Gateway is set for an admin, unless its own account and this node are all that there is.
+	// Gateway is the overview of the whole gateway. It is set only for an admin, and only if there are several accounts or nodes.
 	Gateway *api.Overview
 	// MoreTroubled counts the rows that the list was cut short by.
 	MoreTroubled int
@@ -76,7 +76,7 @@ func (p *overviewPage) addActivity(r *request) error {
 		over = spans[chosen]
 	}
 	series, err := r.gateway.Activity(r.ctx, r.who, over.steps, over.step)
-	// What has only just begun would be a single bar in a day.
+	// If all activity is from the last hour, the chart shows that hour, since a whole day would have only a bar or two.
 	if err == nil && chosen < 0 && slices.IndexFunc(series, attempted) >= day.steps-int(time.Hour/day.step) {
 		over = hour
 		series, err = r.gateway.Activity(r.ctx, r.who, over.steps, over.step)

@@ -60,7 +60,7 @@ func (r reader) explain(refusal *gateway.Error) *problem {
 		return p
 	}
 	p.Title = r.T("The receiver did not pass the check, so nothing was saved")
-	// In English the diagnosis says the same, and more exactly.
+	// The advice is shown only in a translation. In English, Detail already says the same more exactly.
 	if r.translated() {
 		p.Advice = advice
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// render answers with a page. It returns nil, for a handler to end on: a template that fails is a fault in waggle, and panics.
+// render answers with a page. It always returns nil, so that a handler can return its result. A template that fails is a bug, and panics.
 func (r *request) render(name string, page any) error {
 	view := template.Must(r.views.template(name, r.reader))
 	var body bytes.Buffer

@@ -51,7 +51,7 @@ type request struct {
 
 func (r *request) posted() bool { return r.exchange.Request.Method == http.MethodPost }
 
-// inBackground reports whether htmx asks, for a part of a page that is open.
+// inBackground reports whether the request comes from htmx, which refreshes a part of an open page.
 func (r *request) inBackground() bool { return r.exchange.GetHeader("HX-Request") != "" }
 
 func (r *request) id() string { return r.exchange.Param("id") }

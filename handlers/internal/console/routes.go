@@ -16,7 +16,7 @@ type Route struct {
 	// Public routes need no session.
 	Public bool
 
-	// prepares is set on a page that only leads to a change, and so is of no use with the scope read.
+	// prepares is set on a page that only leads to a change. Unlike other pages, it is not open to the scope read.
 	prepares bool
 
 	handle handler
@@ -147,8 +147,8 @@ func Routes() []Route {
 // Missing returns the route for requests under Path that match no other.
 func Missing() Route { return Route{handle: showMissing} }
 
-// showMissing also mends addresses that lead nowhere after a reload: one with a
-// trailing slash, or that of a refused action, lead to the page above them.
+// showMissing answers a request that matches no route. A GET with a trailing slash, or for the address of an action (as after reloading a
+// refused form), is redirected to the page above it.
 func showMissing(r *request) error {
 	isAction := r.exchange.Writer.Header().Get("Allow") == http.MethodPost
 	if !r.posted() && (isAction || strings.HasSuffix(r.exchange.Request.URL.Path, "/")) {

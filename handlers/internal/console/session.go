@@ -50,12 +50,12 @@ func (r *request) askToSignIn() {
 		r.dropCookie(sessionCookie)
 		query.Set("Ended", "1")
 	}
-	_ = r.redirect(link("/sign-in", query)) // It is always nil.
+	_ = r.redirect(link("/sign-in", query)) // redirect always returns nil.
 }
 
 // askToSignInForForm answers a form of the console's with a sign-in page that leads back to it. It reports whether it did.
 func (r *request) askToSignInForForm() bool {
-	// A caller who was refused only by the handler has had the form read.
+	// If the caller was authenticated and only the handler refused it, the form has been read already.
 	var err error
 	if r.who.Account == "" {
 		err = r.readForm(maxPublicBytes)
@@ -76,7 +76,7 @@ func (r *request) askToSignInForForm() bool {
 		r.problem.Advice = r.T("Nothing was done, but what you typed is kept. Sign in again to get back to it.")
 		r.form = url.Values{"Next": {r.kept.Action}, keptField: {r.kept.Fields}}
 	}
-	_ = showSignIn(r) // It is always nil.
+	_ = showSignIn(r) // showSignIn always returns nil.
 	return true
 }
 
@@ -109,7 +109,7 @@ func signIn(r *request) error {
 	if err != nil {
 		return err
 	}
-	// An admin whose session has run out is still looking into the same account afterwards.
+	// The account cookie is kept, so an admin whose session ran out returns to the account that they were looking into.
 	r.startSession(token, expires)
 	if r.form.Has(keptField) {
 		return r.returnToKept()
@@ -145,7 +145,7 @@ func enter(r *request) error {
 	return r.redirect("/")
 }
 
-// refuseLink lets someone who follows their link a second time go on in the session that they have.
+// refuseLink answers a sign-in link that is used up or expired. Someone who still has a session, as after a second click, stays signed in.
 func (r *request) refuseLink() error {
 	if who, err := r.auth.Bearer(r.ctx, r.cookie(sessionCookie)); err == nil {
 		return r.done(nil, "/", r.T("The link is no longer good, but you are still signed in as %s.", who.Account))
@@ -158,7 +158,7 @@ func (r *request) startSession(token string, expires time.Time) {
 	r.setCookie(sessionCookie, token, int(keep.Seconds()))
 }
 
-// signOut works whatever has become of the session, or of the account being looked into.
+// signOut ends the session. It also works if the session has expired, or the account being looked into was deleted.
 func signOut(r *request) error {
 	who, err := r.auth.Bearer(r.ctx, r.cookie(sessionCookie))
 	if err == nil {

@@ -29,7 +29,7 @@ func (r *request) visit() error {
 	if gateway.Explain(err).Kind != gateway.NotFound {
 		return err
 	}
-	// An open page keeps the cookie, so that it is told once it has loaded anew.
+	// A background request keeps the cookie, so that the full reload that follows gets this error too and shows it.
 	if !r.inBackground() {
 		r.dropCookie(accountCookie)
 	}
@@ -37,7 +37,7 @@ func (r *request) visit() error {
 	return objection{gateway.NotFound, "", r.T("The account %s, which you were looking into, has been deleted. You are back in your own, where nothing was done.", name)}
 }
 
-// shownFor tells apart all callers for whom the same form would mean something else.
+// shownFor returns the value of shownField: the caller's scopes, account and holder, which together decide what a form would do.
 func (r *request) shownFor() string {
 	return fmt.Sprintf("%d/%s", r.who.Scopes, r.identity())
 }
@@ -45,7 +45,8 @@ func (r *request) shownFor() string {
 // identity is the account and the holder that the caller acts for.
 func (r *request) identity() string { return fmt.Sprintf("%d/%s", r.who.AccountID, r.who.Holder) }
 
-// checkShown keeps a page that was left open from acting for someone to whom another tab has changed, since tabs share the cookies.
+// checkShown refuses a request from a page that was rendered for another caller. Tabs share their cookies, so a sign-in or a change of account
+// in one tab would otherwise change whom an open form in another acts for.
 func (r *request) checkShown() error {
 	if !r.form.Has(shownField) || r.form.Get(shownField) == r.shownFor() {
 		return nil

@@ -106,7 +106,8 @@ func updateWebhook(r *request) error {
 	return r.done(err, r.webhookPath(), r.T("Saved."))
 }
 
-// blamePatterns marks the input for typed filters, if there are any, since a checkbox is seldom the one at fault.
+// blamePatterns moves a problem with Filters to the Patterns input if that is filled in, since a typed pattern is more likely wrong than a
+// checkbox.
 func (r *request) blamePatterns() {
 	if r.problem != nil && r.problem.Field == "Filters" && r.text("Patterns") != "" {
 		r.problem.Field = "Patterns"

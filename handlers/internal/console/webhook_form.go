@@ -76,7 +76,7 @@ func objectText(object jsontext.Value) string {
 	return string(object)
 }
 
-// webhookRequest reads the whole form for a webhook of a format. An empty field of the pace stands for its default.
+// webhookRequest reads the whole form for a webhook of the given format. An empty concurrency, rate or batch field stands for its default.
 func (r *request) webhookRequest(format string, current api.Headers) (api.WebhookRequest, error) {
 	request := api.WebhookRequest{
 		URI: r.text("WebHookUri"), Description: r.lines("Description"), Format: format, Secret: r.text("Secret"),
@@ -156,7 +156,8 @@ func headerLines(headers api.Headers) string {
 }
 
 func (r *request) headers(current api.Headers) (api.Headers, error) {
-	// The API takes headers that a line cannot spell, such as a name with a colon. Their lines stand for them as they are.
+	// The API accepts headers that a "Name: value" line cannot express, such as a name with a colon. So a line that is unchanged keeps its
+	// stored header without being parsed.
 	storedNames := map[string]string{}
 	for name, value := range current {
 		storedNames[strings.TrimSpace(name+": "+value)] = name

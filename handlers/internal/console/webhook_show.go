@@ -29,7 +29,7 @@ func showWebhook(r *request) error {
 	}
 	page.Deliveries = deliveryRows(latest.Items, nil)
 	if page.IsPaused {
-		// No attempt is made at the time that a delivery's schedule names.
+		// A paused webhook makes no attempts, so the scheduled times would mislead.
 		for i := range page.Deliveries {
 			page.Deliveries[i].NextAttemptAt = nil
 		}
