@@ -24,8 +24,7 @@ type Delivery struct {
 	Body   []byte
 }
 
-// Receiver is an http.Handler for a webhook's URL. It answers the echo handshake,
-// and takes deliveries in any of the three formats.
+// Receiver is an http.Handler for a webhook's URL. It answers the echo handshake, and takes deliveries in any format, and direct sends.
 type Receiver struct {
 	// Secret is the webhook's secret. Without one, every delivery is refused.
 	Secret string

@@ -41,8 +41,8 @@ func (t EventType[T]) Declare(ctx context.Context, c *Client) error {
 	return err
 }
 
-// Emit publishes one event for each value, all or none, as [Client.Publish] does.
-// It returns the Queued count: the pairs of an event and a webhook that will get it.
+// Emit publishes one event for each value, all or none, as [Client.Publish] does. It returns the Queued count: the pairs of a new event and a
+// webhook whose Filters match its name.
 func (t EventType[T]) Emit(ctx context.Context, c *Client, values ...T) (int, error) {
 	events := make([]api.NewEvent, len(values))
 	for i, value := range values {

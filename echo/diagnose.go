@@ -16,7 +16,8 @@ import (
 
 const rule = "Answer the GET with 200 and only the value of its echo parameter, as plain text"
 
-// advise returns what to do about a request that got no answer, unless its error says so.
+// advise returns a sentence of advice to append to the error of a request that got no answer. It is empty if the error already says what to
+// do.
 func advise(err error) string {
 	failure, ok := errors.AsType[*egress.Error](err)
 	if !ok {
@@ -52,7 +53,7 @@ func diagnose(answer egress.Response, challenge string) (Fault, string) {
 		return BrokenOff, fmt.Sprintf("the answer's body broke off, or did not end before the timeout of %s. "+
 			"Check its Content-Length, and end the answer after the echo value", timeout)
 	}
-	// ASP.NET's sender, and so Billbee's, reads the answer as text, of which a byte order mark is no part.
+	// ASP.NET's webhook sender, and so Billbee, decodes the answer as text and drops a leading byte order mark. waggle does the same.
 	answer.Body, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), answer.Body)
 	if string(answer.Body) == challenge {
 		return "", ""
@@ -102,7 +103,7 @@ func diagnoseBody(answer egress.Response, challenge string) (Fault, string) {
 	}
 }
 
-// isHTML goes by the body first: PHP calls whatever it prints text/html.
+// isHTML reports whether an answer is an HTML page. Content-Type alone is not enough, because PHP labels all of its output text/html.
 func isHTML(answer egress.Response) bool {
 	return strings.HasPrefix(http.DetectContentType(answer.Body), "text/html") ||
 		strings.Contains(strings.ToLower(answer.ContentType), "html") && bytes.ContainsRune(answer.Body, '<')
@@ -124,7 +125,7 @@ func excerpt(body []byte) string {
 	return quote(string(body), 80)
 }
 
-// quote escapes the first characters of what a receiver sent.
+// quote returns up to most characters of what a receiver sent, as a quoted string.
 func quote(text string, most int) string {
 	short := fmt.Sprintf("%.*s", most, text)
 	if len(short) < len(text) {

@@ -55,7 +55,8 @@ func Declined(uri string) bool {
 	return false
 }
 
-// withChallenge works on the text, so that the URI's own query keeps its order and spelling.
+// withChallenge adds the echo parameter to a URI. It edits the text without parsing it, so that the URI's own query keeps its order and
+// spelling.
 func withChallenge(uri, challenge string) string {
 	base, query := split(uri)
 	if query != "" && !strings.HasSuffix(query, "&") {

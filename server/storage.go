@@ -23,7 +23,7 @@ const (
 	adminFile     = "admin.env"
 )
 
-// Storage says where a gateway keeps what it has.
+// Storage says where a gateway's data folder and database are.
 type Storage struct {
 	Data string
 	// Database is a mysql:// URL, or empty for SQLite in Data.
@@ -33,7 +33,7 @@ type Storage struct {
 // Open opens the database for a command, and creates it if need be. It refuses one from an older waggle.
 func (s Storage) Open(ctx context.Context) (*models.Store, error) { return s.open(ctx, nil) }
 
-// open upgrades an older database if it is given a log to report to.
+// open opens the database. With an upgradeLog it upgrades an older database and reports that there; with nil it refuses one.
 func (s Storage) open(ctx context.Context, upgradeLog *slog.Logger) (*models.Store, error) {
 	if s.Database == "" {
 		if err := s.makeFolder(); err != nil {
@@ -43,7 +43,8 @@ func (s Storage) open(ctx context.Context, upgradeLog *slog.Logger) (*models.Sto
 	return models.Open(ctx, models.Location{URL: s.Database, File: s.path(databaseFile), Upgrade: upgradeLog})
 }
 
-// OpenExisting is Open for a command that would only mislead on an empty database.
+// OpenExisting is Open, except that it refuses to create a missing SQLite file. It is for commands whose result would mislead on a new, empty
+// database.
 func (s Storage) OpenExisting(ctx context.Context) (*models.Store, error) {
 	if err := s.requireFile(); err != nil {
 		return nil, err
@@ -88,7 +89,7 @@ func (s Storage) lockToServe(ctx context.Context, log *slog.Logger) (unlock func
 		if !errors.Is(err, errFolderInUse) {
 			return unlock, err
 		}
-		// If the version cannot be read, the lock is still the reason to give.
+		// If the database's version cannot be read, the error about the lock is still the one to report.
 		if due, _ := models.UpgradeDue(ctx, s.path(databaseFile)); !due {
 			return nil, err
 		}
@@ -128,15 +129,15 @@ func (s Storage) makeFolder() error {
 	if err := os.MkdirAll(s.Data, 0o700); err != nil {
 		return fmt.Errorf("create the data folder: %w", err)
 	}
-	// An empty folder was made for waggle. One with other things in it keeps its
-	// mode, as does a volume that belongs to someone else: the files are private anyway.
+	// An empty folder is assumed to be meant for waggle, and is made private. One with other things in it keeps its mode, as does a volume
+	// that belongs to someone else. The files themselves are private in any case.
 	if entries, err := os.ReadDir(s.Data); err == nil && len(entries) == 0 {
 		_ = os.Chmod(s.Data, 0o700) //nolint:gosec // A folder needs its x.
 	}
 	return nil
 }
 
-// stage writes a private file to disk under a name of its own, and returns that.
+// stage writes content to a private temporary file in the data folder, syncs it, and returns its path. The caller renames it to file.
 func (s Storage) stage(file, content string) (string, error) {
 	if err := s.makeFolder(); err != nil {
 		return "", err
@@ -152,7 +153,7 @@ func (s Storage) stage(file, content string) (string, error) {
 	return staged.Name(), nil
 }
 
-// syncFolder puts the folder's names on disk, where the system can do that. Windows cannot.
+// syncFolder syncs the data folder, so that new and renamed files survive a crash. Errors are ignored, since Windows cannot sync a folder.
 func (s Storage) syncFolder() {
 	if folder, err := os.Open(s.Data); err == nil {
 		_ = folder.Sync()

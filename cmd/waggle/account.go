@@ -20,8 +20,8 @@ type accountCmd struct {
 	Delete accountDeleteCmd `cmd:"" help:"Delete an account with its webhooks, events and deliveries."`
 }
 
-// newKeyFlags describe a key to make. As with a new password, the variable is
-// not WAGGLE_API_KEY: with admin.env loaded, that would hand out the admin's own.
+// newKeyFlags describe a key to create. The variable is WAGGLE_NEW_API_KEY and not WAGGLE_API_KEY, because with admin.env loaded the new key
+// would be a copy of the admin's. The variable for a new password differs for the same reason.
 type newKeyFlags struct {
 	APIKey string   `name:"api-key" env:"WAGGLE_NEW_API_KEY" placeholder:"KEY" help:"The key (default: generated)."`
 	Scopes []string `placeholder:"SCOPE" help:"webhooks (the default), publish, read, publish-any, admin."`
@@ -38,8 +38,8 @@ type accountCreateCmd struct {
 	jsonFlag
 }
 
-// withAnyDirectory is withDirectory for a command that may make a new database, but only where it is told.
-// In the wrong folder, a new database would take the account, and no gateway would ever know it.
+// withAnyDirectory is withDirectory, except that it creates a missing database if --data or --database is given. Without that condition, a run
+// in the wrong folder would put the account into a new database that no gateway uses.
 func (parent *accountCmd) withAnyDirectory(ctx context.Context, work func(gateway.Directory) error) error {
 	if parent.Data == "" && parent.Database == "" {
 		return parent.withDirectory(ctx, work)

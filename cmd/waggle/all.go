@@ -11,7 +11,7 @@ import (
 	"github.com/waggle/waggle/client"
 )
 
-// allFlags widen a command to all accounts. No variable does that, since it would widen every later command too.
+// allFlags widen a command to all accounts. They have no environment variables, which would silently widen every later command too.
 type allFlags struct {
 	All    bool   `env:"-" help:"In all accounts. It needs the scope admin."`
 	Origin string `nonempty:"" env:"-" placeholder:"URL" help:"With --all: only this receiver, as in https://partner.example."`

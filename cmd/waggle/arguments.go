@@ -25,7 +25,7 @@ func checkNotEmpty(parsed *kong.Context) error {
 	return nil
 }
 
-// spellOut rewrites the usual ways to ask for help or the version.
+// spellOut turns no arguments, `help` and `--version` into the arguments that kong understands for them.
 func spellOut(args []string) []string {
 	switch {
 	case len(args) == 0:
@@ -39,7 +39,7 @@ func spellOut(args []string) []string {
 	}
 }
 
-// commandName is the command as far as it was understood.
+// commandName returns the command that kong had recognized when parsing failed, for the hint about --help.
 func commandName(err error) string {
 	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context.Selected() != nil {
 		return failure.Context.Selected().FullPath()
@@ -58,8 +58,8 @@ func hideSecrets(message string, args []string) string {
 	return message
 }
 
-// secretValues includes all words up to the next long flag, since a password
-// with a space in it and no quotes around it arrives as several.
+// secretValues returns the arguments and variables' values that may be secrets. After a secret flag it takes all words up to the next long
+// flag, since an unquoted password with a space in it arrives as several.
 func secretValues(args []string) []string {
 	var values []string
 	for name, value := range variables() {

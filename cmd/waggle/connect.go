@@ -25,7 +25,7 @@ type gatewayFlags struct {
 	Account  string `nonempty:"" group:"gateway" placeholder:"NAME" help:"Act for this account. It needs the scope admin or, to publish and send, publish-any."`
 }
 
-// ProvideClient lets the Run of such a command, or of one under it, ask for a *client.Client.
+// ProvideClient is called by kong to supply a *client.Client to the Run method of a command that embeds gatewayFlags, or of its subcommands.
 func (g *gatewayFlags) ProvideClient() (*client.Client, error) {
 	return g.connect(client.Config{})
 }
@@ -59,7 +59,7 @@ type retryFlags struct {
 
 func (r *retryFlags) connectPatiently(note func(format string, args ...any)) (*client.Client, error) {
 	return r.connect(client.Config{
-		// To the client, 0 is its default.
+		// The client reads a RetryFor of 0 as its default, so --retry-for 0 is passed as the shortest time instead.
 		RetryFor: max(r.RetryFor, time.Nanosecond),
 		OnRetry: func(err error, wait time.Duration) {
 			note("Trying again in %s: %s", wait.Round(10*time.Millisecond), err)

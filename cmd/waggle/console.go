@@ -28,8 +28,8 @@ func (cmd *consoleCmd) Run(ctx context.Context, out *output, c *client.Client) e
 	return out.show(cmd.JSON, token, line("%s", token.ConsoleURL))
 }
 
-// token asks for all that the key has when its own holder signs in. The gateway gives
-// admin only to a request that names it, and refuses that for other keys.
+// token creates the token for the sign-in link. Without --scopes and --account it should have all of the key's scopes. The gateway grants
+// admin only to a request that names it, so that is tried first, and the default scopes are used if it is forbidden.
 func (cmd *consoleCmd) token(ctx context.Context, c *client.Client) (api.Token, error) {
 	if len(cmd.Scopes) == 0 && cmd.Account == "" {
 		token, err := c.CreateToken(ctx, api.TokenRequest{Scopes: auth.All.Names()})

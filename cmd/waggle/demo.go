@@ -27,7 +27,7 @@ type demoCmd struct {
 }
 
 func (cmd *demoCmd) Run(ctx context.Context, out *output) (err error) {
-	// A closed pipe or terminal must not leave the data behind.
+	// A closed pipe or terminal must not kill the process before it has removed its temporary data.
 	signal.Ignore(syscall.SIGPIPE)
 	if !signal.Ignored(syscall.SIGHUP) {
 		var release context.CancelFunc
@@ -98,6 +98,6 @@ func numberedSteps(out *output) demo.Step {
 	return func(title string, details ...string) {
 		number++
 		text := fmt.Sprintf("%d. %s\n   %s\n", number, title, strings.Join(details, "\n   "))
-		_ = out.write(harmlessLines(text)) // A demo that nobody can read has nobody to tell.
+		_ = out.write(harmlessLines(text)) // If stdout is closed, there is nowhere to report that.
 	}
 }

@@ -31,7 +31,7 @@ func (cmd *eventsSearchCmd) Run(ctx context.Context, out *output, c *client.Clie
 	})
 }
 
-// excerpt is the start of an event's Data or, if it is further on, the text that was searched for.
+// excerpt returns the start of an event's Data, or the part around the searched text if the start does not include it.
 func excerpt(e api.Event, searched string) string {
 	const width, lead = 64, 24
 	if e.Erased {

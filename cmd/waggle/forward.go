@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// maxRetrying is how many deliveries may wait for a retry. With more, the feed is not read on until one is over.
+	// maxRetrying is how many deliveries may wait for a retry. At that limit, reading the feed pauses until one of them has finished.
 	maxRetrying = 100
 	// shownAnswerLength is how much of the receiver's answer a line shows.
 	shownAnswerLength = 200
@@ -129,12 +129,12 @@ func (cmd *listenCmd) newForwarder(out *output) (*forwarder, error) {
 	if f.gaps == nil {
 		f.gaps = []time.Duration{time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute}
 	}
-	// The developer has chosen the URL, on their own machine.
+	// The URL is the developer's own choice, so private addresses are allowed.
 	f.sender = egress.New(egress.Config{OwnNetwork: true, UserAgent: "waggle/" + buildVersion()})
 	return f, nil
 }
 
-// run delivers some events, and then those of the feed. A delivery that fails is tried again beside the later ones.
+// run delivers the events in first, and then follows the feed. A failed delivery is retried in the background while later ones go out.
 func (f *forwarder) run(ctx context.Context, c *client.Client, query api.FeedQuery, first []api.Event) error {
 	work, ctx := errgroup.WithContext(ctx)
 	work.SetLimit(1 + maxRetrying)

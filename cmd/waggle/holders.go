@@ -76,7 +76,7 @@ type holdersSetCmd struct {
 	shapeFlags
 	Since       moment `placeholder:"TIME" help:"The oldest events it may have, in UTC. The default is the time of its first key."`
 	MaxWebhooks *int   `placeholder:"N" help:"How many webhooks it may register. A new holder has 100."`
-	// WAGGLE_ALERT_TO names the administrators, who must not become a partner's addresses.
+	// AlertTo does not read WAGGLE_ALERT_TO, which holds the administrators' addresses and not a partner's.
 	AlertTo []string `nonempty:"" env:"-" placeholder:"ADDRESS" help:"Who gets the mails about its webhooks."`
 	Clear   []string `nonempty:"" enum:"filter,where,only,omit,alert-to" placeholder:"FLAG" help:"Remove filter, where, only, omit or alert-to."`
 	jsonFlag

@@ -42,7 +42,7 @@ type arrival struct {
 }
 
 func (cmd *listenCmd) Validate(parsed *kong.Context) error {
-	// Variables are left alone, since they may be meant for other commands.
+	// Only flags on the command line are checked. Variables may be meant for other commands.
 	for _, given := range parsed.Path {
 		flag := given.Flag
 		switch {

@@ -56,7 +56,7 @@ func main() {
 func run(args []string, out *output) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// With the handler gone, a second signal kills.
+	// After the first signal the handler is removed, so that a second one kills the process.
 	context.AfterFunc(ctx, stop)
 
 	tidyEnvironment()

@@ -22,8 +22,8 @@ type jsonFlag struct {
 	JSON bool `help:"Print JSON."`
 }
 
-// output is where commands print: results to stdout, all else to stderr. What
-// goes through its methods cannot steer a terminal.
+// output is where commands print: results go to stdout, and everything else to stderr. Control characters in the text are escaped, so that
+// data cannot manipulate the terminal.
 type output struct {
 	stdout, stderr io.Writer
 	// mu keeps the results of concurrent callers whole.
@@ -112,7 +112,7 @@ func (v view) align(text *strings.Builder) {
 		}
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
-	_ = columns.Flush() // A Builder takes everything.
+	_ = columns.Flush() // Writing to a strings.Builder cannot fail.
 }
 
 // json prints a value, on one line unless opts say otherwise. Users' JSON keeps its spelling.

@@ -21,7 +21,7 @@ func newProgress(out *output, size int64) progress {
 		progressbar.OptionSetWriter(out.stderr),
 		progressbar.OptionSetWidth(25),
 		progressbar.OptionThrottle(100*time.Millisecond),
-		// Its timer would draw over notes, and after the end.
+		// The spinner's timer is turned off, since it would draw over notes, and go on after the end.
 		progressbar.OptionSetSpinnerChangeInterval(0),
 		progressbar.OptionClearOnFinish(),
 	)}

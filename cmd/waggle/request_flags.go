@@ -25,7 +25,7 @@ type requestFlags struct {
 func (f *requestFlags) request() (req api.WebhookRequest, err error) {
 	req = api.WebhookRequest{Format: f.Format, Headers: api.Headers{}}
 	for _, header := range f.Header {
-		// A name holds neither of the two, so the first one ends it.
+		// A header's name can contain neither : nor =, so the first of them ends it.
 		end := strings.IndexAny(header, ":=")
 		if end < 1 {
 			return req, errors.New("--header must be a name and a value, as in 'X-Shop: berlin'")

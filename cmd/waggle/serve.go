@@ -18,7 +18,7 @@ import (
 	"github.com/waggle/waggle/server"
 )
 
-// serveCmd leaves a flag that is not given at zero; server.Defaults has its value.
+// serveCmd holds the flags of `waggle serve`. Most stay zero when they are not given, and config then takes their values from server.Defaults.
 type serveCmd struct {
 	Listen string `placeholder:"HOST:PORT" help:"Where to listen (default: 127.0.0.1:8080)."`
 	storageFlags

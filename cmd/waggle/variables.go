@@ -37,7 +37,7 @@ func variables() map[string]string {
 func tidyEnvironment() {
 	for name, value := range variables() {
 		value = strings.TrimSuffix(value, "\r")
-		// `waggle console` must be able to tell that the account's name came out empty.
+		// An empty WAGGLE_ACCOUNT is kept, so that `waggle console` can refuse it instead of printing a link to the caller's own account.
 		if value == "" && name != envAccount {
 			_ = os.Unsetenv(name)
 		} else {
@@ -83,8 +83,8 @@ func variablesOf(command *kong.Node) []string {
 // or waggle-database. Its NAME_PORT is told from a user's by its value, tcp://host:port.
 var serviceVariable = regexp.MustCompile(`^\w+(_SERVICE_HOST=|_SERVICE_PORT(_\w+)?=|_PORT_\d+_(TCP|UDP|SCTP)(_\w+)?=|_PORT=(tcp|udp|sctp)://)`)
 
-// checkVariables refuses a variable that seems meant as one of the selected command's settings and is
-// none, since the command would go on with that setting's default. It returns the other unknown ones.
+// checkVariables refuses an unknown WAGGLE_ variable that looks like a misspelt setting of the selected command, which would otherwise
+// silently keep its default. It returns the names of the other unknown variables.
 func checkVariables(parsed *kong.Context) (unknown []string, err error) {
 	known, settings := variablesOf(parsed.Model.Node), variablesOf(parsed.Selected())
 	set := variables()

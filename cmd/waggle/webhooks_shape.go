@@ -19,7 +19,7 @@ type shapeFlags struct {
 	Omit  []string `nonempty:"" placeholder:"PATH" help:"The members to leave out."`
 }
 
-// shape returns the flags as a request has them. cleared names those whose stored value is to go.
+// shape converts the flags into an api.Shape. cleared names the flags whose stored value is to be removed.
 func (f shapeFlags) shape(cleared ...string) (api.Shape, error) {
 	shape := api.Shape{Only: f.Only, Omit: f.Omit}
 	if f.Where != "" {

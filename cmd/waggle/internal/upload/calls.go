@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// maxCallBytes passes a proxy that stops at 1 MiB, as nginx does unless it is
-	// told otherwise. An event that is larger goes alone.
+	// maxCallBytes keeps a call below 1 MiB, which is nginx's default limit for a body. A larger event is sent in a call of its own.
 	maxCallBytes = 1_000_000
 	// framingBytes bounds what an event's member names and its key add to a call.
 	framingBytes = 100
@@ -23,7 +22,7 @@ type scanned struct {
 	err error
 }
 
-// scanAhead has a goroutine of its own, since a read from a pipe cannot be cancelled.
+// scanAhead reads the input in a goroutine of its own, since a read from a pipe cannot be cancelled.
 func scanAhead(ctx context.Context, s *scanner) <-chan scanned {
 	results := make(chan scanned, 16)
 	go func() {

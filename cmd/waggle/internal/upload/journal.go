@@ -17,11 +17,11 @@ const journalLife = 30 * 24 * time.Hour
 
 // record is what a run leaves behind for the run that resumes it.
 type record struct {
-	// Run starts each idempotency key. It is on disk before the first call, and
-	// it alone keeps events from being stored twice.
+	// Run is the run's random name, with which each generated idempotency key starts. It is saved before the first call, and is all that is
+	// needed to keep events from being stored twice.
 	Run string
-	// Done counts the events that the gateway has acknowledged, and Digest covers
-	// them. They spare a resumed run the sending, and may lag behind.
+	// Done counts the events that the gateway has acknowledged, and Digest is their hash. They only save a resumed run from sending those
+	// events again, so they may lag behind.
 	Done   int
 	Digest [sha256.Size]byte
 }
@@ -29,7 +29,7 @@ type record struct {
 // journal is the file that holds a record.
 type journal string
 
-// journalFor spreads the files over folders, so that each is quick to prune.
+// journalFor returns the journal for an identity. The files are spread over subfolders, so that each folder is quick to prune.
 func journalFor(dir string, identity ...string) journal {
 	name := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", identity)))
 	return journal(filepath.Join(dir, name[:2], name[2:32]+journalSuffix))
@@ -53,7 +53,7 @@ func (j journal) load() (record, error) {
 	return r, nil
 }
 
-// save leaves the old record or the new one, whenever the process or the machine stops.
+// save replaces the record atomically: after a crash of the process or the machine, the file holds either the old record or the new one.
 func (j journal) save(r record) error {
 	dir := filepath.Dir(string(j))
 	if err := os.MkdirAll(dir, 0o700); err != nil {

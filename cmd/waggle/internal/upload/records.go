@@ -23,13 +23,13 @@ type records struct {
 	path []string
 	// entered counts the objects that are open. Each is searched for one name of the path.
 	entered int
-	// found is whether the outermost open object has had the whole path.
+	// found is set once the whole path has been found in the outermost open object.
 	found bool
 }
 
 // splitPath reads the value of --each. A dot alone is the empty path.
 func splitPath(each string) []string {
-	each = strings.TrimSuffix(strings.TrimSpace(each), "[]") // jq writes .Data[] for it.
+	each = strings.TrimSuffix(strings.TrimSpace(each), "[]") // In jq's syntax the same path is .Data[].
 	return strings.FieldsFunc(each, func(c rune) bool { return c == '.' })
 }
 
@@ -98,12 +98,12 @@ var (
 	// aboutThePage matches the folded names of members that APIs put around a list of records.
 	aboutThePage = regexp.MustCompile(`^(meta(data)?|links|object|url|success|ok|status|offset|limit|size|cursor|hasmore|` +
 		`(total)?(count|items|results|records|rows)?|(next|prev|previous|current|per|total|last)?(page|pagi\w+|pages|cursor|link|token)?(size|token|info|number)?|error\w*|@odata\..*)$`)
-	// paging matches those that no record would have.
+	// paging matches the names of members that only a page would have, and never a record.
 	paging = regexp.MustCompile(`^(paging|pagination|pageinfo)$`)
 )
 
-// pageOf reports whether an object looks like a page of records, and names the member with them.
-// An order with its items is none: beside its array a page has only members about the page.
+// pageOf reports whether an object looks like a page of an API's list, and returns the member that holds the records. Beside its array, a page
+// has only members that describe the page, which tells it from a record such as an order with its items.
 func pageOf(object jsontext.Value) (member string, isPage bool) {
 	var members map[string]jsontext.Value
 	if json.Unmarshal(object, &members, api.Verbatim()) != nil {

@@ -57,8 +57,8 @@ func (r *run) recall(byContent journal, hasContent bool) (err error) {
 	return err
 }
 
-// skipDone drops the events that an earlier run has published. Nothing after them
-// is sent unless they are still the same, since the keys go by position.
+// skipDone drops the events that an earlier run has published. It fails if they have changed since, because the idempotency keys are based on
+// the events' positions.
 func (r *run) skipDone(c call) ([]item, error) {
 	items := c.items
 	for len(items) > 0 && items[0].number <= r.record.Done {

@@ -126,8 +126,8 @@ func wholeEvent(value jsontext.Value) (api.NewEvent, error) {
 	return event, err
 }
 
-// explain places a failure to read at the line where its event starts, and names
-// the line where it showed if that is a later one.
+// explain turns a read error into a LineError at the line where the event starts. If the error was noticed on a later line, the message names
+// that line too.
 func (s *scanner) explain(it item, err error) error {
 	if errors.Is(err, errTooLarge) {
 		return it.fault(errTooLarge)

@@ -15,7 +15,7 @@ const maxValueBytes = api.MaxPublishBytes
 var errTooLarge = fmt.Errorf("the event is too large: its Data may have %d MiB. If it is an object around many records, name their member with --each",
 	api.MaxDataBytes>>20)
 
-// counter counts the bytes of the input as it is stored.
+// counter counts the bytes read from the input, before they are converted to UTF-8.
 type counter struct {
 	io.Reader
 	bytes int64
@@ -27,15 +27,15 @@ func (c *counter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// source is the text that the decoder reads. It keeps what was read since the last
-// event, which tells lines from offsets and bounds the decoder's memory.
+// source is the text that the decoder reads. It keeps what was read since the last event, in order to turn offsets into line numbers and to
+// stop at a value that is too large.
 type source struct {
 	text io.Reader
 	// pending starts at this offset, on this line.
 	pending bytes.Buffer
 	offset  int64
 	line    int
-	// notText says what the input is instead, if its start is no text.
+	// notText is set if the start of the input is not text, and says what it is instead.
 	notText error
 }
 

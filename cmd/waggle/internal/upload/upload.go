@@ -21,7 +21,7 @@ import (
 	"github.com/waggle/waggle/client"
 )
 
-// Job is what to publish an input with.
+// Job holds the settings for publishing one input.
 type Job struct {
 	Client *client.Client
 	// Event, if set, is the name for an input of bare Data objects.
@@ -36,7 +36,7 @@ type Job struct {
 	// Account and Path tell one run's record from another's. Path is empty for a stream.
 	Account, Path string
 
-	// Before is called once the run is on record, and may stop it before its first call.
+	// Before is called after the run's record is saved and before the first call. An error from it stops the run.
 	Before     func() error
 	OnProgress func(events int, bytes int64)
 	OnNote     func(format string, args ...any)
@@ -105,8 +105,8 @@ func (r *run) publishAll(ctx context.Context, events <-chan scanned) error {
 	}
 }
 
-// take publishes a call, unless it ends at a fault: like a fault that the gateway
-// finds, that stops the whole call, and so a small input is all or nothing.
+// take publishes the events of a call. If the call ends with an error in the input, none of them is published, just as when the gateway
+// refuses one. So an input that fits into one call is published either whole or not at all.
 func (r *run) take(ctx context.Context, c call) error {
 	items, err := r.skipDone(c)
 	if err != nil {
@@ -140,7 +140,7 @@ func (r *run) publish(ctx context.Context, items []item) error {
 	}
 	if err != nil {
 		refusal, answered := errors.AsType[*client.Error](err)
-		// A conflict stops only the share of the account that has it.
+		// A key conflict fails only that account's events, so the other accounts' may have been stored.
 		forMany := slices.ContainsFunc(events, func(e api.NewEvent) bool { return e.Account != events[0].Account })
 		inPart := forMany && client.Status(err) == http.StatusConflict
 		if !answered || inPart || refusal.Temporary() || refusal.Status >= http.StatusInternalServerError {
