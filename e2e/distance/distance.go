@@ -82,6 +82,9 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	_, _ = io.Copy(answers, server) // An error ends the connection, which both sides notice.
 }
 
+// quit is MySQL's COM_QUIT, with which a pool closes an idle connection. Nobody waits for an answer to it.
+const quit = "\x01\x00\x00\x00\x01"
+
 // readRequests goes on reading while earlier pieces wait, so a long request is delayed only once.
 func (p *Proxy) readRequests(client net.Conn, answers *watchedWriter, pieces chan<- piece) {
 	defer close(pieces)
@@ -91,7 +94,7 @@ func (p *Proxy) readRequests(client net.Conn, answers *watchedWriter, pieces cha
 		if err != nil {
 			return
 		}
-		if answers.written.Swap(false) {
+		if answers.written.Swap(false) && string(buffer[:n]) != quit {
 			p.roundTrips.Add(1)
 		}
 		pieces <- piece{data: append([]byte(nil), buffer[:n]...), due: time.Now().Add(time.Duration(p.delay.Load()))}
