@@ -54,7 +54,7 @@ func shownURL(p auth.Principal, w *models.Webhook) string {
 	if w.Holder == p.Holder {
 		needed = auth.Webhooks
 	}
-	if w.Format == wire.Template && p.Lent != 0 && !(p.Scopes &^ p.Lent).Allow(needed) {
+	if w.Format == wire.Template && !(p.Scopes &^ p.Lent).Allow(needed) {
 		return egress.Origin(w.URI) + "/" + api.MaskedSecret
 	}
 	return maskURL(w.URI)
