@@ -53,6 +53,43 @@ func TestGrantTakesEventsAwayAndNeverAddsAny(t *testing.T) {
 	equal(t, "requests with the withheld event", len(singles.Requests()), 1)
 }
 
+// Only one node delivers for the account, so each of the two makes one of the changes.
+func TestAGrantHoldsOnEveryNodeAfterFiveSeconds(t *testing.T) {
+	t.Parallel()
+	first := rig.StartWith(t, rig.Config{Database: rig.MySQL(t)})
+	second := first.Peer()
+	here := adminOf(t, first.Process)
+	there := stranger(t, second.Process).as(first.Admin)
+	partner, _ := here.newKey("partner")
+	partners := []*caller{partner, stranger(t, second.Process).as(partner.Credentials)}
+	h := partner.hook()
+	_, start := partner.feed("")
+
+	// seen publishes an event, and returns its delivery and the feed of each node.
+	seen := func(n int) []string {
+		here.emit("order.created", `{"Mail":"the-mail","Phone":"the-phone"}`)
+		bodies := []string{string(h.Wait(n)[n-1].Body)}
+		for _, reader := range partners {
+			bodies = append(bodies, reader.get("/feed?"+start).is(200, "order.created").body)
+		}
+		return bodies
+	}
+	for _, body := range seen(1) {
+		holds(t, body, "the-mail", "the-phone")
+	}
+	here.put("/holders/partner", `{"Omit":["Mail"]}`).is(200)
+	time.Sleep(5 * time.Second)
+	for _, body := range seen(2) {
+		lacks(t, "after the first change", body, "the-mail")
+		holds(t, body, "the-phone")
+	}
+	there.put("/holders/partner", `{"Omit":["Mail","Phone"]}`).is(200)
+	time.Sleep(5 * time.Second)
+	for _, body := range seen(3) {
+		lacks(t, "after the second change", body, "the-mail", "the-phone")
+	}
+}
+
 func TestHoldersOwnWhereSeesOnlyWhatTheGrantLeaves(t *testing.T) {
 	t.Parallel()
 	shop := steady.shop(t)
