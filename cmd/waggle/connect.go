@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -31,6 +32,10 @@ func (g *gatewayFlags) ProvideClient() (*client.Client, error) {
 }
 
 func (g *gatewayFlags) connect(cfg client.Config) (*client.Client, error) {
+	// A script that failed to find the name must not act on the admin's own account.
+	if _, set := os.LookupEnv(envAccount); set && g.Account == "" {
+		return nil, errors.New(envAccount + " is empty: name the account to act for, or unset it to act for your own")
+	}
 	var missing []string
 	for _, part := range [][2]string{{"USERNAME", g.Username}, {"PASSWORD", g.Password}, {"API_KEY", g.APIKey}} {
 		if part[1] == "" && g.Token == "" {

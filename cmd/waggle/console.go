@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"os"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/auth"
@@ -18,9 +16,6 @@ type consoleCmd struct {
 }
 
 func (cmd *consoleCmd) Run(ctx context.Context, out *output, c *client.Client) error {
-	if _, set := os.LookupEnv(envAccount); set && cmd.Account == "" {
-		return errors.New(envAccount + " is empty: name the account that the link is for, or unset it for a link to your own")
-	}
 	token, err := cmd.token(ctx, c)
 	if err != nil {
 		return err

@@ -58,6 +58,7 @@ func TestMistakesGetAdvice(t *testing.T) {
 		{nil, []string{"events", "--since", "01/02/2027"}, 2, "2027-01-31"},
 		{noGateway, []string{"console", "--account", ""}, 2, "--account is empty"},
 		{append([]string{"WAGGLE_ACCOUNT="}, noGateway...), []string{"console"}, 1, "WAGGLE_ACCOUNT is empty"},
+		{append([]string{"WAGGLE_ACCOUNT="}, noGateway...), []string{"webhooks", "list"}, 1, "WAGGLE_ACCOUNT is empty"},
 		{noGateway, []string{"webhooks", "skip", "1", "--until", ""}, 2, "empty"},
 		{noGateway, []string{"webhooks", "add", "https://shop.example", "--filter", ""}, 2, "--filter is empty"},
 		{noGateway, []string{"webhooks", "add", "https://shop.example", "--header", "A: 1", "--header", "A: 2"}, 1, "twice"},
