@@ -60,6 +60,7 @@ type SummaryQuery struct {
 // WebhookSummaries returns webhooks by account, and in each account oldest first.
 func (s *Store) WebhookSummaries(ctx context.Context, q SummaryQuery) (summaries []WebhookSummary, err error) {
 	err = use(ctx, s.read, func(db *gorm.DB) error {
+		summaries = nil
 		query := db.Table("webhooks").Select("lane_id, paused, failing_since, head - cursor_seq, sealed").
 			Joins(s.dialect.inThisOrder()+" lanes ON lanes.id = lane_id").
 			Joins(s.dialect.inThisOrder()+" logs ON logs.account_id = "+accountOfLane).

@@ -51,7 +51,7 @@ func TestTheWALStaysShortWhateverReadersDo(t *testing.T) {
 					time.Sleep(time.Duration(account) * 20 * time.Millisecond)
 					for ctx.Err() == nil {
 						err := holdSnapshot(ForAccount(ctx, account), s, length)
-						if err != nil && ctx.Err() == nil && !errors.Is(err, ErrBehind) && !errors.Is(err, context.DeadlineExceeded) {
+						if err != nil && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded) {
 							t.Error(err)
 						}
 					}
@@ -74,5 +74,34 @@ func TestTheWALStaysShortWhateverReadersDo(t *testing.T) {
 				t.Fail()
 			}
 		})
+	}
+}
+
+func TestAReadThatIsInterruptedForAnErasureRunsAgain(t *testing.T) {
+	rig.SQLiteOnly(t)
+	s, err := Open(t.Context(), Location{File: filepath.Join(t.TempDir(), "waggle.db")})
+	rig.Check(t, err)
+	defer s.Close()
+
+	runs := 0
+	reading := make(chan struct{})
+	var checkpoint sync.WaitGroup
+	checkpoint.Go(func() {
+		<-reading
+		s.checkpointer.readers.clearFor(0, func() { <-reading })
+	})
+	var types []EventType
+	err = use(ForAccount(t.Context(), 1), s.read, func(db *gorm.DB) error {
+		runs++
+		if runs == 1 {
+			reading <- struct{}{}
+			<-db.Statement.Context.Done()
+			close(reading)
+		}
+		return db.Find(&types).Error
+	})
+	checkpoint.Wait()
+	if err != nil || runs != 2 || len(types) == 0 {
+		t.Errorf("the read ran %d times, and gave %d event types and the error %v", runs, len(types), err)
 	}
 }

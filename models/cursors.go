@@ -76,17 +76,18 @@ func (s *Store) Backlogs(ctx context.Context, account int64, webhooks []LaneStat
 	for _, state := range webhooks {
 		cursors = append(cursors, state.Cursors()...)
 	}
+	var counted []Backlog
 	err = use(ctx, s.read, func(db *gorm.DB) error {
-		counted, err := countBacklogs(db, account, cursors)
-		for i, backlog := range counted {
-			if cursors[i].ID == (ID{}) {
-				backlogs = append(backlogs, backlog)
-			} else {
-				backlogs[len(backlogs)-1].addReplay(backlog)
-			}
-		}
+		counted, err = countBacklogs(db, account, cursors)
 		return err
 	})
+	for i, backlog := range counted {
+		if cursors[i].ID == (ID{}) {
+			backlogs = append(backlogs, backlog)
+		} else {
+			backlogs[len(backlogs)-1].addReplay(backlog)
+		}
+	}
 	return backlogs, err
 }
 

@@ -159,6 +159,7 @@ func (s *Store) matchesIn(ctx context.Context, account int64, part stretch, matc
 			return err
 		}
 		defer s.searches.Release(1)
+		found = nil
 		buffer := make([]byte, chunkformat.MaxBytes)
 		return scanChunksInto(buffer, part.inOrder(db, account), withData, func(c chunk) {
 			for _, e := range part.trim(c.events) {

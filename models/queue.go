@@ -91,6 +91,7 @@ func (s *Store) OpenCounts(ctx context.Context, account int64, lanes []LaneState
 		return counts, nil
 	}
 	return counts, s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
+		clear(counts)
 		pending := s.queueOf(db, all...).Select("lane_id, COUNT(*) AS pending, 0 AS failed").Group("lane_id")
 		failed := s.inState(db, account, Failed).Where("lane_id IN ? AND reach > 0", all).Select("lane_id, 0 AS pending, COUNT(*) AS failed").Group("lane_id")
 		return scan(union(db, []*gorm.DB{pending, failed}), func(rows *sql.Rows) error {

@@ -97,12 +97,12 @@ func (s *Store) ChangeAll(ctx context.Context, q DeliveryQuery, change BulkChang
 // CountAll returns what ChangeAll would, and changes nothing.
 func (s *Store) CountAll(ctx context.Context, q DeliveryQuery, change BulkChange) (total int64, err error) {
 	err = s.eachPage(ctx, q, func(page []Delivery) error {
-		return use(ctx, s.read, func(db *gorm.DB) error {
-			var count int64
-			err := change.affected(db, withIDs(db, q.Account, idsOf(page)...), lanesOf(page)).Count(&count).Error
-			total += count
-			return err
+		var count int64
+		err := use(ctx, s.read, func(db *gorm.DB) error {
+			return change.affected(db, withIDs(db, q.Account, idsOf(page)...), lanesOf(page)).Count(&count).Error
 		})
+		total += count
+		return err
 	})
 	return total, err
 }

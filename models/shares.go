@@ -186,7 +186,17 @@ func (s *shares) leave(account int64) {
 	}
 }
 
+// run runs work, and starts it again each time that clearFor interrupts it.
 func (s *shares) run(ctx context.Context, work func(context.Context) error) error {
+	for {
+		interrupted, err := s.runOnce(ctx, work)
+		if !interrupted {
+			return err
+		}
+	}
+}
+
+func (s *shares) runOnce(ctx context.Context, work func(context.Context) error) (interrupted bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	s.entrance.Lock()
@@ -195,19 +205,18 @@ func (s *shares) run(ctx context.Context, work func(context.Context) error) erro
 	s.mu.Unlock()
 	s.entrance.Unlock()
 
-	err := work(ctx)
+	err = work(ctx)
 
 	s.mu.Lock()
 	delete(s.running, &cancel)
 	s.mu.Unlock()
-	if err != nil && errors.Is(context.Cause(ctx), ErrBehind) {
-		return fmt.Errorf("the query was interrupted: %w", ErrBehind)
-	}
-	return err
+	return err != nil && errors.Is(context.Cause(ctx), errInterrupted), err
 }
 
-// clearFor keeps new calls out of the pool while work runs. Calls that are still running after grace are interrupted, and fail with
-// ErrBehind.
+var errInterrupted = errors.New("the query was interrupted")
+
+// clearFor keeps new calls out of the pool while work runs. Calls that are still running after grace are interrupted, and start again
+// after work.
 func (s *shares) clearFor(grace time.Duration, work func()) {
 	s.entrance.Lock()
 	defer s.entrance.Unlock()
@@ -215,7 +224,7 @@ func (s *shares) clearFor(grace time.Duration, work func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for cancel := range s.running {
-			(*cancel)(ErrBehind)
+			(*cancel)(errInterrupted)
 		}
 	})
 	defer interruption.Stop()

@@ -148,7 +148,8 @@ func newGorm(dialector gorm.Dialector) (*gorm.DB, error) {
 	return db, nil
 }
 
-// use runs queries on one of the pools, for a limited time and within the caller's share of it.
+// use runs queries on one of the pools, for a limited time and within the caller's share of it. The checkpointer may interrupt
+// a read, which then runs again. So queries must not add to what an earlier run has left.
 func use(ctx context.Context, pool *gorm.DB, queries func(*gorm.DB) error) error {
 	if isForWriting(pool) {
 		if err := refuseCall(ctx); err != nil {
