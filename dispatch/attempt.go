@@ -44,7 +44,9 @@ func (r *runner) attempt(request *lane.Request, changes int64) {
 	if r.id.Direct() && answer.Attempt.Error != "" {
 		r.dispatcher.payloads.drop(request.Delivery.ID)
 	}
-	r.finish(lane.Answered{Request: request, Answer: answer})
+	// While batches are held back, the lane's next write comes after its next event and that window.
+	linger := 2 * r.dispatcher.CrowdedWindow()
+	r.finish(lane.Answered{Request: request, Answer: answer, Linger: linger})
 }
 
 func (r *runner) answer(request *lane.Request, changes int64) lane.Answer {

@@ -3,7 +3,6 @@ package models
 import (
 	"context"
 	"database/sql"
-	"maps"
 	"slices"
 
 	"gorm.io/gorm"
@@ -66,7 +65,7 @@ type accountPart struct {
 // splitByAccount returns the parts of a query, the one with the newest deliveries first.
 func (s *Store) splitByAccount(ctx context.Context, q AllDeliveriesQuery) ([]accountPart, error) {
 	if q.State == nil || *q.State == Pending {
-		if err := s.unbundleAll(ctx); err != nil {
+		if _, err := s.unbundleWhere(ctx, func(lanes *gorm.DB) *gorm.DB { return lanes }); err != nil {
 			return nil, err
 		}
 	}
@@ -109,24 +108,6 @@ func (s *Store) lanesByAccount(ctx context.Context, q AllDeliveriesQuery) (map[i
 	return byAccount, nil
 }
 
-// unbundleAll turns the bundles of all accounts into pending rows.
-func (s *Store) unbundleAll(ctx context.Context) error {
-	lanes, err := all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB { return db.Table("bundles").Distinct("lane_id") })
-	if err != nil {
-		return err
-	}
-	return s.unbundleAccounts(ctx, AccountsOf(lanes))
-}
-
-func (s *Store) unbundleAccounts(ctx context.Context, accounts []int64) error {
-	for _, account := range accounts {
-		if err := s.unbundle(ctx, allLanes(account)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // newestByAccount returns the id of each account's newest delivery within a query's bounds and states, and ignores its other conditions. A
 // query for Delivered is treated as one for any state, since that state has no index.
 func (s *Store) newestByAccount(ctx context.Context, q DeliveryQuery) (map[int64]ID, error) {
@@ -156,48 +137,6 @@ func (s *Store) newestByAccount(ctx context.Context, q DeliveryQuery) (map[int64
 		return nil
 	})
 	return newest, err
-}
-
-// AllOpenCounts counts the pending and the failed deliveries of each lane that has some. Failed tests are left out.
-// So are the deliveries of busy lanes that are still in bundles, so that looking often costs no writes.
-func (s *Store) AllOpenCounts(ctx context.Context) (map[LaneID]OpenCounts, error) {
-	return s.openCountsWhere(ctx, where("NOT logs.deleted"))
-}
-
-// OpenCountsIn is OpenCounts for all lanes of some accounts.
-func (s *Store) OpenCountsIn(ctx context.Context, accounts []int64) (map[LaneID]OpenCounts, error) {
-	bundled, err := all[LaneID](ctx, s.read, func(db *gorm.DB) *gorm.DB {
-		return db.Table("bundles").Distinct("lane_id").Where(accountOfLane+" IN ?", accounts)
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := s.unbundleAccounts(ctx, AccountsOf(bundled)); err != nil {
-		return nil, err
-	}
-	return s.openCountsWhere(ctx, where("logs.account_id IN ?", accounts))
-}
-
-// openCountsWhere counts the pending and failed deliveries of the accounts that narrow selects. It looks them up account by account, since
-// on MySQL the index of states also has all delivered ones.
-func (s *Store) openCountsWhere(ctx context.Context, narrow func(*gorm.DB) *gorm.DB) (map[LaneID]OpenCounts, error) {
-	var pending, failed map[LaneID]int64
-	err := use(ctx, s.read, func(db *gorm.DB) (err error) {
-		inState := func(state State) *gorm.DB {
-			deliveries := s.dialect.inThisOrder() + " deliveries " + s.dialect.using("deliveries_by_state") + " ON deliveries.account_id = logs.account_id"
-			return narrow(db.Table("logs").Joins(deliveries)).Where("state = ? AND "+notDelivered, state)
-		}
-		if pending, err = countsByLane(inState(Pending)); err != nil {
-			return err
-		}
-		failed, err = countsByLane(DeliveryQuery{NoTests: true}.inState(inState(Failed)))
-		return err
-	})
-	counts := make(map[LaneID]OpenCounts, len(pending))
-	for _, lane := range slices.Concat(slices.Collect(maps.Keys(pending)), slices.Collect(maps.Keys(failed))) {
-		counts[lane] = OpenCounts{Pending: pending[lane], Failed: failed[lane]}
-	}
-	return counts, err
 }
 
 // SomeURLOf returns the URL of one of the pending or failed sends of a direct lane, or "" if none has one.

@@ -43,7 +43,9 @@ func (b *bundled) record(p models.Progress) {
 	rig.Check(b, b.store.RecordNow(b.Context(), &p))
 }
 
-func (b *bundled) bundles() int { return len(rowsOf(b.db, "SELECT id FROM bundles")) }
+func (b *bundled) bundles() int {
+	return len(rowsOf(b.db, "SELECT id FROM lanes WHERE bundle IS NOT NULL"))
+}
 
 func newBundled(t *testing.T) *bundled {
 	t.Parallel()
@@ -86,6 +88,21 @@ func TestNobodyCanTellABundleFromPendingRows(t *testing.T) {
 			counts, err := b.store.OpenCounts(ctx, b.account, []models.LaneState{stateOf(t, b.store, b.lane)})
 			return int(counts[b.lane].Pending), err
 		},
+		"the gauges": func() (int, error) {
+			counts, err := b.store.AllOpenCounts(ctx)
+			return int(counts[b.lane].Pending), err
+		},
+		"a list of all accounts": func() (int, error) {
+			list, err := b.store.AllDeliveries(ctx, models.AllDeliveriesQuery{DeliveryQuery: models.DeliveryQuery{State: new(models.Pending), Limit: 10}})
+			return len(list), err
+		},
+		"a search for an id": func() (int, error) {
+			owners, err := b.store.PossibleOwners(ctx, b.deliveries[4].ID)
+			if !slices.Contains(owners, b.account) {
+				return 0, err
+			}
+			return 4, err
+		},
 		"an event's deliveries": func() (int, error) {
 			found, err := b.store.DeliveriesOf(ctx, b.account, b.deliveries[4].Seqs[0])
 			return 4 * len(found), err
@@ -122,11 +139,16 @@ func TestNobodyCanTellABundleFromPendingRows(t *testing.T) {
 func TestADamagedBundleStopsOnlyItsLane(t *testing.T) {
 	b := newBundled(t)
 	b.formNext()
-	_, err := b.db.ExecContext(t.Context(), "UPDATE bundles SET deliveries = SUBSTR(deliveries, 1, 30)")
+	_, err := b.db.ExecContext(t.Context(), "UPDATE lanes SET bundle = SUBSTR(bundle, 1, 30)")
 	rig.Check(t, err)
 	if _, err := b.store.Queue(t.Context(), models.QueueQuery{Lane: b.lane, Limit: 10}); !errors.Is(err, models.ErrDamaged) {
 		t.Errorf("reading the queue gave %v", err)
 	}
 	newWebhook(t, b.store, b.account, "*")
+	state := stateOf(t, b.store, b.lane)
+	more := &models.Formed{Cursor: state.Cursors()[0], To: state.Cursor, Deliveries: b.deliveries[:1]}
+	if err := b.store.RecordNow(t.Context(), &models.Progress{Lane: b.lane, Epoch: state.Epoch, Formed: more}); !errors.Is(err, models.ErrDamaged) {
+		t.Errorf("adding to the bundle gave %v", err)
+	}
 	rig.Check(t, errorOf(b.store.Deliveries(t.Context(), models.DeliveryQuery{Account: b.account, Limit: 10})))
 }

@@ -197,7 +197,7 @@ func scanDelivery(rows *sql.Rows) (d Delivery, err error) {
 }
 
 func (s *Store) deliveries(ctx context.Context, account int64, query func(*gorm.DB) *gorm.DB) (deliveries []Delivery, err error) {
-	err = s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
+	err = s.useDeliveries(ctx, webhookLanes(account), func(db *gorm.DB) error {
 		deliveries, err = readDeliveries(query(db))
 		return err
 	})
@@ -254,7 +254,7 @@ func (s *Store) carrying(db *gorm.DB, account int64, part stretch) ([]Delivery, 
 
 // DeliveriesOf returns the deliveries that name an event, newest first.
 func (s *Store) DeliveriesOf(ctx context.Context, account, seq int64) (deliveries []Delivery, err error) {
-	err = s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
+	err = s.useDeliveries(ctx, webhookLanes(account), func(db *gorm.DB) error {
 		deliveries, err = s.carrying(db, account, stretch{seq - 1, seq})
 		return err
 	})

@@ -41,7 +41,7 @@ func (s *Store) Deliveries(ctx context.Context, q DeliveryQuery) (found []Delive
 	if q.Lanes != nil && len(q.Lanes) == 0 {
 		return nil, nil
 	}
-	err = s.useDeliveries(ctx, allLanes(q.Account), func(db *gorm.DB) error {
+	err = s.useDeliveries(ctx, webhookLanes(q.Account), func(db *gorm.DB) error {
 		if q.Label != "" || q.Sender != "" {
 			found, err = s.listLabelled(db, q)
 			return err

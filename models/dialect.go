@@ -73,14 +73,6 @@ func (d dialect) byPrimaryKey() string {
 	return ""
 }
 
-// deleteByPrimaryKey starts a DELETE from a table so small that MySQL would scan it, and wait for the locks of other rows.
-func (d dialect) deleteByPrimaryKey(table string) string {
-	if d.shared {
-		return "DELETE " + table + " FROM " + table + d.byPrimaryKey()
-	}
-	return "DELETE FROM " + table
-}
-
 // accumulate returns the end of an INSERT for the case that the row exists: the columns in sums are added to, and those in peaks keep the
 // greater value.
 func (d dialect) accumulate(key string, sums, peaks []string) string {

@@ -114,7 +114,7 @@ func (g *group) apply(t *txn) error {
 		return fmt.Errorf("read what a commit needs: %w", err)
 	}
 	keepRoutes()
-	if err := t.unbundle(); err != nil {
+	if err := t.unbundle(t.bundlesInTheWay(g)); err != nil {
 		return err
 	}
 	for i, j := range g.jobs {
@@ -137,12 +137,20 @@ func (t *txn) rowQueries(g *group) []sqlbatch.Query {
 		if len(j.deliveries) > 0 {
 			queries = append(queries, t.deliveryQuery(j.account, j.deliveries))
 		}
-		if (len(j.deliveries) > 0 || j.queue) && !t.bundlesAsked[j.lane] {
-			t.bundlesAsked[j.lane] = true
-			queries = append(queries, t.bundleQuery(onlyLane(j.lane)))
-		}
 	}
 	return queries
+}
+
+// bundlesInTheWay returns the bundles of the lanes whose stored deliveries a job looks at.
+func (t *txn) bundlesInTheWay(g *group) map[LaneID][]byte {
+	bundles := map[LaneID][]byte{}
+	for _, j := range g.jobs {
+		lane := t.lanes[j.lane]
+		if lane != nil && lane.bundle != "" && (len(j.deliveries) > 0 || j.queue) {
+			bundles[lane.ID] = []byte(lane.bundle)
+		}
+	}
+	return bundles
 }
 
 func (g *group) lanes() (lanes []LaneID) {

@@ -56,6 +56,8 @@ type Lane struct {
 	// Cursor is the position of the log up to which the webhook's events are in deliveries, or skipped.
 	Cursor int64 `gorm:"column:cursor_seq"`
 	Health
+	// bundle lists the deliveries that are formed and have no row yet. See bundles.go.
+	bundle string
 }
 
 // Health is how a lane's receiver has been answering.
@@ -73,18 +75,30 @@ type Health struct {
 	Learnt string
 }
 
-const laneColumns = "id, revision, epoch, cursor_seq, last_success_at, failing_since, held_until, outage, alerted, last_error, repairs, learnt"
+const laneColumns = "id, revision, epoch, cursor_seq, last_success_at, failing_since, held_until, outage, alerted, last_error, repairs, learnt, bundle"
 
 func (l *Lane) values() []any {
+	// The driver stores a nil slice as NULL.
+	var bundle []byte
+	if l.bundle != "" {
+		bundle = []byte(l.bundle)
+	}
 	return []any{
 		int64(l.ID), l.Revision, l.Epoch, l.Cursor,
-		int64(l.LastSuccessAt), int64(l.FailingSince), int64(l.HeldUntil), l.Outage, l.Alerted, l.LastError, l.Repairs, l.Learnt,
+		int64(l.LastSuccessAt), int64(l.FailingSince), int64(l.HeldUntil), l.Outage, l.Alerted, l.LastError, l.Repairs, l.Learnt, bundle,
 	}
 }
 
 func (l *Lane) scan(rows *sql.Rows) error {
-	return rows.Scan((*int64)(&l.ID), &l.Revision, &l.Epoch, &l.Cursor,
-		(*int64)(&l.LastSuccessAt), (*int64)(&l.FailingSince), (*int64)(&l.HeldUntil), &l.Outage, &l.Alerted, &l.LastError, &l.Repairs, &l.Learnt)
+	var bundle sql.RawBytes
+	err := rows.Scan((*int64)(&l.ID), &l.Revision, &l.Epoch, &l.Cursor,
+		(*int64)(&l.LastSuccessAt), (*int64)(&l.FailingSince), (*int64)(&l.HeldUntil), &l.Outage, &l.Alerted, &l.LastError, &l.Repairs, &l.Learnt, &bundle)
+	l.bundle = string(bundle)
+	return err
+}
+
+func damagedLane(id LaneID, cause error) error {
+	return fmt.Errorf("%w: the lane %d: %w", ErrDamaged, id, cause)
 }
 
 // readLanes brings lanes into the transaction, which writes back those that it changes.
@@ -97,7 +111,7 @@ func (t *txn) laneQuery(ids []LaneID) sqlbatch.Query {
 		Row: func(rows *sql.Rows) error {
 			var lane Lane
 			if err := lane.scan(rows); err != nil {
-				return fmt.Errorf("%w: the lane %d: %w", ErrDamaged, lane.ID, err)
+				return damagedLane(lane.ID, err)
 			}
 			t.addStoredLane(lane)
 			return nil

@@ -60,6 +60,10 @@ func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string,
 			state.Lane = Lane{ID: state.ID}
 			state.Damage = "its row in the table lanes cannot be read"
 		}
+		if state.bundle != "" {
+			state.DueAt = Untried
+			state.bundle = ""
+		}
 		ids = append(ids, state.ID)
 		byID[state.ID] = state
 		return nil
@@ -84,7 +88,7 @@ func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string,
 	return states, nil
 }
 
-// addDueTimes sets each state's DueAt. Its query lists the lanes one by one, since for a range of them MySQL would read their finished
+// addDueTimes lowers each state's DueAt to that of its rows. Its query lists the lanes one by one, since for a range of them MySQL would read their finished
 // deliveries too.
 func (s *Store) addDueTimes(db *gorm.DB, states map[LaneID]*LaneState) error {
 	for lanes := range slices.Chunk(slices.Sorted(maps.Keys(states)), sqlbatch.MaxElements) {
@@ -92,8 +96,7 @@ func (s *Store) addDueTimes(db *gorm.DB, states map[LaneID]*LaneState) error {
 		if len(lanes) == 1 {
 			query = s.queueOf(db, lanes...).Select("lane_id, due_at").Order("due_at").Limit(1)
 		}
-		bundled := db.Table("bundles").Select("lane_id, ?", Untried).Where("lane_id IN ?", lanes)
-		err := scan(union(db, []*gorm.DB{query, bundled}), func(rows *sql.Rows) error {
+		err := scan(query, func(rows *sql.Rows) error {
 			var id LaneID
 			var at Millis
 			err := rows.Scan(&id, &at)
@@ -137,7 +140,8 @@ func (s *Store) addWebhooks(db *gorm.DB, states map[LaneID]*LaneState, narrow fu
 
 // WebhookStates returns the lanes of an account's webhooks, oldest first.
 func (s *Store) WebhookStates(ctx context.Context, account int64) ([]LaneState, error) {
-	return s.LaneStates(ctx, FirstLane(account), FirstLane(account)+directBit-1)
+	lanes := webhookLanes(account)
+	return s.LaneStates(ctx, lanes.first, lanes.last)
 }
 
 // RevisedLanes returns the ID and Revision of an account's lanes that changed after a Log.Revision.

@@ -24,7 +24,7 @@ func (s *Store) PossibleOwners(ctx context.Context, id ID) ([]int64, error) {
 			inEachAccount("deliveries"),
 			inEachAccount("alerts"),
 			// A delivery in a bundle has no row yet.
-			db.Table("bundles").Select(accountOfLane+" AS account_id").Where("id <= ?", id),
+			db.Table("lanes").Select("id >> 32 AS account_id").Where("INSTR(bundle, ?) > 0", id),
 		}).Scan(&owners).Error
 	})
 	owners = append(owners, int64(binary.BigEndian.Uint32(id[6:])))

@@ -2,7 +2,6 @@ package models
 
 import (
 	"context"
-	"database/sql"
 
 	"gorm.io/gorm"
 )
@@ -75,42 +74,4 @@ func (s *Store) queueQuery(db *gorm.DB, q QueueQuery) (*gorm.DB, error) {
 		}
 		return query.Where("id > ?", q.After).Order("id"), err
 	}
-}
-
-// OpenCounts is how many deliveries of a lane have not arrived and are not cancelled.
-type OpenCounts struct{ Pending, Failed int64 }
-
-// OpenCounts counts the pending and the failed deliveries of some webhooks of one account. Failed tests are left out.
-func (s *Store) OpenCounts(ctx context.Context, account int64, lanes []LaneState) (map[LaneID]OpenCounts, error) {
-	counts := map[LaneID]OpenCounts{}
-	var all []LaneID
-	for _, lane := range lanes {
-		all = append(all, lane.ID)
-	}
-	if len(all) == 0 {
-		return counts, nil
-	}
-	return counts, s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
-		clear(counts)
-		pending := s.queueOf(db, all...).Select("lane_id, COUNT(*) AS pending, 0 AS failed").Group("lane_id")
-		failed := s.inState(db, account, Failed).Where("lane_id IN ? AND reach > 0", all).Select("lane_id, 0 AS pending, COUNT(*) AS failed").Group("lane_id")
-		return scan(union(db, []*gorm.DB{pending, failed}), func(rows *sql.Rows) error {
-			var lane LaneID
-			var part OpenCounts
-			err := rows.Scan(&lane, &part.Pending, &part.Failed)
-			counts[lane] = OpenCounts{Pending: counts[lane].Pending + part.Pending, Failed: counts[lane].Failed + part.Failed}
-			return err
-		})
-	})
-}
-
-func countsByLane(query *gorm.DB) (map[LaneID]int64, error) {
-	counts := map[LaneID]int64{}
-	return counts, scan(query.Select("lane_id, COUNT(*)").Group("lane_id"), func(rows *sql.Rows) error {
-		var lane LaneID
-		var count int64
-		err := rows.Scan(&lane, &count)
-		counts[lane] = count
-		return err
-	})
 }

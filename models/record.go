@@ -40,7 +40,7 @@ func (s *Store) recording(p *Progress) *job {
 		apply: func(t *txn, log *Log) error { return t.record(log, p) },
 	}
 	// An alert alone is stored even if the lane's row is damaged.
-	if p.Succeeded || p.needsLane() {
+	if p.Succeeded || len(p.Results) > 0 || p.needsLane() {
 		j.lane = p.Lane
 	}
 	return j
@@ -112,7 +112,9 @@ func succeededLaterRows(d dialect) sqlbatch.Statement {
 // recordSuccesses stores the successful results. It need not read their rows, since a success is stored whatever else has happened to its
 // delivery.
 func (t *txn) recordSuccesses(log *Log, p *Progress) error {
-	t.closeBundles(p.Lane, p.Results)
+	if lane := t.lanes[p.Lane]; lane != nil {
+		lane.takeFromBundle(p.Results)
+	}
 	for i := range p.Results {
 		d, a := &p.Results[i].Delivery, p.Results[i].logged(log)
 		switch {
@@ -175,8 +177,7 @@ func (t *txn) form(log *Log, lane *Lane, f *Formed) (bool, error) {
 	default:
 		lane.Cursor = f.To
 	}
-	t.addFormed(lane.ID, f.Deliveries)
-	return true, nil
+	return true, lane.addToBundle(f.Deliveries)
 }
 
 // moveReplay moves a replay's cursor if that is where the caller saw it, and removes one that reaches its end.

@@ -149,11 +149,5 @@ func (s *Store) purgeAccount(ctx context.Context, account int64) error {
 			return fmt.Errorf("remove a deleted account's %s: %w", table, err)
 		}
 	}
-	return use(ctx, s.write, func(db *gorm.DB) error {
-		// Only a damaged bundle is left by now.
-		if err := db.Exec("DELETE FROM bundles WHERE lane_id > ? AND lane_id < ?", FirstLane(account), FirstLane(account+1)).Error; err != nil {
-			return err
-		}
-		return db.Exec("DELETE FROM logs WHERE account_id = ?", account).Error
-	})
+	return use(ctx, s.write, func(db *gorm.DB) error { return db.Exec("DELETE FROM logs WHERE account_id = ?", account).Error })
 }

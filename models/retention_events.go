@@ -130,7 +130,7 @@ func (b block) wantedBy(cursors []Cursor) bool {
 // unnamed returns those of the events, sorted by position, that no delivery names.
 func (s *Store) unnamed(ctx context.Context, account int64, events []Event) ([]Event, error) {
 	named := map[int64]bool{}
-	err := s.useDeliveries(ctx, allLanes(account), func(db *gorm.DB) error {
+	err := s.useDeliveries(ctx, webhookLanes(account), func(db *gorm.DB) error {
 		deliveries, err := s.carrying(db, account, stretch{events[0].Seq - 1, events[len(events)-1].Seq})
 		for _, d := range deliveries {
 			for _, seq := range d.Seqs {

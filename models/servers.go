@@ -71,9 +71,8 @@ func (s *Store) AcceptServer() {
 	s.servers.mu.Lock()
 	defer s.servers.mu.Unlock()
 	if s.servers.newcomer != "" {
-		// No guard checks these two caches, so they are cleared here. The new server may use the same Log.Routing for other filters.
+		// No guard checks this cache, so it is cleared here. The new server may use the same Log.Routing for other filters.
 		s.writer.routes.byAccount.Clear()
-		s.writer.bundles.byLane.Clear()
 		s.servers.use(s.servers.newcomer)
 	}
 }

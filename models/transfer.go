@@ -37,7 +37,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, by Actor, progress fu
 	}
 	for _, table := range []string{
 		"settings", "event_types", "api_keys", "holders", "spent_tokens", "secrets", "sources", "logs", "events", "tallies", "horizons", "erasures", "receipts",
-		"lanes", "webhooks", "replays", "skips", "bundles", "deliveries", "attempts", "payloads", "alerts", "stats", "audit", "accounts",
+		"lanes", "webhooks", "replays", "skips", "deliveries", "attempts", "payloads", "alerts", "stats", "audit", "accounts",
 	} {
 		step := ctx
 		if table == "accounts" {

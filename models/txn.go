@@ -40,22 +40,17 @@ type txn struct {
 	storedLanes map[LaneID]Lane
 	// concerned has the deliveries that jobs have asked for, with nil for one that is not stored.
 	concerned map[deliveryKey]*Delivery
-	// bundles has the open bundles of the lanes for which the transaction has changed them.
-	bundles map[LaneID][]openBundle
-	// bundlesAsked has the lanes whose bundles a group has read.
-	bundlesAsked map[LaneID]bool
-	// readBundles wait for unbundle, which notes in damage those that it cannot read.
-	readBundles []storedBundle
-	damage      map[LaneID]error
-	chunks      map[int64][]chunk
-	usedKeys    map[keyName]usedKey
-	tallies     map[tallyKey]*tally
-	rows        newRows
+	// damage says what is wrong with the bundles that unbundle could not read.
+	damage   map[LaneID]error
+	chunks   map[int64][]chunk
+	usedKeys map[keyName]usedKey
+	tallies  map[tallyKey]*tally
+	rows     newRows
 }
 
 // newRows are the rows that a transaction will write at its end.
 type newRows struct {
-	usedKeys, bundles, closedBundles, deliveries, changed, succeeded, succeededLater, payloads, attempts sqlbatch.Statement
+	usedKeys, deliveries, changed, succeeded, succeededLater, payloads, attempts sqlbatch.Statement
 }
 
 // update runs one change to an account in a transaction of its own, with its entry in the audit trail.
@@ -76,14 +71,15 @@ func (s *Store) update(ctx context.Context, account int64, change func(*txn, *Lo
 // the outcome is unknown.
 func (s *Store) transact(ctx context.Context, accounts []int64, work func(*txn) error) error {
 	t, err := s.runTxn(ctx, s.write, func(t *txn) error {
-		var bundles []sqlbatch.Query
+		bundles := map[LaneID][]byte{}
+		var queries []sqlbatch.Query
 		for _, account := range accounts {
-			bundles = append(bundles, t.bundleQuery(allLanes(account)))
+			queries = append(queries, bundleQuery(account, bundles))
 		}
-		if err := t.lock(accounts, bundles...); err != nil {
+		if err := t.lock(accounts, queries...); err != nil {
 			return err
 		}
-		if err := t.unbundle(); err != nil {
+		if err := t.unbundle(bundles); err != nil {
 			return err
 		}
 		return work(t)
@@ -136,11 +132,9 @@ func (s *Store) begin(ctx context.Context, pool *gorm.DB) (*txn, error) {
 	return &txn{
 		store: s, tx: tx, db: db,
 		changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{}, storedLanes: map[LaneID]Lane{},
-		concerned: map[deliveryKey]*Delivery{}, bundles: map[LaneID][]openBundle{}, bundlesAsked: map[LaneID]bool{}, damage: map[LaneID]error{},
+		concerned: map[deliveryKey]*Delivery{}, damage: map[LaneID]error{},
 		chunks: map[int64][]chunk{}, usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
 		rows: newRows{
-			bundles:        sqlbatch.Into("INSERT", "bundles", bundleColumns),
-			closedBundles:  closedBundleRows(s.dialect),
 			changed:        changedRows(s.dialect),
 			succeeded:      succeededRows(s.dialect),
 			succeededLater: succeededLaterRows(s.dialect),
@@ -160,7 +154,7 @@ func (t *txn) run(work func(*txn) error) error {
 	r := &t.rows
 	err := t.tx.Write(
 		t.eventRows(), t.tallyRows(), &r.usedKeys,
-		&r.bundles, &r.closedBundles, &r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts,
+		&r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts,
 		t.laneRows(), t.logRows(),
 	)
 	if err != nil {
@@ -234,9 +228,8 @@ func (t *txn) laneRows() *sqlbatch.Statement {
 	return &rows
 }
 
-// committed passes a successful commit on to the open bundles, the checkpointer and the Store's observer.
+// committed passes a successful commit on to the checkpointer and the Store's observer.
 func (t *txn) committed() {
-	t.store.writer.bundles.keep(t)
 	if t.store.checkpointer != nil {
 		t.store.checkpointer.wake()
 	}

@@ -50,7 +50,6 @@ type writer struct {
 	store    *Store
 	memory   memory
 	routes   routes
-	bundles  openBundles
 	crowding crowding
 	workers  sync.WaitGroup
 

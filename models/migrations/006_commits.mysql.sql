@@ -1,5 +1,6 @@
 -- A log's stamp tells a node whether what it remembers of the account still holds.
--- The column is added only if it is missing, so this can run again after a crash.
+-- A lane's bundle lists its deliveries that have no row yet.
+-- Each column is added only if it is missing, so this can run again after a crash.
 
 -- +goose NO TRANSACTION
 -- +goose Up
@@ -10,11 +11,13 @@ SET @statement = IF(
 );
 PREPARE add_column FROM @statement;
 EXECUTE add_column;
-DEALLOCATE PREPARE add_column;
 
-CREATE TABLE IF NOT EXISTS bundles (
-  id         BINARY(16) NOT NULL PRIMARY KEY,
-  lane_id    BIGINT NOT NULL,
-  deliveries MEDIUMBLOB NOT NULL,
-  INDEX bundles_by_lane (lane_id)
-) ENGINE=InnoDB;
+SET @statement = IF(
+  EXISTS (SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 'lanes' AND column_name = 'bundle'),
+  'DO 0',
+  'ALTER TABLE lanes ADD COLUMN bundle MEDIUMBLOB'
+);
+PREPARE add_column FROM @statement;
+EXECUTE add_column;
+
+DEALLOCATE PREPARE add_column;

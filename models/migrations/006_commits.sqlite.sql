@@ -2,10 +2,4 @@
 
 -- +goose Up
 ALTER TABLE logs ADD COLUMN stamp INTEGER NOT NULL DEFAULT 0;
-
-CREATE TABLE bundles (
-  id         BLOB NOT NULL PRIMARY KEY,
-  lane_id    INTEGER NOT NULL,
-  deliveries BLOB NOT NULL
-) WITHOUT ROWID;
-CREATE INDEX bundles_by_lane ON bundles (lane_id);
+ALTER TABLE lanes ADD COLUMN bundle BLOB;

@@ -116,7 +116,7 @@ func requestCost(d *models.Delivery) int {
 
 // answered handles the end of a request. It decides what the answer means for the delivery, and then updates what the lane knows of the
 // receiver.
-func (l *Lane) answered(r *Request, a *Answer) {
+func (l *Lane) answered(r *Request, a *Answer, linger time.Duration) {
 	r.inFlight = false
 	l.hands.inFlight--
 	l.share.Give(r.grant)
@@ -135,7 +135,7 @@ func (l *Lane) answered(r *Request, a *Answer) {
 	if !a.accepted() {
 		v.Delivery.LastFailure = l.health.fail(l.now.Wall, a)
 	}
-	w := l.journal.soon(l.now.Steady)
+	w := l.journal.soon(l.now.Steady + linger)
 	if w.Results == nil {
 		// The last write's size is a good guess, and saves copying the results each time they outgrow their slice.
 		w.Results = make([]models.Result, 0, l.journal.lastResults)

@@ -51,6 +51,8 @@ type Committed struct{ Err error }
 type Answered struct {
 	Request *Request
 	Answer  Answer
+	// Linger is how much longer than usual a success may wait to be stored with the lane's next write.
+	Linger time.Duration
 }
 
 func (Tick) input()      {}

@@ -148,7 +148,7 @@ func (l *Lane) takeIn(input Input) {
 	case Committed:
 		l.committed(input.Err)
 	case Answered:
-		l.answered(input.Request, &input.Answer)
+		l.answered(input.Request, &input.Answer, input.Linger)
 	case Tick:
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 )
 
+var errBundle = errors.New("its list of new deliveries cannot be read")
+
 // Bundled is one of the deliveries that are stored together until each has a row of its own.
 type Bundled struct {
 	ID   [16]byte
@@ -26,18 +28,40 @@ func ReadBundle(stored []byte) ([]Bundled, error) {
 	var all []Bundled
 	list := reader{rest: stored}
 	for len(list.rest) > 0 {
-		var b Bundled
-		copy(b.ID[:], list.bytes(int64(len(b.ID))))
-		b.Size = int(list.number())
-		var position int64
-		for left := list.number(); left > 0 && !list.damaged; left-- {
-			position += list.number()
-			b.Positions = append(b.Positions, position)
-		}
-		all = append(all, b)
+		all = append(all, list.bundled(nil))
 	}
-	if list.damaged || len(all) == 0 {
-		return nil, errors.New("its list of deliveries cannot be read")
+	if list.damaged {
+		return nil, errBundle
 	}
 	return all, nil
+}
+
+// BundleWithout returns a bundle without the deliveries that have these ids. An error means that it is damaged.
+func BundleWithout(stored []byte, ids map[[16]byte]bool) ([]byte, error) {
+	var kept []byte
+	var b Bundled
+	list := reader{rest: stored}
+	for len(list.rest) > 0 {
+		b = list.bundled(b.Positions[:0])
+		if !ids[b.ID] {
+			kept = AppendBundled(kept, b)
+		}
+	}
+	if list.damaged {
+		return nil, errBundle
+	}
+	return kept, nil
+}
+
+// bundled reads one delivery, and appends its positions to the given slice.
+func (r *reader) bundled(positions []int64) (b Bundled) {
+	copy(b.ID[:], r.bytes(int64(len(b.ID))))
+	b.Size = int(r.number())
+	var position int64
+	for left := r.number(); left > 0 && !r.damaged; left-- {
+		position += r.number()
+		positions = append(positions, position)
+	}
+	b.Positions = positions
+	return b
 }
