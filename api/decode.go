@@ -68,7 +68,7 @@ func DecodeForeign[T any](body []byte, v *T) (ignored []string, err error) {
 }
 
 func decode[T any](body []byte, v *T, opts json.Options) (unknown []string, err error) {
-	text, err := toText(body)
+	text, err := toText(nil, body)
 	if err != nil {
 		return nil, err
 	}

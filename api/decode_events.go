@@ -1,9 +1,11 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,9 +16,14 @@ import (
 // ErrTooManyEvents is the error for an array longer than MaxPublishEvents.
 var ErrTooManyEvents = fmt.Errorf("a publish call takes at most %d events: split the array", MaxPublishEvents)
 
+// textBuffers have room for the usual body of a publish call. The events get copies of what they keep.
+var textBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, 256<<10)) }}
+
 // DecodeEvents reads the body of a publish call: one event, or an array of them.
 func DecodeEvents(body []byte) (events []NewEvent, isArray bool, err error) {
-	text, err := toText(body)
+	buffer, _ := textBuffers.Get().(*[]byte)
+	defer textBuffers.Put(buffer)
+	text, err := toText(*buffer, body)
 	if err != nil {
 		return nil, false, err
 	}
@@ -46,23 +53,35 @@ func (l *eventList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-// eventMembers has the name of each field of NewEvent, at the field's index.
-var eventMembers = Members[NewEvent]()
-
-// readEvent appends the next event. It reads the members one by one, because the
-// decoder can refuse repeated names only everywhere, and inside Data they must pass.
+// readEvent appends the next event.
 func (l *eventList) readEvent(dec *jsontext.Decoder) error {
 	*l = append(*l, NewEvent{})
-	event := &(*l)[len(*l)-1]
+	return (*l)[len(*l)-1].UnmarshalJSONFrom(dec)
+}
+
+// eventMembers has the name of each field of NewEvent, at the field's index.
+var (
+	eventMembers       = Members[NewEvent]()
+	foldedEventMembers = folded(eventMembers)
+)
+
+// errEmptyAccount refuses an Account that is given and empty. A variable that was
+// not set gives one, and the event would then go to the publisher's own account.
+var errEmptyAccount = errors.New("its Account is empty: name an account, or leave the member out")
+
+// UnmarshalJSONFrom reads an event, and refuses an Account that is given and empty. It reads the members one by one, because the decoder
+// can refuse repeated names only everywhere, and inside Data they must pass.
+func (e *NewEvent) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if dec.PeekKind() != '{' {
-		return json.UnmarshalDecode(dec, event)
+		type withoutMethods NewEvent
+		return json.UnmarshalDecode(dec, (*withoutMethods)(e))
 	}
-	fields := reflect.ValueOf(event).Elem()
+	fields := reflect.ValueOf(e).Elem()
 	var seen uint
 	return eachMember(dec, func(name string) error {
 		i := eventMember(name)
 		if i < 0 {
-			return wordedError{unknownMember(place(dec.StackPointer()), name, eventMembers)}
+			return skipUnknown(dec, name)
 		}
 		if seen&(1<<i) != 0 {
 			return wordedError{givenTwice(place(dec.StackPointer()))}
@@ -72,7 +91,7 @@ func (l *eventList) readEvent(dec *jsontext.Decoder) error {
 		if err := json.UnmarshalDecode(dec, fields.Field(i).Addr().Interface()); err != nil {
 			return err
 		}
-		if eventMembers[i] == FieldAccount && isText && event.Account == "" {
+		if eventMembers[i] == FieldAccount && isText && e.Account == "" {
 			return wordedError{fmt.Errorf("%s: %w", place(dec.StackPointer()), errEmptyAccount)}
 		}
 		return nil
@@ -87,7 +106,13 @@ func eventMember(name string) int {
 	return slices.Index(foldedEventMembers, spelling.Fold(name))
 }
 
-var foldedEventMembers = folded(eventMembers)
+// skipUnknown passes over the value of a member that an event does not have, unless the decoder's options refuse such members.
+func skipUnknown(dec *jsontext.Decoder, name string) error {
+	if refuses, _ := json.GetOption(dec.Options(), json.RejectUnknownMembers); refuses {
+		return wordedError{unknownMember(place(dec.StackPointer()), name, eventMembers)}
+	}
+	return dec.SkipValue()
+}
 
 // wordedError is an error whose text is ready for the caller and already names the place in the JSON, so explain passes it on unchanged.
 type wordedError struct{ error }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -46,9 +47,9 @@ func CheckText(text []byte) error {
 	return fmt.Errorf("it is not UTF-8 text: byte %d is 0x%X, as in Windows-1252 or Latin-1: convert it to UTF-8", valid, text[valid])
 }
 
-// toText returns a request's body as UTF-8. An empty body is {}.
-func toText(body []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+// toText returns a request's body as UTF-8, in buffer if that has room. An empty body is {}.
+func toText(buffer, body []byte) ([]byte, error) {
+	text, _, err := transform.Append(unicode.BOMOverride(transform.Nop), slices.Grow(buffer[:0], len(body)), body)
 	if err == nil {
 		err = CheckText(text)
 	}

@@ -132,7 +132,7 @@ func (a *Authenticator) Basic(ctx context.Context, c Credentials) (Principal, er
 	shown := strconv.Itoa(len(c.Username)) + ":" + strconv.Itoa(len(c.APIKey)) + ":" + c.Username + c.APIKey + c.Password
 	p, err := a.remembered(ctx, shown, func(ctx context.Context, earlier Principal) (Principal, error) {
 		// The key comes first, so that a stranger cannot make the node run the slow hash.
-		login, err := a.store.Login(ctx, c.Username, HashKey(c.APIKey))
+		login, err := a.findLogin(ctx, c, earlier.Key)
 		if err == nil && login.PasswordHash != earlier.passwords[0] {
 			err = a.checkPassword(ctx, c, login.PasswordHash)
 		}
@@ -146,6 +146,17 @@ func (a *Authenticator) Basic(ctx context.Context, c Credentials) (Principal, er
 		return Principal{}, &ExpiredError{p.keyExpiresAt.Time()}
 	}
 	return p, err
+}
+
+// findLogin returns the key that the credentials name. earlier is the id that it had at their last check, if there was one.
+func (a *Authenticator) findLogin(ctx context.Context, c Credentials, earlier models.ID) (models.Login, error) {
+	if earlier != (models.ID{}) {
+		// A key that is gone may have been made again, with the same value and a new id.
+		if login, err := a.store.LoginOf(ctx, earlier); !errors.Is(err, models.ErrNotFound) {
+			return login, err
+		}
+	}
+	return a.store.Login(ctx, c.Username, HashKey(c.APIKey))
 }
 
 func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash string) error {
@@ -169,7 +180,8 @@ func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash s
 // result, so that it can skip the slow hash while the password is unchanged.
 func (a *Authenticator) remembered(ctx context.Context, shown string, check func(context.Context, Principal) (Principal, error)) (Principal, error) {
 	sum, generation := sha256.Sum256([]byte(shown)), a.generation.Load()
-	earlier, found := a.accepted.Get(sum)
+	// Peek shares its lock with other readers. An entry in use stays recent, since each check adds it again.
+	earlier, found := a.accepted.Peek(sum)
 	if found && earlier.generation == generation && time.Since(earlier.at) < TrustFor {
 		return earlier.principal, nil
 	}

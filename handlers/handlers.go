@@ -100,7 +100,7 @@ func (h *handlers) serve(route Route) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		call := &call{Context: c, handlers: h, ctx: c.Request.Context()}
 		defer call.releaseBody()
-		c.Set(callerKey, &call.who)
+		defer call.noteCaller()
 		var err error
 		if !route.Public {
 			if call.who, err = call.authenticate(route); err == nil {

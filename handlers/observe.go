@@ -48,6 +48,14 @@ func (r requestIDs) of(request *http.Request) string {
 // callerKey is where a request's context has its *auth.Principal, which is empty until the credentials are accepted.
 const callerKey = "caller"
 
+// noteCaller leaves the caller for observe, unless the request is one of the many that are not logged.
+func (c *call) noteCaller() {
+	// Nothing is written yet after a panic.
+	if !c.Writer.Written() || c.Log.Enabled(c.ctx, levelOf(c.Context, c.FullPath(), c.Writer.Status())) {
+		c.Set(callerKey, &c.who)
+	}
+}
+
 // callerAttrs names the account that a request was for, and the holder of its key.
 func callerAttrs(c *gin.Context) []slog.Attr {
 	stored, _ := c.Get(callerKey)

@@ -24,35 +24,64 @@ type Appended struct {
 	Repeated int
 }
 
+// Addition is events for one account's log, and what became of them.
+type Addition struct {
+	Account int64
+	Events  []NewEvent
+
+	// Appended is valid if Err is nil.
+	Appended
+	Err error
+}
+
 // Append adds events to an account's log, all or none, and returns once they are on disk. It retains their Data, so the caller must not
 // change it.
 func (s *Store) Append(ctx context.Context, account int64, events []NewEvent) (Appended, error) {
-	var appended Appended
-	var packed []chunk
-	j := &job{account: account, needs: needs{route: true}, apply: func(t *txn, log *Log) (err error) {
-		appended, err = t.append(log, events, packed)
-		return err
-	}}
+	addition := Addition{Account: account, Events: events}
+	s.AppendAll(ctx, &addition)
+	return addition.Appended, addition.Err
+}
+
+// AppendAll is Append for several accounts. The additions share their commits, but each succeeds or fails by itself.
+func (s *Store) AppendAll(ctx context.Context, additions ...*Addition) {
+	jobs := make([]*job, len(additions))
+	// A job may outlast this call, so it must not write to its Addition.
+	appended := make([]Appended, len(additions))
+	for i, addition := range additions {
+		jobs[i] = appending(addition.Account, addition.Events, &appended[i])
+	}
+	for i, err := range s.writer.awaitAll(ctx, jobs) {
+		additions[i].Err = err
+		if err == nil {
+			additions[i].Appended = appended[i]
+		}
+	}
+}
+
+func appending(account int64, events []NewEvent, result *Appended) *job {
+	j := &job{account: account, needs: needs{route: true}}
 	for _, event := range events {
 		j.size += len(event.Data) + rowBytes
 		if event.Key != "" {
 			j.keys = append(j.keys, event.Key)
 		}
 	}
-	if j.size >= packAheadBytes {
-		packed = packAhead(events)
+	packed := packAhead(events, j.size)
+	j.apply = func(t *txn, log *Log) (err error) {
+		*result, err = t.append(log, events, packed)
+		return err
 	}
-	if err := s.writer.await(ctx, j); err != nil {
-		return Appended{}, err
-	}
-	return appended, nil
+	return j
 }
 
 // packAheadBytes is the size from which a call's events are compressed before the commit, into chunks that no other call shares.
 const packAheadBytes = 16 << 10
 
-// packAhead compresses a call's events on the caller's goroutine, which keeps that time out of the commit.
-func packAhead(events []NewEvent) (chunks []chunk) {
+// packAhead compresses a call's events on the caller's goroutine, which keeps that time out of the commit. It returns nil for a small call.
+func packAhead(events []NewEvent, size int) (chunks []chunk) {
+	if size < packAheadBytes {
+		return nil
+	}
 	for _, e := range events {
 		chunks = fill(chunks, Event{Size: len(e.Data), Data: e.Data})
 	}

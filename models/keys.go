@@ -54,9 +54,28 @@ func (s *Store) Login(ctx context.Context, username string, hash []byte) (Login,
 	})
 }
 
-// LoginOf returns the key with an id.
+// LoginOf returns the key with an id. Callers at the same time share one query, since thousands of accounts have their keys checked again
+// every few seconds.
 func (s *Store) LoginOf(ctx context.Context, key ID) (Login, error) {
-	return one[Login](ctx, s.reserve, func(db *gorm.DB) *gorm.DB { return logins(db).Where("api_keys.id = ?", key) })
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	login, found, err := s.logins.Get(key, func(keys []ID) (map[ID]Login, error) {
+		byID := make(map[ID]Login, len(keys))
+		for some := range slices.Chunk(keys, sqlbatch.MaxElements) {
+			rows, err := all[Login](ctx, s.reserve, func(db *gorm.DB) *gorm.DB { return logins(db).Where("api_keys.id IN ?", some) })
+			if err != nil {
+				return nil, err
+			}
+			for _, row := range rows {
+				byID[row.ID] = row
+			}
+		}
+		return byID, nil
+	})
+	if err == nil && !found {
+		return Login{}, ErrNotFound
+	}
+	return login, err
 }
 
 // NoteKeysUsed moves the LastUsedAt of some keys forward to a time.

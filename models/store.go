@@ -20,6 +20,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 
+	"github.com/waggle/waggle/internal/fresh"
 	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
@@ -79,6 +80,7 @@ type Store struct {
 	// wideSearch is held by the one search that reads with wideSearchWorkers.
 	wideSearch sync.Mutex
 
+	logins     fresh.Lookup[ID, Login]
 	statements sqlbatch.Prepared
 	writer     *writer
 	// checkpointer is nil on MySQL.

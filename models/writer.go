@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -102,18 +103,24 @@ func (w *writer) stop() {
 	w.workers.Wait()
 }
 
-// submit queues a job. If the job is refused, submit calls its done with the error.
-func (w *writer) submit(j *job) {
-	if err := w.enqueue(j); err != nil {
+// submit queues jobs, all before the next commit takes any. If one is refused, submit calls its done with the error.
+func (w *writer) submit(jobs ...*job) {
+	refusals := map[*job]error{}
+	w.mu.Lock()
+	for _, j := range jobs {
+		if err := w.enqueue(j); err != nil {
+			refusals[j] = err
+		}
+	}
+	w.mu.Unlock()
+	for j, err := range refusals {
 		j.done(err)
 	}
 }
 
-// enqueue adds a job to its account's queue. A full queue refuses only the jobs of callers, since the lanes' jobs are what shortens a
-// backlog.
+// enqueue adds a job to its account's queue, while w.mu is held. A full queue refuses only the jobs of callers, since the lanes' jobs are
+// what shortens a backlog.
 func (w *writer) enqueue(j *job) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	switch {
 	case w.closing:
 		return errClosed
@@ -134,21 +141,38 @@ func (w *writer) enqueue(j *job) error {
 }
 
 // await submits a job and waits until it is on disk.
-func (w *writer) await(ctx context.Context, j *job) error {
-	outcome := make(chan error, 1)
-	j.done = func(err error) { outcome <- err }
-	j.expires = time.Now().Add(patience)
-	w.submit(j)
+func (w *writer) await(ctx context.Context, j *job) error { return w.awaitAll(ctx, []*job{j})[0] }
+
+// outcome is how the job at an index has ended.
+type outcome struct {
+	index int
+	err   error
+}
+
+// awaitAll is await for several jobs, and returns the error of each. One that has not ended in time has ErrBehind.
+func (w *writer) awaitAll(ctx context.Context, jobs []*job) []error {
+	errs := make([]error, len(jobs))
+	outcomes := make(chan outcome, len(jobs))
+	expires := time.Now().Add(patience)
+	for i, j := range jobs {
+		errs[i] = ErrBehind
+		j.done = func(err error) { outcomes <- outcome{i, err} }
+		j.expires = expires
+	}
+	w.submit(jobs...)
 	timeout := time.NewTimer(patience)
 	defer timeout.Stop()
-	select {
-	case err := <-outcome:
-		return err
-	case <-timeout.C:
-		return ErrBehind
-	case <-ctx.Done():
-		return ctx.Err()
+	for range jobs {
+		select {
+		case ended := <-outcomes:
+			errs[ended.index] = ended.err
+		case <-timeout.C:
+			return errs
+		case <-ctx.Done():
+			return slices.Repeat([]error{ctx.Err()}, len(jobs))
+		}
 	}
+	return errs
 }
 
 // take returns the next group's jobs, and the accounts that its caller must release.

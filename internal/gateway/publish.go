@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/waggle/waggle/api"
@@ -88,36 +87,28 @@ func (call Publication) withoutKeys() refusedEvents {
 	return refused
 }
 
-// storeShares stores all shares at the same time, so that they go into the same commits.
+// storeShares stores the shares that their accounts' limits admit.
 func (g *Gateway) storeShares(ctx context.Context, call Publication, shares []*share) (api.Published, error) {
-	answers := make([]api.Published, len(shares))
-	failures := make([]error, len(shares))
-	var running sync.WaitGroup
-	for i, s := range shares {
-		failures[i] = g.admit(ctx, s.account.ID, len(s.events))
-		store := func() { answers[i], failures[i] = g.append(ctx, s.account.ID, s.events) }
-		switch {
-		case failures[i] != nil:
-		case i == len(shares)-1:
-			// Most calls have one share, and a goroutine for it would only cost time.
-			store()
-		default:
-			running.Go(store)
+	admitted := make([]*models.Addition, 0, len(shares))
+	for _, s := range shares {
+		s.Err = g.admit(ctx, s.Account, len(s.Events))
+		if s.Err == nil {
+			admitted = append(admitted, &s.Addition)
 		}
 	}
-	running.Wait()
+	g.append(ctx, admitted...)
 
 	published := api.Published{IDs: make([]string, len(call.Events))}
 	var refused refusedEvents
-	for i, s := range shares {
-		if failures[i] != nil {
-			refused = append(refused, s.explain(call, failures[i]))
+	for _, s := range shares {
+		if s.Err != nil {
+			refused = append(refused, s.explain(call))
 			continue
 		}
-		published.Queued += answers[i].Queued
-		published.Repeated += answers[i].Repeated
-		for j, id := range answers[i].IDs {
-			published.IDs[s.places[j]] = id
+		published.Queued += s.Queued
+		published.Repeated += s.Repeated
+		for i, id := range s.IDs {
+			published.IDs[s.places[i]] = id.String()
 		}
 	}
 	return published, refused.refusal(call)
@@ -172,23 +163,16 @@ func keyConflict(key string) error {
 }
 
 // append stores events that were admitted. Those that it does not store do not count against the account's limit.
-func (g *Gateway) append(ctx context.Context, account int64, events []models.NewEvent) (api.Published, error) {
-	if len(events) == 0 {
-		return api.Published{}, nil
+func (g *Gateway) append(ctx context.Context, additions ...*models.Addition) {
+	for _, addition := range additions {
+		for i, event := range addition.Events {
+			addition.Events[i].Plain = wire.IsPlain(event.Data)
+		}
 	}
-	for i := range events {
-		events[i].Plain = wire.IsPlain(events[i].Data)
+	g.store.AppendAll(ctx, additions...)
+	for _, addition := range additions {
+		stored := len(addition.IDs) - addition.Repeated
+		g.limits.Refund(addition.Account, len(addition.Events)-stored)
+		g.parts.Metrics.Published.Add(float64(stored))
 	}
-	appended, err := g.store.Append(ctx, account, events)
-	if err != nil {
-		g.limits.Refund(account, len(events))
-		return api.Published{}, err
-	}
-	g.limits.Refund(account, appended.Repeated)
-	g.parts.Metrics.Published.Add(float64(len(events) - appended.Repeated))
-	published := api.Published{IDs: make([]string, len(events)), Queued: appended.Queued, Repeated: appended.Repeated}
-	for i, id := range appended.IDs {
-		published.IDs[i] = id.String()
-	}
-	return published, nil
 }

@@ -76,19 +76,9 @@ func (i Inlet) take(ctx context.Context, header http.Header, readBody func() ([]
 	}
 
 	events, faults := i.eventsOf(id, notifications)
-	if err := i.gateway.admit(ctx, i.source.AccountID, len(events)); err != nil {
+	published, err := i.store(ctx, events)
+	if err != nil {
 		return api.Published{}, err
-	}
-	var published api.Published
-	// Each event has its own key, so a delivery that is repeated after a failure here stores only the rest.
-	for part := range slices.Chunk(events, api.MaxPublishEvents) {
-		stored, err := i.gateway.append(ctx, i.source.AccountID, part)
-		if err != nil {
-			return api.Published{}, err
-		}
-		published.IDs = append(published.IDs, stored.IDs...)
-		published.Queued += stored.Queued
-		published.Repeated += stored.Repeated
 	}
 	if len(faults) == 0 {
 		return published, nil
@@ -97,6 +87,31 @@ func (i Inlet) take(ctx context.Context, header http.Header, readBody func() ([]
 	// If the alert cannot be stored, the delivery fails, so that Billbee's next try raises it.
 	detail := fmt.Sprintf("%d of %d in the delivery %s, first %s", len(notifications)-len(events), len(notifications), id, faults[0])
 	return published, i.alert(ctx, api.AlertSourceDropped, detail)
+}
+
+// store stores a delivery's events in parts. Each has its own key, so a delivery that is repeated after a failure here stores only the rest.
+func (i Inlet) store(ctx context.Context, events []models.NewEvent) (api.Published, error) {
+	account := i.source.AccountID
+	if err := i.gateway.admit(ctx, account, len(events)); err != nil {
+		return api.Published{}, err
+	}
+	var published api.Published
+	untried := len(events)
+	for part := range slices.Chunk(events, api.MaxPublishEvents) {
+		addition := models.Addition{Account: account, Events: part}
+		i.gateway.append(ctx, &addition)
+		untried -= len(part)
+		if addition.Err != nil {
+			i.gateway.limits.Refund(account, untried)
+			return api.Published{}, addition.Err
+		}
+		for _, id := range addition.IDs {
+			published.IDs = append(published.IDs, id.String())
+		}
+		published.Queued += addition.Queued
+		published.Repeated += addition.Repeated
+	}
+	return published, nil
 }
 
 // checkID checks a delivery's id, and refuses a delivery that the source's own account sent. This catches loops that cannot be seen at

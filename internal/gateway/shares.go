@@ -15,26 +15,33 @@ import (
 
 // share is one account's part of a publish call.
 type share struct {
-	account models.Account
-	events  []models.NewEvent
+	models.Addition
+	accountName string
 	// places has the index in the call of each of the events.
 	places []int
 }
 
+// accountRef is what a publish call needs of an account.
+type accountRef struct {
+	id   int64
+	name string
+}
+
 // split sorts the events of a publish call into shares.
 type split struct {
-	caller auth.Principal
-	total  int
+	// own is the caller's account.
+	own    accountRef
+	scopes auth.Scopes
 	// named has the accounts that the events name and the caller may publish for, by their folded names.
 	named map[string]models.Account
 	// shares are in the order of their first events.
 	shares []*share
-	// byID is nil while all events are for the caller's own account.
+	// byID has the shares after the first, so that a call for one account needs no map.
 	byID map[int64]*share
 }
 
-func (g *Gateway) newSplit(ctx context.Context, p auth.Principal, events []api.NewEvent) (*split, error) {
-	s := &split{caller: p, total: len(events)}
+func (g *Gateway) newSplit(ctx context.Context, p auth.Principal, events []api.NewEvent) (split, error) {
+	s := split{own: accountRef{p.AccountID, p.Account}, scopes: p.Scopes}
 	var names []string
 	for _, event := range events {
 		if event.Account != "" && checkLine(event.Account) == nil {
@@ -44,54 +51,55 @@ func (g *Gateway) newSplit(ctx context.Context, p auth.Principal, events []api.N
 	if len(names) == 0 || !p.Scopes.Allow(auth.PublishAny) {
 		return s, nil
 	}
-	s.byID = map[int64]*share{}
+	s.byID = make(map[int64]*share, len(names))
 	var err error
 	s.named, err = g.accounts.find(ctx, names)
 	return s, err
 }
 
 // add puts the event at a place in the call into the share of the account that it names.
-func (s *split) add(place int, accountName string, event models.NewEvent) error {
-	account, err := s.accountFor(accountName)
+func (s *split) add(place int, name string, event models.NewEvent) error {
+	account, err := s.accountFor(name)
 	if err != nil {
 		return err
 	}
 	target := s.shareOf(account)
-	target.events = append(target.events, event)
+	target.Events = append(target.Events, event)
 	target.places = append(target.places, place)
 	return nil
 }
 
-func (s *split) shareOf(account models.Account) *share {
-	if s.byID == nil {
-		if len(s.shares) == 0 {
-			s.shares = []*share{{account: account, events: make([]models.NewEvent, 0, s.total), places: make([]int, 0, s.total)}}
-		}
+func (s *split) shareOf(account accountRef) *share {
+	if len(s.shares) > 0 && s.shares[0].Account == account.id {
 		return s.shares[0]
 	}
-	if s.byID[account.ID] == nil {
-		s.byID[account.ID] = &share{account: account}
-		s.shares = append(s.shares, s.byID[account.ID])
+	if known := s.byID[account.id]; known != nil {
+		return known
 	}
-	return s.byID[account.ID]
+	added := &share{Addition: models.Addition{Account: account.id}, accountName: account.name}
+	if len(s.shares) > 0 {
+		s.byID[account.id] = added
+	}
+	s.shares = append(s.shares, added)
+	return added
 }
 
-func (s *split) accountFor(name string) (models.Account, error) {
-	own := models.Account{ID: s.caller.AccountID, Name: s.caller.Account}
+func (s *split) accountFor(name string) (accountRef, error) {
+	own := s.own
 	if name == "" {
-		if !s.caller.Scopes.Allow(auth.Publish) {
+		if !s.scopes.Allow(auth.Publish) {
 			return own, invalid("Account: it is required with the scope publish-any, unless the call has the header %s", api.HeaderAccount)
 		}
 		return own, nil
 	}
 	folded := models.FoldName(name)
 	if account, found := s.named[folded]; found {
-		return account, nil
+		return accountRef{account.ID, account.Name}, nil
 	}
 	switch {
-	case s.caller.Scopes.Allow(auth.PublishAny):
+	case s.scopes.Allow(auth.PublishAny):
 		return own, unknownAccount(name)
-	case folded == models.FoldName(own.Name):
+	case folded == models.FoldName(own.name):
 		return own, nil
 	default:
 		return own, Refuse(Forbidden, "Account: publishing for another account needs the scope publish-any")
@@ -103,7 +111,8 @@ func unknownAccount(name string) *Error {
 }
 
 // explain says why the share was not stored, or may not have been.
-func (s *share) explain(call Publication, err error) RefusedEvent {
+func (s *share) explain(call Publication) RefusedEvent {
+	err := s.Err
 	if conflict, ok := errors.AsType[models.KeyConflictError](err); ok {
 		place := s.places[conflict.Index]
 		key := cmp.Or(call.Events[place].IdempotencyKey, call.IdempotencyKey)
@@ -112,7 +121,7 @@ func (s *share) explain(call Publication, err error) RefusedEvent {
 	first := s.places[0]
 	refusal := *Explain(err)
 	if errors.Is(err, models.ErrNotFound) && call.Events[first].Account != "" {
-		refusal = *unknownAccount(s.account.Name)
+		refusal = *unknownAccount(s.accountName)
 	}
 	refusal.Field = api.FieldAccount
 	return RefusedEvent{Index: first, Error: &refusal}

@@ -63,6 +63,9 @@ func (b *Buckets) Take(now time.Time, account int64, events int) *Excess {
 
 // Refund gives back what was taken for events that were not stored after all.
 func (b *Buckets) Refund(account int64, events int) {
+	if events == 0 {
+		return
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if limited := b.byAccount[account]; limited != nil {

@@ -69,7 +69,13 @@ func (s Statement) Ending(clause string) Statement {
 }
 
 // Add appends one row or key to the list.
-func (s *Statement) Add(values ...any) { s.values = append(s.values, values...) }
+func (s *Statement) Add(values ...any) {
+	if cap(s.values)-len(s.values) < len(values) {
+		// append alone would grow a long list by only a quarter each time.
+		s.values = slices.Grow(s.values, len(s.values)+len(values))
+	}
+	s.values = append(s.values, values...)
+}
 
 // Len returns the number of rows or keys in the list.
 func (s *Statement) Len() int {

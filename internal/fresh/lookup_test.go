@@ -1,0 +1,54 @@
+package fresh
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+)
+
+func TestThoseWhoAskDuringAReadShareTheNext(t *testing.T) {
+	const latecomers = 20
+	var lookup Lookup[int, int]
+	var callers sync.WaitGroup
+	var sizes []int
+	var ask func(int)
+	squaresOfOdd := func(keys []int) (map[int]int, error) {
+		sizes = append(sizes, len(keys))
+		if len(sizes) == 1 {
+			for key := range latecomers {
+				callers.Go(func() { ask(key) })
+			}
+			for lookup.waiting() < latecomers {
+				runtime.Gosched()
+			}
+		}
+		squares := map[int]int{}
+		for _, key := range keys {
+			if key%2 == 1 {
+				squares[key] = key * key
+			}
+		}
+		return squares, nil
+	}
+	ask = func(key int) {
+		square, found, err := lookup.Get(key, squaresOfOdd)
+		if err != nil || found != (key%2 == 1) || found && square != key*key {
+			t.Errorf("the key %d gave %d, %v and %v", key, square, found, err)
+		}
+	}
+	ask(3)
+	callers.Wait()
+	if !slices.Equal(sizes, []int{1, latecomers}) {
+		t.Errorf("the reads had %v keys", sizes)
+	}
+}
+
+func (l *Lookup[K, V]) waiting() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.next == nil {
+		return 0
+	}
+	return len(l.next.keys)
+}
