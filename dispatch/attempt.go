@@ -142,6 +142,7 @@ func (d *Dispatcher) send(ctx context.Context, to *target, c *contents) lane.Ans
 		return answer
 	}
 	request.URL = url
+	request.Memo = &to.urlMemo
 	request.Timeout = d.Timeout
 	c.Events = nil
 	c.Payload = nil

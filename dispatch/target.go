@@ -25,6 +25,7 @@ type target struct {
 	filters    filter.Set
 	// secrets has the webhook's current secret, and then its previous one.
 	secrets []string
+	urlMemo egress.URLMemo
 }
 
 // newTarget returns the target for a webhook, or for direct sends if w is nil.

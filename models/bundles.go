@@ -25,24 +25,45 @@ import (
 // isBundling is the condition for the lanes that have a bundle.
 const isBundling = "bundle IS NOT NULL"
 
+// bundle is a list in the format of chunk.AppendBundled. It is never changed, so a Lane can be copied and compared.
+type bundle struct{ list []byte }
+
+// newBundle returns nil for an empty list.
+func newBundle(list []byte) *bundle {
+	if len(list) == 0 {
+		return nil
+	}
+	return &bundle{list}
+}
+
+// bytes returns nil for no bundle, which the drivers store as NULL.
+func (b *bundle) bytes() []byte {
+	if b == nil {
+		return nil
+	}
+	return b.list
+}
+
 // addToBundle stores the deliveries that a lane has formed.
 func (l *Lane) addToBundle(deliveries []Delivery) error {
 	// The copy is checked, since what follows a damaged entry could not be read again.
-	bundle, err := chunkformat.BundleWithout([]byte(l.bundle), nil)
+	list, err := chunkformat.BundleWithout(l.bundle.bytes(), nil)
 	if err != nil {
 		return damagedLane(l.ID, err)
 	}
+	const usualEntryBytes = 24
+	list = slices.Grow(list, len(deliveries)*usualEntryBytes)
 	for i := range deliveries {
 		d := &deliveries[i]
-		bundle = chunkformat.AppendBundled(bundle, chunkformat.Bundled{ID: d.ID, Size: d.Size, Positions: d.Seqs})
+		list = chunkformat.AppendBundled(list, chunkformat.Bundled{ID: d.ID, Size: d.Size, Positions: d.Seqs})
 	}
-	l.bundle = string(bundle)
+	l.bundle = newBundle(list)
 	return nil
 }
 
 // takeFromBundle takes the deliveries that have succeeded out of the lane's bundle. It leaves a damaged one as it is.
 func (l *Lane) takeFromBundle(results []Result) {
-	if l.bundle == "" || len(results) == 0 {
+	if l.bundle == nil || len(results) == 0 {
 		return
 	}
 	succeeded := make(map[[16]byte]bool, len(results))
@@ -51,8 +72,8 @@ func (l *Lane) takeFromBundle(results []Result) {
 			succeeded[d.ID] = true
 		}
 	}
-	if rest, err := chunkformat.BundleWithout([]byte(l.bundle), succeeded); err == nil {
-		l.bundle = string(rest)
+	if rest, err := chunkformat.BundleWithout(l.bundle.bytes(), succeeded); err == nil {
+		l.bundle = newBundle(rest)
 	}
 }
 
@@ -73,9 +94,9 @@ func bundleQuery(account int64, into map[LaneID][]byte) sqlbatch.Query {
 		Statement: sqlbatch.ForKeys("SELECT id, bundle FROM lanes WHERE "+isBundling+" AND id >= ? AND id <= …", int64(lanes.first)),
 		Row: func(rows *sql.Rows) error {
 			var lane LaneID
-			var bundle []byte
-			err := rows.Scan(&lane, &bundle)
-			into[lane] = bundle
+			var list []byte
+			err := rows.Scan(&lane, &list)
+			into[lane] = list
 			return err
 		},
 	}
@@ -92,8 +113,8 @@ func (t *txn) unbundle(bundles map[LaneID][]byte) error {
 	d := t.store.dialect
 	rows := pendingRows().Ending(d.upsert("account_id, id", "size = size"))
 	emptied := sqlbatch.ForKeys("UPDATE lanes" + d.byPrimaryKey() + " SET bundle = NULL WHERE id IN (…)")
-	for id, bundle := range bundles {
-		list, err := chunkformat.ReadBundle(bundle)
+	for id, stored := range bundles {
+		list, err := chunkformat.ReadBundle(stored)
 		if err != nil {
 			t.damage[id] = damagedLane(id, err)
 			continue
@@ -104,7 +125,7 @@ func (t *txn) unbundle(bundles map[LaneID][]byte) error {
 			t.noteUnbundled(delivery)
 		}
 		if lane := t.lanes[id]; lane != nil {
-			lane.bundle = ""
+			lane.bundle = nil
 		} else {
 			emptied.Add(int64(id))
 		}

@@ -146,8 +146,8 @@ func (t *txn) bundlesInTheWay(g *group) map[LaneID][]byte {
 	bundles := map[LaneID][]byte{}
 	for _, j := range g.jobs {
 		lane := t.lanes[j.lane]
-		if lane != nil && lane.bundle != "" && (len(j.deliveries) > 0 || j.queue) {
-			bundles[lane.ID] = []byte(lane.bundle)
+		if lane != nil && lane.bundle != nil && (len(j.deliveries) > 0 || j.queue) {
+			bundles[lane.ID] = lane.bundle.bytes()
 		}
 	}
 	return bundles

@@ -56,8 +56,8 @@ type Lane struct {
 	// Cursor is the position of the log up to which the webhook's events are in deliveries, or skipped.
 	Cursor int64 `gorm:"column:cursor_seq"`
 	Health
-	// bundle lists the deliveries that are formed and have no row yet. See bundles.go.
-	bundle string
+	// bundle is nil unless some deliveries are formed and have no row yet.
+	bundle *bundle
 }
 
 // Health is how a lane's receiver has been answering.
@@ -78,22 +78,17 @@ type Health struct {
 const laneColumns = "id, revision, epoch, cursor_seq, last_success_at, failing_since, held_until, outage, alerted, last_error, repairs, learnt, bundle"
 
 func (l *Lane) values() []any {
-	// The driver stores a nil slice as NULL.
-	var bundle []byte
-	if l.bundle != "" {
-		bundle = []byte(l.bundle)
-	}
 	return []any{
 		int64(l.ID), l.Revision, l.Epoch, l.Cursor,
-		int64(l.LastSuccessAt), int64(l.FailingSince), int64(l.HeldUntil), l.Outage, l.Alerted, l.LastError, l.Repairs, l.Learnt, bundle,
+		int64(l.LastSuccessAt), int64(l.FailingSince), int64(l.HeldUntil), l.Outage, l.Alerted, l.LastError, l.Repairs, l.Learnt, l.bundle.bytes(),
 	}
 }
 
 func (l *Lane) scan(rows *sql.Rows) error {
-	var bundle sql.RawBytes
+	var list []byte
 	err := rows.Scan((*int64)(&l.ID), &l.Revision, &l.Epoch, &l.Cursor,
-		(*int64)(&l.LastSuccessAt), (*int64)(&l.FailingSince), (*int64)(&l.HeldUntil), &l.Outage, &l.Alerted, &l.LastError, &l.Repairs, &l.Learnt, &bundle)
-	l.bundle = string(bundle)
+		(*int64)(&l.LastSuccessAt), (*int64)(&l.FailingSince), (*int64)(&l.HeldUntil), &l.Outage, &l.Alerted, &l.LastError, &l.Repairs, &l.Learnt, &list)
+	l.bundle = newBundle(list)
 	return err
 }
 

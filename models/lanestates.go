@@ -60,9 +60,9 @@ func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string,
 			state.Lane = Lane{ID: state.ID}
 			state.Damage = "its row in the table lanes cannot be read"
 		}
-		if state.bundle != "" {
+		if state.bundle != nil {
 			state.DueAt = Untried
-			state.bundle = ""
+			state.bundle = nil
 		}
 		ids = append(ids, state.ID)
 		byID[state.ID] = state

@@ -72,10 +72,10 @@ func (s *Store) countOpen(ctx context.Context, selecting func(*gorm.DB) openRows
 		return scan(union(db, parts), func(rows *sql.Rows) error {
 			var lane LaneID
 			var part OpenCounts
-			var bundle sql.RawBytes
-			err := rows.Scan(&lane, &part.Pending, &part.Failed, &bundle)
+			var list sql.RawBytes
+			err := rows.Scan(&lane, &part.Pending, &part.Failed, &list)
 			// A damaged bundle counts as empty. Its lane reports the damage.
-			bundled, _ := chunkformat.ReadBundle(bundle)
+			bundled, _ := chunkformat.ReadBundle(list)
 			counts[lane] = OpenCounts{Pending: counts[lane].Pending + part.Pending + int64(len(bundled)), Failed: counts[lane].Failed + part.Failed}
 			return err
 		})

@@ -46,6 +46,8 @@ type Config struct {
 // Request is one call to a user's URL.
 type Request struct {
 	Method, URL string
+	// Memo, if it is set, spares parsing the same URL for each request.
+	Memo *URLMemo
 	// Headers are sent in this order and letter case, except that those which are not Sendable are left out. A User-Agent or an Accept
 	// replaces the default, and an Authorization replaces the credentials in the URL.
 	Headers []Header

@@ -46,7 +46,7 @@ func (c *call) prepare() (err error) {
 			return fmt.Errorf("the value of the header %.60s holds a control character", h.Name)
 		}
 	}
-	c.target, err = parseTarget(c.URL)
+	c.target, err = c.Memo.parse(c.URL)
 	return err
 }
 

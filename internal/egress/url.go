@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"golang.org/x/net/idna"
@@ -47,6 +48,29 @@ type target struct {
 	authority string
 	// resource is the path and the query, as the request line carries them.
 	resource string
+}
+
+// URLMemo remembers the URL that was taken apart last. Its zero value is ready, and it may be used concurrently.
+type URLMemo struct{ last atomic.Pointer[parsedURL] }
+
+type parsedURL struct {
+	raw string
+	target
+}
+
+// parse is parseTarget. A nil memo remembers nothing.
+func (m *URLMemo) parse(raw string) (target, error) {
+	if m == nil {
+		return parseTarget(raw)
+	}
+	if last := m.last.Load(); last != nil && last.raw == raw {
+		return last.target, nil
+	}
+	t, err := parseTarget(raw)
+	if err == nil {
+		m.last.Store(&parsedURL{raw, t})
+	}
+	return t, err
 }
 
 // ParseURL reads an absolute http or https URL. The error is fit to show to the user.

@@ -38,7 +38,7 @@ func ReadBundle(stored []byte) ([]Bundled, error) {
 
 // BundleWithout returns a bundle without the deliveries that have these ids. An error means that it is damaged.
 func BundleWithout(stored []byte, ids map[[16]byte]bool) ([]byte, error) {
-	var kept []byte
+	kept := make([]byte, 0, len(stored))
 	var b Bundled
 	list := reader{rest: stored}
 	for len(list.rest) > 0 {
