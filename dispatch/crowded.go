@@ -1,27 +1,77 @@
 package dispatch
 
-import "time"
+import (
+	"slices"
+	"sync"
+	"time"
+)
 
-// nearlyFull is the number of new events at which holdsBack stops waiting, since a larger batch would save little.
-const nearlyFull = 16
+const (
+	// nearlyFull is the number of new events at which holdsBack stops waiting, since a larger batch would save little.
+	nearlyFull = 16
+	// admitEvery is how often the waiting room lets out the lanes that have waited long enough.
+	admitEvery = 10 * time.Millisecond
+)
 
 // holdsBack reports whether the lane should not yet hear that its log has grown to head. While the
 // database is crowded, that lets a webhook's batch fill for the Store's CrowdedWindow.
 func (r *runner) holdsBack(head int64) bool {
 	to := r.target.Load()
 	mayFill := to.webhook != nil && to.format.Batches && head-r.seenHead < int64(min(nearlyFull, to.webhook.MaxBatchSize))
-	now := r.dispatcher.steady()
 	switch {
 	case !mayFill:
-	case r.heldUntil > now:
-		return true
-	case r.heldUntil == 0:
-		if window := r.dispatcher.CrowdedWindow(); window > 0 {
-			r.heldUntil = now + window
-			time.AfterFunc(window, func() { r.finish(nil) })
-			return true
-		}
+		r.holding = false
+	case r.holding:
+		r.holding = r.waiting.Load()
+	case r.dispatcher.CrowdedWindow() > 0:
+		r.holding = true
+		r.dispatcher.letWait(r)
 	}
-	r.heldUntil = 0
-	return false
+	return r.holding
+}
+
+// waitingRoom has the lanes whose batches are filling, in the order in which they came.
+type waitingRoom struct {
+	mu    sync.Mutex
+	lanes []waitingLane
+}
+
+type waitingLane struct {
+	runner *runner
+	since  time.Duration
+}
+
+// letWait has a lane woken once it has waited for the window. That is the window of the moment, so all go when the crowding ends.
+func (d *Dispatcher) letWait(r *runner) {
+	r.waiting.Store(true)
+	d.room.mu.Lock()
+	defer d.room.mu.Unlock()
+	d.room.lanes = append(d.room.lanes, waitingLane{r, d.steady()})
+	if len(d.room.lanes) == 1 {
+		time.AfterFunc(admitEvery, d.admitWaiting)
+	}
+}
+
+// admitWaiting wakes the lanes whose wait is over.
+func (d *Dispatcher) admitWaiting() {
+	for _, lane := range d.leaveRoom() {
+		lane.runner.waiting.Store(false)
+		lane.runner.wake()
+	}
+}
+
+// leaveRoom takes out the lanes whose wait is over, and has admitWaiting come again if others are left.
+func (d *Dispatcher) leaveRoom() []waitingLane {
+	cameBy := d.steady() - d.CrowdedWindow()
+	d.room.mu.Lock()
+	defer d.room.mu.Unlock()
+	lanes := d.room.lanes
+	firstToStay := slices.IndexFunc(lanes, func(lane waitingLane) bool { return lane.since > cameBy })
+	if firstToStay < 0 {
+		d.room.lanes = nil
+		return lanes
+	}
+	d.room.lanes = lanes[firstToStay:]
+	time.AfterFunc(admitEvery, d.admitWaiting)
+	return lanes[:firstToStay]
 }

@@ -30,9 +30,14 @@ func TestABatchFillsWhileTheDatabaseIsCrowded(t *testing.T) {
 		}
 
 		n.after(time.Second)
-		n.crowded.Store(0)
 		n.publish(20)
-		if got := taken(n.after(0)); !slices.Equal(got, upTo(20)) {
+		n.after(50 * time.Millisecond)
+		n.crowded.Store(0)
+		if got := taken(n.after(10 * time.Millisecond)); !slices.Equal(got, upTo(20)) {
+			n.Fatalf("an event went on waiting after the crowding had ended: %v", got)
+		}
+		n.publish(21)
+		if got := taken(n.after(0)); !slices.Equal(got, upTo(21)) {
 			n.Fatalf("an event had to wait after the crowding had ended: %v", got)
 		}
 	})

@@ -64,6 +64,7 @@ type Dispatcher struct {
 	payloads   payloads
 	readers    readers
 	stats      stats
+	room       waitingRoom
 
 	directTarget             *target
 	smallBodies, largeBodies sync.Pool
@@ -114,7 +115,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 	loops.Go(func() { d.watch(ctx) })
 	purging := retention.Service{Store: d.Store, Log: d.Log, Keep: d.Retention, Owns: d.membership.Owns}
 	loops.Go(func() { purging.Run(ctx) })
-	loops.Go(func() { d.every(ctx, 2*d.Poll, "store statistics", d.flushStats) })
+	loops.Go(func() { d.storeStats(ctx) })
 	d.membership.Run(ctx, shardLanes{d})
 	loops.Wait()
 

@@ -29,6 +29,8 @@ type runner struct {
 	// failingSince and damaged are as they were last read or written, for the gauges.
 	failingSince atomic.Int64
 	damaged      atomic.Bool
+	// waiting is set while the runner is in the dispatcher's waiting room.
+	waiting atomic.Bool
 	// stopping is set once the runner has been removed from its account's runners.
 	stopping atomic.Pointer[stopping]
 
@@ -46,8 +48,8 @@ type runner struct {
 	timer       *time.Timer
 	// timerAt is the steady time at which the timer fires or has fired.
 	timerAt time.Duration
-	// heldUntil, unless it is 0, is the steady time at which the lane hears of the events after seenHead.
-	heldUntil time.Duration
+	// holding is set while the lane does not hear of the events after seenHead.
+	holding bool
 }
 
 // stopping has the callbacks of a stopped lane: released for when another node may take it, and finished for when it has no work left. Each
@@ -194,7 +196,7 @@ func (r *runner) listen(listening bool, to *target) {
 	}
 	r.interest.Store(&to.filters)
 	// Events that were appended during the step did not wake the lane, since its interest was not set yet.
-	if r.account.log.Head() != r.seenHead && r.heldUntil == 0 {
+	if r.account.log.Head() != r.seenHead && !r.holding {
 		r.enqueue(nil)
 	}
 }

@@ -34,6 +34,31 @@ func (s *stats) addTo(key models.StatKey, more models.Stat) {
 	s.sums[key] = sum
 }
 
+// Statistics are written every two Polls. Each rowsPerPoll rows put that off by another Poll, up to maxStatsPolls.
+const (
+	rowsPerPoll   = 100
+	maxStatsPolls = 15
+)
+
+// storeStats writes the statistics until ctx ends. With thousands of busy accounts it does so less often, since each has rows of its own.
+func (d *Dispatcher) storeStats(ctx context.Context) {
+	polls := 0
+	d.every(ctx, d.Poll, "store statistics", func(ctx context.Context) error {
+		polls++
+		if polls < min(2+d.stats.rows()/rowsPerPoll, maxStatsPolls) {
+			return nil
+		}
+		polls = 0
+		return d.flushStats(ctx)
+	})
+}
+
+func (s *stats) rows() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.sums)
+}
+
 func (d *Dispatcher) flushStats(ctx context.Context) error {
 	d.stats.mu.Lock()
 	sums := d.stats.sums

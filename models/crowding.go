@@ -9,14 +9,16 @@ import (
 // the database can hardly keep up with that, it is crowded, and batches wait a little so that they carry more events. These constants say
 // when the database counts as crowded, and how long batches then wait.
 const (
-	// A commit shows crowding if it writes to at least crowdAccounts accounts and takes longer than quickCommit.
+	// A commit shows crowding if it has calls of at least crowdAccounts accounts and takes longer than quickCommit.
 	crowdAccounts = 16
 	quickCommit   = 10 * time.Millisecond
 	// Batches wait windowFactor times the average by which such commits have lately exceeded quickCommit, up to maxCrowdedWindow.
 	windowFactor     = 30
 	maxCrowdedWindow = 500 * time.Millisecond
 	// crowdingLasts is how long the last such commit counts.
-	crowdingLasts = 250 * time.Millisecond
+	crowdingLasts = 100 * time.Millisecond
+	// Commits start that excess apart, up to maxCommitGap. Each costs the database as much as dozens of rows.
+	maxCommitGap = 10 * time.Millisecond
 )
 
 // crowding follows how long commits of many accounts take.
@@ -33,7 +35,7 @@ func (c *crowding) note(now time.Time, accounts int, took time.Duration) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if now.Sub(c.seenAt) > crowdingLasts {
+	if now.Sub(c.seenAt) > time.Second {
 		c.excess = 0
 	}
 	excess := min(max(took-quickCommit, 0), maxCrowdedWindow/4)
@@ -41,14 +43,22 @@ func (c *crowding) note(now time.Time, accounts int, took time.Duration) {
 	c.seenAt = now
 }
 
-func (c *crowding) window(now time.Time) time.Duration {
+// recentExcess returns the moving average, or 0 once the crowding has ended.
+func (c *crowding) recentExcess(now time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if now.Sub(c.seenAt) > crowdingLasts {
 		return 0
 	}
-	return min(windowFactor*c.excess, maxCrowdedWindow)
+	return c.excess
 }
+
+func (c *crowding) window(now time.Time) time.Duration {
+	return min(windowFactor*c.recentExcess(now), maxCrowdedWindow)
+}
+
+// gap returns how long after the start of one commit the next should start.
+func (c *crowding) gap(now time.Time) time.Duration { return min(c.recentExcess(now), maxCommitGap) }
 
 // CrowdedWindow returns how long after its first event a batch should wait to fill, for the
 // database's sake. It is 0 unless events for many accounts come as fast as they can be stored.

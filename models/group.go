@@ -42,6 +42,18 @@ func newGroup(jobs []*job) *group {
 	return g
 }
 
+// accountsWithCallers counts the accounts for which a call waits. An account's jobs are neighbours in a group.
+func (g *group) accountsWithCallers() (count int) {
+	var last int64
+	for _, j := range g.jobs {
+		if j.hasCaller() && j.account != last {
+			last = j.account
+			count++
+		}
+	}
+	return count
+}
+
 // commit stores some jobs in one transaction, and answers them.
 func (w *writer) commit(jobs []*job) {
 	if len(jobs) == 0 {
@@ -61,7 +73,7 @@ func (w *writer) commit(jobs []*job) {
 		w.noteFailure(err)
 	}
 	took := time.Since(began)
-	w.crowding.note(time.Now(), len(g.accounts), took)
+	w.crowding.note(time.Now(), g.accountsWithCallers(), took)
 	wait := w.gather(g, took)
 	for i, j := range jobs {
 		if err != nil {

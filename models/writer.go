@@ -61,6 +61,8 @@ type writer struct {
 	// ready are those of them with no commit under way, in the order of their turns.
 	ready       []int64
 	queuedBytes int
+	// nextStart keeps the commits of a crowded database apart.
+	nextStart time.Time
 	// gatherings has the accounts whose last commit waits for its callers to come back.
 	gatherings map[int64]*gathering
 	closing    bool
@@ -180,10 +182,9 @@ func (w *writer) awaitAll(ctx context.Context, jobs []*job) []error {
 func (w *writer) take() (accounts []int64, jobs []*job) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.ready) == 0 && !w.closing {
-		w.wake.Wait()
-	}
+	w.waitForTurn()
 	now := time.Now()
+	w.nextStart = now.Add(w.crowding.gap(now))
 	size := 0
 	chatty := 0
 	for len(w.ready) > 0 && size < maxCommitBytes {
@@ -213,6 +214,23 @@ func (w *writer) take() (accounts []int64, jobs []*job) {
 		w.wake.Signal()
 	}
 	return accounts, jobs
+}
+
+// waitForTurn returns once an account is ready and the next commit may start, or the writer is stopped. w.mu is held.
+func (w *writer) waitForTurn() {
+	for !w.closing {
+		early := time.Until(w.nextStart)
+		switch {
+		case len(w.ready) == 0:
+			w.wake.Wait()
+		case early > 0:
+			w.mu.Unlock()
+			time.Sleep(early)
+			w.mu.Lock()
+		default:
+			return
+		}
+	}
 }
 
 // release lets the accounts' next jobs be taken. It wakes nobody, since its caller takes them.
