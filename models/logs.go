@@ -43,7 +43,12 @@ func (l *Log) scan(rows *sql.Rows) error {
 func (s *Store) Logs(ctx context.Context, since Millis) ([]Log, error) {
 	var logs []Log
 	err := use(ctx, s.pulse, func(db *gorm.DB) error {
-		return scan(db.Raw("SELECT "+logColumns+" FROM logs WHERE changed_at >= ?", since), func(rows *sql.Rows) error {
+		query := db.Table("logs").Select(logColumns).Where("changed_at >= ?", since)
+		if s.dialect.shared && since > 0 {
+			// The index is on whole seconds, so that most commits to a busy account leave it alone.
+			query = query.Where("changed_second >= ?", since/1000)
+		}
+		return scan(query, func(rows *sql.Rows) error {
 			logs = append(logs, Log{})
 			return logs[len(logs)-1].scan(rows)
 		})

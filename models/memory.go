@@ -110,19 +110,24 @@ func (t *txn) stamps() map[int64]int64 {
 	return stamps
 }
 
-// guard locks logs as lock does, and fails unless all of them still have their remembered stamps. Its first argument is the number of logs.
-// SQL outside a stored program cannot raise an error, so a missing match makes it overflow the greatest integer, ~0.
-const guard = "SELECT ~0 + (? - COUNT(*)) INTO @guard FROM logs FORCE INDEX (PRIMARY) WHERE (account_id, stamp) IN (…) FOR UPDATE"
+// guard locks logs as lock does, and fails unless all of them still have their remembered stamps. Its first argument is the exclusive or of
+// those stamps. They are random, so any change shows in it. SQL outside a stored program cannot raise an error, so a mismatch makes it
+// overflow the greatest integer, ~0.
+const guard = "SELECT ~0 + (BIT_XOR(stamp) <> ?) INTO @guard FROM logs FORCE INDEX (PRIMARY) WHERE account_id IN (…) FOR UPDATE"
 
 // assume takes the place of lock, with no round trip. It gives the transaction the logs
 // and lanes that are remembered, and begins it with a guard that fails if they have changed.
 func (t *txn) assume(accounts map[int64]*remembered, g *group) error {
 	for part := range slices.Chunk(g.accounts, sqlbatch.MaxElements) {
-		statement := sqlbatch.ForPairs(guard, len(part))
+		var stamps int64
 		for _, account := range part {
 			log := accounts[account].log
-			statement.Add(account, log.stamp)
+			stamps ^= log.stamp
 			t.changes[account] = &Change{Log: log}
+		}
+		statement := sqlbatch.ForKeys(guard, stamps)
+		for _, account := range part {
+			statement.Add(account)
 		}
 		if err := t.tx.Write(&statement); err != nil {
 			return err
