@@ -84,9 +84,10 @@ func (a *account) wake(events []models.Event, known bool) {
 			known = len(names) < maxNamesToMatch
 		}
 	}
+	head := a.log.Head()
 	for _, r := range a.runners {
 		filters := r.interest.Load()
-		if filters != nil && (!known || slices.ContainsFunc(names, filters.Match)) {
+		if filters != nil && head >= r.waitsFor.Load() && (!known || slices.ContainsFunc(names, filters.Match)) {
 			r.wake()
 		}
 	}

@@ -17,14 +17,19 @@ const (
 // database is crowded, that lets a webhook's batch fill for the Store's CrowdedWindow.
 func (r *runner) holdsBack(head int64) bool {
 	to := r.target.Load()
-	mayFill := to.webhook != nil && to.format.Batches && head-r.seenHead < int64(min(nearlyFull, to.webhook.MaxBatchSize))
+	fullAt := r.seenHead
+	if to.webhook != nil && to.format.Batches {
+		fullAt += int64(min(nearlyFull, to.webhook.MaxBatchSize))
+	}
 	switch {
-	case !mayFill:
+	case head >= fullAt:
 		r.holding = false
+		r.waitsFor.Store(0)
 	case r.holding:
-		r.holding = r.waiting.Load()
+		r.holding = r.waitsFor.Load() != 0
 	case r.dispatcher.CrowdedWindow() > 0:
 		r.holding = true
+		r.waitsFor.Store(fullAt)
 		r.dispatcher.letWait(r)
 	}
 	return r.holding
@@ -43,7 +48,6 @@ type waitingLane struct {
 
 // letWait has a lane woken once it has waited for the window. That is the window of the moment, so all go when the crowding ends.
 func (d *Dispatcher) letWait(r *runner) {
-	r.waiting.Store(true)
 	d.room.mu.Lock()
 	defer d.room.mu.Unlock()
 	d.room.lanes = append(d.room.lanes, waitingLane{r, d.steady()})
@@ -55,7 +59,7 @@ func (d *Dispatcher) letWait(r *runner) {
 // admitWaiting wakes the lanes whose wait is over.
 func (d *Dispatcher) admitWaiting() {
 	for _, lane := range d.leaveRoom() {
-		lane.runner.waiting.Store(false)
+		lane.runner.waitsFor.Store(0)
 		lane.runner.wake()
 	}
 }

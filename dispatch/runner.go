@@ -29,8 +29,8 @@ type runner struct {
 	// failingSince and damaged are as they were last read or written, for the gauges.
 	failingSince atomic.Int64
 	damaged      atomic.Bool
-	// waiting is set while the runner is in the dispatcher's waiting room.
-	waiting atomic.Bool
+	// waitsFor is the head at which the runner's batch is full while it is in the waiting room, and else 0.
+	waitsFor atomic.Int64
 	// stopping is set once the runner has been removed from its account's runners.
 	stopping atomic.Pointer[stopping]
 

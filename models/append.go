@@ -122,7 +122,7 @@ func (t *txn) append(log *Log, events []NewEvent, packed []chunk) (Appended, err
 		log.Head++
 		event := Event{Seq: log.Head, CreatedAt: t.touch(log), Name: e.Name, Module: e.Module, Size: len(e.Data), Data: e.Data, Plain: e.Plain}
 		change.Events = append(change.Events, event)
-		t.count(log.AccountID, event, 1)
+		t.count(log, event, 1)
 
 		appended.IDs[i] = event.ID(log.AccountID)
 		appended.Queued += route.matching(e.Name)

@@ -56,7 +56,7 @@ func (t *txn) eraseEvents(log *Log, events []Event) (step eraseStep, err error) 
 	for step.done == 0 || step.done < len(events) && time.Since(began) < eraseStepFor && len(carriers) < eraseStepDeliveries {
 		run := firstRun(events[step.done:])
 		step.done += len(run)
-		seqs, err := t.eraseData(log.AccountID, run)
+		seqs, err := t.eraseData(log, run)
 		if err != nil {
 			return step, err
 		}
@@ -98,16 +98,16 @@ func firstRun(events []Event) []Event {
 }
 
 // eraseData removes the Data of some events from their chunks, and returns the positions of those that still had it.
-func (t *txn) eraseData(account int64, run []Event) (erased []int64, err error) {
+func (t *txn) eraseData(log *Log, run []Event) (erased []int64, err error) {
 	seqs := make([]int64, len(run))
 	for i, e := range run {
 		seqs[i] = e.Seq
 	}
-	err = t.rewrite(account, stretch{seqs[0] - 1, seqs[len(seqs)-1]}, func(stored []Event) []Event {
+	err = t.rewrite(log.AccountID, stretch{seqs[0] - 1, seqs[len(seqs)-1]}, func(stored []Event) []Event {
 		for i := range stored {
 			e := &stored[i]
 			if _, wanted := slices.BinarySearch(seqs, e.Seq); wanted && !e.Erased() {
-				t.count(account, *e, -1)
+				t.count(log, *e, -1)
 				erased = append(erased, e.Seq)
 				e.Size = 0
 				e.Data = nil

@@ -25,18 +25,20 @@ type Log struct {
 	// stamp is drawn anew by each transaction that may change the log or its lanes, on a shared
 	// database. It is random, since a counter could repeat after a failover or a restore.
 	stamp int64
+	// latestTallies is a list in the format of chunk.AppendTally. See tallies.go.
+	latestTallies string
 	// dirty is set by a change that the lanes must hear of.
 	dirty bool
 }
 
-const logColumns = "account_id, head, revision, routing_revision, erasures, changed_at, deleted, stamp"
+const logColumns = "account_id, head, revision, routing_revision, erasures, changed_at, deleted, stamp, latest_tallies"
 
 func (l *Log) values() []any {
-	return []any{l.AccountID, l.Head, l.Revision, l.Routing, l.Erasures, int64(l.ChangedAt), l.Deleted, l.stamp}
+	return []any{l.AccountID, l.Head, l.Revision, l.Routing, l.Erasures, int64(l.ChangedAt), l.Deleted, l.stamp, []byte(l.latestTallies)}
 }
 
 func (l *Log) scan(rows *sql.Rows) error {
-	return rows.Scan(&l.AccountID, &l.Head, &l.Revision, &l.Routing, &l.Erasures, (*int64)(&l.ChangedAt), &l.Deleted, &l.stamp)
+	return rows.Scan(&l.AccountID, &l.Head, &l.Revision, &l.Routing, &l.Erasures, (*int64)(&l.ChangedAt), &l.Deleted, &l.stamp, &l.latestTallies)
 }
 
 // Logs returns the logs that changed at or after a time: all of them for 0.

@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"gorm.io/gorm"
@@ -161,7 +162,7 @@ func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) erro
 			return slices.DeleteFunc(stored, func(e Event) bool {
 				_, goes := slices.BinarySearch(seqs, e.Seq)
 				if goes && !e.Erased() {
-					t.count(log.AccountID, e, -1)
+					t.count(log, e, -1)
 				}
 				return goes
 			})
@@ -176,7 +177,7 @@ func (s *Store) removeEvents(ctx context.Context, seen Log, events []Event) erro
 		if err != nil || left > 0 {
 			return err
 		}
-		clear(t.tallies)
+		maps.DeleteFunc(t.tallies, func(key tallyKey, _ tally) bool { return key.block == blockOf(seqs[0]) })
 		return t.db.Exec("DELETE FROM tallies WHERE account_id = ? AND block = ?", log.AccountID, blockOf(seqs[0])).Error
 	})
 }

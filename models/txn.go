@@ -44,7 +44,7 @@ type txn struct {
 	damage   map[LaneID]error
 	chunks   map[int64][]chunk
 	usedKeys map[keyName]usedKey
-	tallies  map[tallyKey]*tally
+	tallies  tallySums
 	rows     newRows
 }
 
@@ -133,7 +133,7 @@ func (s *Store) begin(ctx context.Context, pool *gorm.DB) (*txn, error) {
 		store: s, tx: tx, db: db,
 		changes: map[int64]*Change{}, lanes: map[LaneID]*Lane{}, storedLanes: map[LaneID]Lane{},
 		concerned: map[deliveryKey]*Delivery{}, damage: map[LaneID]error{},
-		chunks: map[int64][]chunk{}, usedKeys: map[keyName]usedKey{}, tallies: map[tallyKey]*tally{},
+		chunks: map[int64][]chunk{}, usedKeys: map[keyName]usedKey{}, tallies: tallySums{},
 		rows: newRows{
 			changed:        changedRows(s.dialect),
 			succeeded:      succeededRows(s.dialect),
@@ -151,9 +151,10 @@ func (t *txn) run(work func(*txn) error) error {
 	if err := work(t); err != nil {
 		return err
 	}
+	tallies := t.storeTallies()
 	r := &t.rows
 	err := t.tx.Write(
-		t.eventRows(), t.tallyRows(), &r.usedKeys,
+		t.eventRows(), tallies, &r.usedKeys,
 		&r.deliveries, &r.changed, &r.succeeded, &r.succeededLater, &r.payloads, &r.attempts,
 		t.laneRows(), t.logRows(),
 	)

@@ -1,6 +1,6 @@
 -- A log's stamp tells a node whether what it remembers of the account still holds.
 -- An index on whole seconds changes less often than one on changed_at.
--- A lane's bundle lists its deliveries that have no row yet.
+-- A lane's bundle lists its deliveries that have no row yet, and a log has the tallies of its last block.
 -- Each column is added only if it is missing, so this can run again after a crash.
 
 -- +goose NO TRANSACTION
@@ -10,6 +10,7 @@ SET @statement = IF(
   'DO 0',
   'ALTER TABLE logs
     ADD COLUMN stamp BIGINT NOT NULL DEFAULT 0,
+    ADD COLUMN latest_tallies VARBINARY(1000) NOT NULL DEFAULT '''',
     ADD COLUMN changed_second BIGINT AS (changed_at DIV 1000) STORED,
     DROP INDEX logs_by_change,
     ADD INDEX logs_by_second (changed_second)'

@@ -10,7 +10,7 @@
 // varints, text is its length and its bytes, and checksums are CRC-32C. The heads
 // of version 1 are the entries alone.
 //
-// The package also has the other stored lists: a delivery's positions, and a bundle of deliveries.
+// The package also has the other stored lists: a delivery's positions, a bundle of deliveries, and a log's latest tallies.
 package chunk
 
 import (
