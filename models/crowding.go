@@ -13,12 +13,12 @@ const (
 	crowdAccounts = 16
 	quickCommit   = 10 * time.Millisecond
 	// Batches wait windowFactor times the average by which such commits have lately exceeded quickCommit, up to maxCrowdedWindow.
-	windowFactor     = 30
+	windowFactor     = 60
 	maxCrowdedWindow = 500 * time.Millisecond
 	// crowdingLasts is how long the last such commit counts.
 	crowdingLasts = 100 * time.Millisecond
 	// Commits start that excess apart, up to maxCommitGap. Each costs the database as much as dozens of rows.
-	maxCommitGap = 10 * time.Millisecond
+	maxCommitGap = 5 * time.Millisecond
 )
 
 // crowding follows how long commits of many accounts take.
