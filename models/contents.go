@@ -46,14 +46,19 @@ func (s *Store) Contents(ctx context.Context, d Delivery) (Loaded, error) {
 
 // EventsAt returns the events at some positions. One that is no longer stored reads as erased.
 func (s *Store) EventsAt(ctx context.Context, account int64, seqs []int64) ([]Event, error) {
+	if len(seqs) == 0 {
+		return nil, nil
+	}
 	events := make([]Event, len(seqs))
-	err := use(ctx, s.read, func(db *gorm.DB) error {
+	err := s.readEvents(ctx, account, slices.Max(seqs), func(db *gorm.DB) (complete bool, err error) {
 		stored, err := eventsAt(db, account, seqs, withData)
+		complete = true
 		for i, seq := range seqs {
+			complete = complete && stored[seq].Seq == seq
 			events[i] = stored[seq]
 			events[i].Seq = seq
 		}
-		return err
+		return complete, err
 	})
 	return events, err
 }

@@ -152,24 +152,30 @@ const lookAhead = 16 * blockSize
 // skips blocks in which the cursor wants nothing, so the page may begin later than the cursor.
 func (s *Store) NextPage(ctx context.Context, cursor Cursor, upTo, bytes int64) (Page, error) {
 	over := stretch{cursor.Position, min(upTo, cursor.Position+lookAhead)}
-	page := Page{After: over.upTo, UpTo: over.upTo}
-	err := use(ctx, s.read, func(db *gorm.DB) error {
-		blocks, err := readBlocks(db, cursor.LaneID.Account(), over)
-		for _, b := range blocks {
-			if sure, unsure := cursor.survey(b); sure == 0 && !unsure {
-				continue
-			}
-			part := b.within(over)
-			part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
-			page = Page{After: part.after, UpTo: part.upTo}
-			// The page goes on to the end of its last chunk, so that the next need not read that again.
-			err = scanChunks(part.inOrder(db, cursor.LaneID.Account()), withData, func(c chunk) {
-				page.UpTo = max(page.UpTo, min(c.last, over.upTo))
-				page.Events = append(page.Events, stretch{page.After, page.UpTo}.trim(c.events)...)
-			})
-			break
-		}
-		return err
+	var page Page
+	err := s.readEvents(ctx, cursor.LaneID.Account(), over.upTo, func(db *gorm.DB) (complete bool, err error) {
+		page, err = readPage(db, cursor, over, bytes)
+		return int64(len(page.Events)) == page.UpTo-over.after, err
 	})
 	return page, err
+}
+
+// readPage reads from the first block of a stretch in which the cursor may want something.
+func readPage(db *gorm.DB, cursor Cursor, over stretch, bytes int64) (Page, error) {
+	blocks, err := readBlocks(db, cursor.LaneID.Account(), over)
+	for _, b := range blocks {
+		if sure, unsure := cursor.survey(b); sure == 0 && !unsure {
+			continue
+		}
+		part := b.within(over)
+		part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
+		page := Page{After: part.after, UpTo: part.upTo}
+		// The page goes on to the end of its last chunk, so that the next need not read that again.
+		err := scanChunks(part.inOrder(db, cursor.LaneID.Account()), withData, func(c chunk) {
+			page.UpTo = max(page.UpTo, min(c.last, over.upTo))
+			page.Events = append(page.Events, stretch{page.After, page.UpTo}.trim(c.events)...)
+		})
+		return page, err
+	}
+	return Page{After: over.upTo, UpTo: over.upTo}, err
 }

@@ -30,3 +30,32 @@ func TestADamagedChunkOrSecretIsToldFromAFailureOfTheDatabase(t *testing.T) {
 		t.Errorf("a truncated secret gave %v", err)
 	}
 }
+
+func TestEventsThatAServerLacksDoNotPassForRemoved(t *testing.T) {
+	t.Parallel()
+	store, db := openBeside(t)
+	if !store.Shared() {
+		t.Skip("SQLite has no replica that could lag")
+	}
+	ctx := t.Context()
+	account := newAccount(t, store)
+	lane := newWebhook(t, store, account, "*")
+	for range 2 {
+		rig.Check(t, errorOf(store.Append(ctx, account, named("a"))))
+	}
+	cursor := stateOf(t, store, lane).Cursors()[0]
+	read := func() []error {
+		return []error{errorOf(store.NextPage(ctx, cursor, 2, 1<<20)), errorOf(store.EventsAt(ctx, account, []int64{1, 2}))}
+	}
+
+	rig.Check(t, errorOf(db.ExecContext(ctx, "DELETE FROM events WHERE last_seq = 2")))
+	if err := errors.Join(read()...); err != nil {
+		t.Errorf("with an event removed, reading gave %v", err)
+	}
+	rig.Check(t, errorOf(db.ExecContext(ctx, "UPDATE logs SET head = 1")))
+	for _, err := range read() {
+		if !errors.Is(err, models.ErrBehind) {
+			t.Errorf("on a server that lags, reading gave %v", err)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"database/sql"
+	"fmt"
 
 	"gorm.io/gorm"
 )
@@ -61,4 +62,29 @@ func (s *Store) Logs(ctx context.Context, since Millis) ([]Log, error) {
 // Log returns one account's log.
 func (s *Store) Log(ctx context.Context, account int64) (Log, error) {
 	return one[Log](ctx, s.read, where("account_id = ?", account))
+}
+
+// readEvents runs a read of events up to a position that is known to be committed. read reports whether it found all that it looked for.
+//
+// Events that are missing pass for removed, and are never sent. A server that lags would lack them too. So such a read is made again, on a
+// connection whose server has first shown that it has the position. If it has not, the error is ErrBehind.
+func (s *Store) readEvents(ctx context.Context, account, upTo int64, read func(*gorm.DB) (complete bool, err error)) error {
+	return use(ctx, s.read, func(db *gorm.DB) error {
+		complete, err := read(db)
+		if err != nil || complete || !s.dialect.shared {
+			return err
+		}
+		return db.Connection(func(conn *gorm.DB) error {
+			conn = conn.Session(&gorm.Session{NewDB: true})
+			var log Log
+			if err := conn.Select("head").Take(&log, "account_id = ?", account).Error; err != nil {
+				return err
+			}
+			if log.Head < upTo {
+				return fmt.Errorf("%w: the log of the account %d ends at %d, and not at %d", ErrBehind, account, log.Head, upTo)
+			}
+			_, err := read(conn)
+			return err
+		})
+	})
 }
