@@ -217,13 +217,13 @@ func describe(answer *lane.Answer, response egress.Response, err error) {
 		attempt.Response = strings.ToValidUTF8(attempt.Response[:maxResponseBytes], "")
 	}
 	answer.Resent = response.Resent
-	answer.RetryAfter = retryAfter(response)
+	answer.RetryAfter = RetryAfter(response)
 	attempt.Error = Failure(response, err)
 	answer.Unsent = err != nil && egress.Unsent(err)
 }
 
-// retryAfter reads the header of a 429 or 503 as seconds or as a date (RFC 9110, 10.2.3). It returns 0 if there is none.
-func retryAfter(response egress.Response) time.Duration {
+// RetryAfter reads the header of a 429 or 503 as seconds or as a date (RFC 9110, 10.2.3). It returns 0 if there is none.
+func RetryAfter(response egress.Response) time.Duration {
 	if response.Status != http.StatusTooManyRequests && response.Status != http.StatusServiceUnavailable {
 		return 0
 	}

@@ -1,6 +1,7 @@
 package models_test
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -167,6 +168,7 @@ func TestNoFailedStatementLeavesAChangeHalfDone(t *testing.T) {
 	})
 	batch := s.eachStepOfALane(store, lane)
 
+	s.each("withhold an event", func() error { return store.Withhold(ctx, batch, batch.Seqs[:1], false) })
 	s.each("retry", func() error { return errorOf(store.Retry(ctx, batch)) })
 	s.each("split", func() error { return errorOf(store.Split(ctx, batch)) })
 	s.each("cancel", func() error {
@@ -182,8 +184,14 @@ func TestNoFailedStatementLeavesAChangeHalfDone(t *testing.T) {
 	s.each("add statistics", func() error {
 		return store.AddStats(ctx, map[models.StatKey]models.Stat{{Account: account, Minute: 60_000}: {Delivered: 1}})
 	})
+	s.eachChangeOfSettings(store, account)
+	s.eachStepOfAnErasure(store, account)
 	s.each("revoke a key", func() error { return store.RevokeKey(ctx, account, key.ID) })
 	s.each("delete a webhook", func() error { return store.DeleteWebhooks(ctx, models.WebhookQuery{Account: account}) })
+	rig.Check(t, store.Unlock(ctx, models.MasterKey{8}, models.MasterKey{7}))
+	for i, step := range store.RekeySteps(ctx) {
+		s.each(fmt.Sprint("step ", i, " of a rekey"), step)
+	}
 	purge := func() error {
 		log, err := store.Log(ctx, account)
 		rig.Check(t, err)
@@ -192,6 +200,43 @@ func TestNoFailedStatementLeavesAChangeHalfDone(t *testing.T) {
 	s.each("retention", purge)
 	s.each("delete an account", func() error { return store.DeleteAccount(ctx, account) })
 	s.each("retention of a deleted account", purge)
+}
+
+// eachChangeOfSettings makes changes with their entries in the audit trail.
+func (s sabotage) eachChangeOfSettings(store *models.Store, account int64) {
+	audited := func(name string, change func(context.Context) error) {
+		s.t.Helper()
+		s.each(name, func() error { return change(models.Audited(s.t.Context(), models.Entry{Action: api.Action(name)})) })
+	}
+	audited("change an account", func(ctx context.Context) error {
+		return store.ChangeAccount(ctx, account, models.AccountChange{PasswordHash: new("other"), MaxEventsPerSecond: new(5)})
+	})
+	audited("change a grant", func(ctx context.Context) error {
+		return errorOf(store.ChangeHolder(ctx, account, "partner", func(h *models.Holder) error {
+			h.Grant.Filters = filter.Set{"a"}
+			return nil
+		}))
+	})
+	eventType := models.EventType{Name: "invoice.paid"}
+	audited("declare an event type", func(ctx context.Context) error { return store.CreateEventType(ctx, eventType) })
+	eventType.Display = "Paid"
+	audited("replace an event type", func(ctx context.Context) error { return store.ReplaceEventType(ctx, eventType) })
+	audited("delete an event type", func(ctx context.Context) error { return store.DeleteEventType(ctx, eventType.Name) })
+	audited("delete a source", func(ctx context.Context) error { return store.DeleteSource(ctx, account, "source") })
+	audited("delete a secret", func(ctx context.Context) error { return store.DeleteSecret(ctx, account, "s", "") })
+	audited("spend a token", func(ctx context.Context) error { return store.SpendToken(ctx, account, "token", models.Now()) })
+	audited("only record", func(ctx context.Context) error { return store.Audit(ctx, account) })
+}
+
+func (s sabotage) eachStepOfAnErasure(store *models.Store, account int64) {
+	ctx := s.t.Context()
+	var erasure models.Erasure
+	s.each("begin an erasure", func() (err error) {
+		erasure, err = store.BeginErasure(ctx, account, "{}")
+		return err
+	})
+	s.each("take an erasure over", func() error { return errorOf(store.TakeOverErasure(ctx, models.Now()+1)) })
+	s.each("finish an erasure", func() error { return errorOf(store.FinishErasure(ctx, erasure, func([]byte) bool { return true })) })
 }
 
 // eachStepOfALane takes a lane with eight events through every kind of Progress. It returns a batch that is still pending.

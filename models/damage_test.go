@@ -59,3 +59,22 @@ func TestEventsThatAServerLacksDoNotPassForRemoved(t *testing.T) {
 		}
 	}
 }
+
+func TestAWebhookWhoseLaneIsDamagedCanBeDeleted(t *testing.T) {
+	t.Parallel()
+	store, db := openBeside(t)
+	if store.Shared() {
+		t.Skip("MySQL stores no text in a column of numbers")
+	}
+	ctx := t.Context()
+	account := newAccount(t, store)
+	lane := newWebhook(t, store, account, "*")
+	rig.Check(t, errorOf(db.ExecContext(ctx, "UPDATE lanes SET cursor_seq = 'damaged'")))
+	if stateOf(t, store, lane).Damage == "" {
+		t.Fatal("the damage is not reported")
+	}
+	rig.Check(t, store.DeleteWebhooks(ctx, models.WebhookQuery{Account: account}))
+	if left, err := store.WebhookStates(ctx, account); err != nil || len(left) > 0 {
+		t.Errorf("%d webhooks are left (%v)", len(left), err)
+	}
+}

@@ -68,3 +68,19 @@ func (w *writer) waiting() (jobs int) {
 	}
 	return jobs
 }
+
+// RekeySteps returns the kinds of transaction that Rekey makes, without its pauses.
+func (s *Store) RekeySteps(ctx context.Context) []func() error {
+	webhooks := sealedColumns()[0]
+	return []func() error{
+		func() error { return s.switchKey(ctx) },
+		func() error {
+			rows, err := s.sealedRows(ctx, webhooks, nil, resealStep)
+			if err == nil {
+				_, err = s.reseal(ctx, webhooks, rows)
+			}
+			return err
+		},
+		func() error { return s.retireOldKey(ctx) },
+	}
+}

@@ -105,10 +105,16 @@ func (t *txn) laneQuery(ids []LaneID) sqlbatch.Query {
 		Statement: sqlbatch.ForKeys("SELECT " + laneColumns + " FROM lanes WHERE id IN (…)"),
 		Row: func(rows *sql.Rows) error {
 			var lane Lane
-			if err := lane.scan(rows); err != nil {
+			err := lane.scan(rows)
+			switch {
+			case err == nil:
+				t.addStoredLane(lane)
+			case t.replacesDamagedLanes:
+				// The id is the first column, so it has been read. No running lane has an epoch as high as the time.
+				t.lanes[lane.ID] = &Lane{ID: lane.ID, Epoch: int64(t.now)}
+			default:
 				return damagedLane(lane.ID, err)
 			}
-			t.addStoredLane(lane)
 			return nil
 		},
 	}

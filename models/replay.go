@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/internal/filter"
+	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
 // maxReplays bounds the replays that one webhook has under way.
@@ -43,9 +44,10 @@ func (s *Store) Replay(ctx context.Context, state LaneState, r Replay, dryRun bo
 		if running >= maxReplays {
 			return ErrFull
 		}
-		cursor.ID = s.NewID()
 		log.Routing++
-		return t.db.Create(&cursor).Error
+		row := sqlbatch.Into("INSERT", "replays", "lane_id, id, cursor_seq, last_seq, spans")
+		row.Add(int64(cursor.LaneID), s.NewID(), cursor.Position, cursor.Last, cursor.Spans)
+		return t.tx.Write(&row)
 	})
 }
 

@@ -16,6 +16,8 @@ const (
 	purgeStep = 2000
 	// minKeyAge is how long an idempotency key holds at least.
 	minKeyAge = 7 * 24 * time.Hour
+	// testAbandonedAfter is how long a test may stay without a result.
+	testAbandonedAfter = 5 * time.Minute
 	// minAlertAge keeps alerts for as long as they decide whether the next is summed up.
 	minAlertAge = backlogReminder
 )
@@ -24,6 +26,9 @@ const (
 func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 	if log.Deleted {
 		return s.purgeAccount(ctx, log.AccountID)
+	}
+	if err := s.failAbandonedTests(ctx, log.AccountID); err != nil {
+		return fmt.Errorf("end interrupted tests: %w", err)
 	}
 	// Deliveries go first, since an event is kept for as long as a delivery names it.
 	if err := s.purgeDeliveries(ctx, log.AccountID, before); err != nil {
@@ -39,6 +44,19 @@ func (s *Store) Purge(ctx context.Context, log Log, before Millis) error {
 		return fmt.Errorf("remove unused lanes: %w", err)
 	}
 	return s.purgeNotes(ctx, log.AccountID, before)
+}
+
+// failAbandonedTests ends the tests that a crash has left pending, since no lane takes them up. A result that still comes is stored as usual.
+func (s *Store) failAbandonedTests(ctx context.Context, account int64) error {
+	abandoned, err := all[ID](ctx, s.read, func(db *gorm.DB) *gorm.DB {
+		return s.inState(db, account, Pending).Select("id").Where("id < ? AND due_at IS NULL", firstID(Now().Add(-testAbandonedAfter))).Limit(purgeStep)
+	})
+	if err != nil || len(abandoned) == 0 {
+		return err
+	}
+	return s.update(ctx, account, func(t *txn, _ *Log) error {
+		return withIDs(t.db, account, abandoned...).Where("state = ? AND due_at IS NULL", Pending).Update("state", Failed).Error
+	})
 }
 
 func (s *Store) purgeDeliveries(ctx context.Context, account int64, before Millis) error {

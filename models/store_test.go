@@ -56,3 +56,27 @@ func form(t *testing.T, store *models.Store, state models.LaneState, seqs ...int
 	formed := &models.Formed{Cursor: state.Cursors()[0], To: seqs[len(seqs)-1], Deliveries: []models.Delivery{d}, Erasures: log.Erasures}
 	return d, store.RecordNow(t.Context(), &models.Progress{Lane: state.ID, Epoch: state.Epoch, Formed: formed})
 }
+
+func TestATestThatACrashInterruptedEndsAsFailed(t *testing.T) {
+	t.Parallel()
+	store, _ := openBeside(t)
+	ctx := t.Context()
+	account := newAccount(t, store)
+	lane := newWebhook(t, store, account, "*")
+	recent := store.NewID()
+	// An id starts with its time, so this one is from 1970.
+	old := models.ID{5: 1}
+	for _, id := range []models.ID{old, recent} {
+		test := models.NewDelivery(id, lane, nil, 2)
+		test.DueAt = 0
+		rig.Check(t, errorOf(store.AddDelivery(ctx, test, models.Payload{Data: []byte("{}")}, models.Idempotency{})))
+	}
+	log, err := store.Log(ctx, account)
+	rig.Check(t, err)
+	rig.Check(t, store.Purge(ctx, log, 0))
+	for id, want := range map[models.ID]models.State{old: models.Failed, recent: models.Pending} {
+		if got, err := store.Delivery(ctx, account, id); err != nil || got.State != want {
+			t.Errorf("the test from %v has the state %d, want %d (%v)", id.CreatedAt().Time(), got.State, want, err)
+		}
+	}
+}

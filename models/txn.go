@@ -33,6 +33,8 @@ type txn struct {
 	now Millis
 	// keepsStamps is set by a transaction that changes no log and no lane.
 	keepsStamps bool
+	// replacesDamagedLanes is set by a transaction that has no use for what its lanes held.
+	replacesDamagedLanes bool
 
 	changes map[int64]*Change
 	// lanes are written back if they differ from storedLanes.

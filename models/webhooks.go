@@ -240,6 +240,7 @@ func (s *Store) deleteWebhooks(ctx context.Context, q WebhookQuery) error {
 			return err
 		}
 		log.Routing++
+		t.replacesDamagedLanes = true
 		var lanes []LaneID
 		for _, w := range webhooks {
 			w.DeletedAt, w.Target = t.now, Target{URI: w.URI, Template: w.Template}

@@ -140,12 +140,12 @@ func (f *forwarder) run(ctx context.Context, c *client.Client, query api.FeedQue
 	work.SetLimit(1 + maxRetrying)
 	deliver := func(events []api.Event) error {
 		for _, message := range f.messages(events) {
-			delivered, err := f.attempt(ctx, message)
+			answer, err := f.attempt(ctx, message)
 			if err != nil {
 				return err
 			}
-			if !delivered {
-				work.Go(func() error { return f.retry(ctx, message) })
+			if !answer.delivered {
+				work.Go(func() error { return f.retry(ctx, message, answer) })
 			}
 		}
 		return nil
@@ -187,15 +187,22 @@ func (f *forwarder) messages(events []api.Event) []wire.Message {
 	return messages
 }
 
-func (f *forwarder) retry(ctx context.Context, message wire.Message) error {
+// verdict is what an answer means for the next attempt.
+type verdict struct {
+	delivered  bool
+	retryAfter time.Duration
+}
+
+func (f *forwarder) retry(ctx context.Context, message wire.Message, last verdict) (err error) {
 	for _, gap := range f.gaps {
 		select {
-		case <-time.After(gap):
+		case <-time.After(max(gap, last.retryAfter)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 		message.Attempt++
-		if delivered, err := f.attempt(ctx, message); delivered || err != nil {
+		last, err = f.attempt(ctx, message)
+		if last.delivered || err != nil {
 			return err
 		}
 	}
@@ -204,7 +211,7 @@ func (f *forwarder) retry(ctx context.Context, message wire.Message) error {
 }
 
 // attempt makes one request and shows its answer. An error ends the command.
-func (f *forwarder) attempt(ctx context.Context, message wire.Message) (delivered bool, err error) {
+func (f *forwarder) attempt(ctx context.Context, message wire.Message) (verdict, error) {
 	f.sending.Lock()
 	defer f.sending.Unlock()
 	result := forwarded{ID: f.format.SpellID(message.ID), Attempt: api.Attempt{Number: message.Attempt, At: time.Now().UTC()}}
@@ -213,19 +220,19 @@ func (f *forwarder) attempt(ctx context.Context, message wire.Message) (delivere
 	}
 	response, err := f.send(ctx, message)
 	if ctx.Err() != nil {
-		return false, ctx.Err()
+		return verdict{}, ctx.Err()
 	}
 	result.DurationMs = time.Since(result.At).Milliseconds()
 	result.Status = response.Status
 	result.Response = strings.ToValidUTF8(string(response.Body), "\uFFFD")
 	result.Error = dispatch.Failure(response, err)
 	if err := f.show(result); err != nil {
-		return false, err
+		return verdict{}, err
 	}
 	if response.Status == http.StatusGone && f.format.PausesOnGone {
-		return false, errors.New("the receiver answered 410 Gone, at which the gateway pauses a webhook")
+		return verdict{}, errors.New("the receiver answered 410 Gone, at which the gateway pauses a webhook")
 	}
-	return result.Error == "", nil
+	return verdict{delivered: result.Error == "", retryAfter: dispatch.RetryAfter(response)}, nil
 }
 
 func (f *forwarder) send(ctx context.Context, message wire.Message) (egress.Response, error) {

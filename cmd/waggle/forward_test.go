@@ -18,6 +18,7 @@ func TestFeedCommands(t *testing.T) {
 	rig.SQLiteOnly(t)
 	eachUser(t, rig.Start(t), map[string]func(*testing.T, user){
 		"forward":           testForward,
+		"forward throttled": testForwardThrottled,
 		"forward templates": testForwardTemplate,
 		"forward refusals":  testForwardRefusals,
 		"feed and erase":    testFeedAndErase,
@@ -54,6 +55,17 @@ func testForward(t *testing.T, u user) {
 	}
 	equal(t, "the requests", strings.Join(got, "\n"), `1 100 {"n":1} {"Id":1} berlin`+"\n"+`1 1 {"n":101} {"Id":1} berlin`+"\n"+`2 100 {"n":1} {"Id":1} berlin`)
 	equal(t, "the id of the retry", ids[2], ids[0])
+}
+
+func testForwardThrottled(t *testing.T, u user) {
+	receiver := rig.NewReceiver(t)
+	receiver.Answer(rig.Status(http.StatusTooManyRequests, "Retry-After", "1"), rig.Status(http.StatusGone))
+	u.publishNumbered(1)
+	rig.Run(t, u.command("listen", "--forward", receiver.URL, "--since", "1h", "--retry-schedule", "10ms"))
+	requests := receiver.Wait(2)
+	if gap := requests[1].At.Sub(requests[0].At); gap < time.Second {
+		t.Errorf("the retry came after %v", gap)
+	}
 }
 
 func testForwardTemplate(t *testing.T, u user) {

@@ -96,3 +96,18 @@ func TestARefusalNamesTheFieldByItsLabelAndMarksIt(t *testing.T) {
 	german.get("/events?Since=2027-01-02T10:00&Until=2027-01-01T10:00").is(400, "Bis: Der Zeitraum endet vor seinem Beginn.", `value="2027-01-01T10:00" aria-invalid`)
 	holds(t, english.post("/webhooks/new", "Filters", "*", "MaxBatchSize", "x").body, "<details class=\"card\" open>\n    <summary>Pace and order")
 }
+
+func TestAWebhookIsNamedInItsForm(t *testing.T) {
+	s, b := newBrowser(t, "en", api.ScopeAdmin)
+	s.webhook(api.WebhookRequest{Name: "erp"})
+	w := s.webhook(api.WebhookRequest{Name: "shop"})
+	b.enter(s)
+	b.open("/webhooks/" + w.ID + "/edit")
+	equal(t, "the name in the form", b.value("Name"), "shop")
+	b.set("Name", "erp")
+	b.follow("#save")
+	holds(t, b.text("#problem"), "another webhook with this name")
+	b.set("Name", "warehouse")
+	b.follow("#save")
+	equal(t, "the stored name", s.stored(w.ID).Name, "warehouse")
+}

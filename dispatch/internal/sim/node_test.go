@@ -262,7 +262,12 @@ func (r *runner) send(request *lane.Request) {
 	n.later(n.between(0, 200*time.Microsecond), func() {
 		seqs := n.unerased(&request.Delivery)
 		answer := func(a lane.Answer) {
-			n.later(0, func() { r.post(lane.Answered{Request: request, Answer: a}) })
+			answered := lane.Answered{Request: request, Answer: a}
+			// A database that has faults is sometimes crowded too.
+			if n.readFaults > 0 && n.chance(0.2) {
+				answered.Linger = n.between(0, time.Second)
+			}
+			n.later(0, func() { r.post(answered) })
 		}
 		switch {
 		case n.leaseLost && n.chance(0.9) || n.faultChance(n.readFaults):

@@ -20,6 +20,7 @@ import (
 var webhookSettings = []setting{
 	{"WebHookUri"},
 	{"Description"},
+	{"Name"},
 	{"Filters", "Patterns"},
 	{"Where"},
 	{"Only"},
@@ -39,7 +40,7 @@ var webhookSettings = []setting{
 func webhookForm(w api.Webhook, offered []string) url.Values {
 	form := url.Values{
 		"WebHookUri": {w.URI}, "Description": {w.Description}, "Headers": {headerLines(w.Headers)}, "Properties": {objectText(w.Properties)},
-		"MaxConcurrency": {strconv.Itoa(w.MaxConcurrency)},
+		"Name": {w.Name}, "MaxConcurrency": {strconv.Itoa(w.MaxConcurrency)},
 	}
 	fillShape(form, w.Shape)
 	var patterns []string
@@ -79,7 +80,7 @@ func objectText(object jsontext.Value) string {
 // webhookRequest reads the whole form for a webhook of the given format. An empty concurrency, rate or batch field stands for its default.
 func (r *request) webhookRequest(format string, current api.Headers) (api.WebhookRequest, error) {
 	request := api.WebhookRequest{
-		URI: r.text("WebHookUri"), Description: r.lines("Description"), Format: format, Secret: r.text("Secret"),
+		URI: r.text("WebHookUri"), Description: r.lines("Description"), Name: r.text("Name"), Format: format, Secret: r.text("Secret"),
 		Properties: jsontext.Value(r.text("Properties")), Ordered: new(r.form.Has("Ordered")), Shape: r.shape(),
 	}
 	if format == wire.Template {
@@ -107,6 +108,8 @@ func patchOf(request api.WebhookRequest, changed []string) api.WebhookPatch {
 			patch.URI = &request.URI
 		case "Description":
 			patch.Description = &request.Description
+		case "Name":
+			patch.Name = &request.Name
 		case "Filters":
 			patch.Filters = request.Filters
 		case "Secret":

@@ -65,7 +65,7 @@ func listWebhooks(r *request) error {
 	page, filter := webhooksPage{Total: len(standings)}, r.filled("Search", "State")
 	counts := map[api.WebhookState]int{}
 	for _, s := range standings {
-		if !mentions(r.text("Search"), s.Description, s.URI, s.Holder, s.ID) {
+		if !mentions(r.text("Search"), s.Description, s.Name, s.URI, s.Holder, s.ID) {
 			continue
 		}
 		counts[""]++
