@@ -50,10 +50,11 @@ func (s *Store) AppendAll(ctx context.Context, additions ...*Addition) {
 	for i, addition := range additions {
 		jobs[i] = appending(addition.Account, addition.Events, &appended[i])
 	}
-	for i, err := range s.writer.awaitAll(ctx, jobs) {
-		additions[i].Err = err
-		if err == nil {
-			additions[i].Appended = appended[i]
+	errs := s.writer.awaitAll(ctx, jobs)
+	for i, addition := range additions {
+		addition.Err = errs[i]
+		if addition.Err == nil {
+			addition.Appended = appended[i]
 		}
 	}
 }

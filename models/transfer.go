@@ -85,6 +85,12 @@ func (s *Store) copyTable(ctx context.Context, target *Store, table string) (cou
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
+		for i, value := range values {
+			// SQLite's driver gives a nil slice for an empty blob, and MySQL's would store that as NULL.
+			if blob, isBlob := value.([]byte); isBlob && blob == nil {
+				values[i] = []byte{}
+			}
+		}
 		insert.Add(values...)
 		// The accounts go in one transaction: all or none.
 		if size += sqlbatch.SizeOf(values); table == "accounts" || size < maxCommitBytes && insert.Len()*width < copyStep {

@@ -1,6 +1,8 @@
 package fresh
 
 import (
+	"errors"
+	"io"
 	"runtime"
 	"slices"
 	"sync"
@@ -13,7 +15,7 @@ func TestThoseWhoAskDuringAReadShareTheNext(t *testing.T) {
 	var callers sync.WaitGroup
 	var sizes []int
 	var ask func(int)
-	squaresOfOdd := func(keys []int) (map[int]int, error) {
+	squaresOfOdd := func(keys []int) map[int]int {
 		sizes = append(sizes, len(keys))
 		if len(sizes) == 1 {
 			for key := range latecomers {
@@ -29,10 +31,10 @@ func TestThoseWhoAskDuringAReadShareTheNext(t *testing.T) {
 				squares[key] = key * key
 			}
 		}
-		return squares, nil
+		return squares
 	}
 	ask = func(key int) {
-		square, found, err := lookup.Get(key, squaresOfOdd)
+		square, found, err := lookup.Get(key, func(keys []int) (map[int]int, error) { return squaresOfOdd(keys), nil })
 		if err != nil || found != (key%2 == 1) || found && square != key*key {
 			t.Errorf("the key %d gave %d, %v and %v", key, square, found, err)
 		}
@@ -41,6 +43,15 @@ func TestThoseWhoAskDuringAReadShareTheNext(t *testing.T) {
 	callers.Wait()
 	if !slices.Equal(sizes, []int{1, latecomers}) {
 		t.Errorf("the reads had %v keys", sizes)
+	}
+}
+
+func TestAFailedReadIsNotRemembered(t *testing.T) {
+	var lookup Lookup[int, int]
+	for _, want := range []error{io.EOF, nil} {
+		if _, _, err := lookup.Get(1, func([]int) (map[int]int, error) { return nil, want }); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
 	}
 }
 
