@@ -57,7 +57,7 @@ func (r *runner) answer(request *lane.Request, changes int64) lane.Answer {
 	// so a busy lane would never send.
 	changed := !r.id.Direct() && r.changes.Load() != changes || to.webhook != request.Webhook
 	switch {
-	case errors.Is(err, models.ErrDamaged):
+	case errors.Is(err, models.ErrDamaged), errors.Is(err, errNoPayload):
 		return notSent(c.erasures, err.Error())
 	case err != nil || !d.maySend(time.Now()):
 		d.trouble("read a delivery", err)

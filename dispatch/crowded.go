@@ -30,7 +30,7 @@ func (r *runner) holdsBack(head int64) bool {
 	case r.dispatcher.CrowdedWindow() > 0:
 		r.holding = true
 		r.waitsFor.Store(fullAt)
-		r.dispatcher.letWait(r)
+		r.dispatcher.letWait(r, fullAt)
 	}
 	return r.holding
 }
@@ -43,14 +43,16 @@ type waitingRoom struct {
 
 type waitingLane struct {
 	runner *runner
+	// fullAt tells this wait from a later one of the same runner.
+	fullAt int64
 	since  time.Duration
 }
 
 // letWait has a lane woken once it has waited for the window. That is the window of the moment, so all go when the crowding ends.
-func (d *Dispatcher) letWait(r *runner) {
+func (d *Dispatcher) letWait(r *runner, fullAt int64) {
 	d.room.mu.Lock()
 	defer d.room.mu.Unlock()
-	d.room.lanes = append(d.room.lanes, waitingLane{r, d.steady()})
+	d.room.lanes = append(d.room.lanes, waitingLane{r, fullAt, d.steady()})
 	if len(d.room.lanes) == 1 {
 		time.AfterFunc(admitEvery, d.admitWaiting)
 	}
@@ -59,8 +61,9 @@ func (d *Dispatcher) letWait(r *runner) {
 // admitWaiting wakes the lanes whose wait is over.
 func (d *Dispatcher) admitWaiting() {
 	for _, lane := range d.leaveRoom() {
-		lane.runner.waitsFor.Store(0)
-		lane.runner.wake()
+		if lane.runner.waitsFor.CompareAndSwap(lane.fullAt, 0) {
+			lane.runner.wake()
+		}
 	}
 }
 

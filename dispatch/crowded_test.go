@@ -43,6 +43,25 @@ func TestABatchFillsWhileTheDatabaseIsCrowded(t *testing.T) {
 	})
 }
 
+func TestABatchThatWasFullEarlyDoesNotShortenTheNextWait(t *testing.T) {
+	onFakeClock(t, func(n *node) {
+		n.webhook(wire.Billbee, nil)
+		n.after(time.Second)
+		n.crowded.Store(int64(300 * time.Millisecond))
+		n.publish(1)
+		n.after(0)
+		n.publish(upTo(16)[1:]...)
+		n.after(200 * time.Millisecond)
+		n.publish(17)
+		if got := taken(n.after(290 * time.Millisecond)); !slices.Equal(got, upTo(16)) {
+			n.Fatalf("within the second window, %v had gone out", got)
+		}
+		if got := taken(n.after(20 * time.Millisecond)); !slices.Equal(got, upTo(17)) {
+			n.Fatalf("after the second window, %v had gone out", got)
+		}
+	})
+}
+
 func TestAFormatWithoutBatchesDoesNotWaitForACrowdedDatabase(t *testing.T) {
 	onFakeClock(t, func(n *node) {
 		n.webhook(wire.Standard, nil)

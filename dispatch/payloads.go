@@ -105,12 +105,19 @@ func (c *payloads) drop(id models.ID) {
 	delete(c.byID, id)
 }
 
-// get returns a delivery's payload, or nil if retention has removed it.
+// errNoPayload fails an attempt, which is then retried. A missing payload must not pass for an erased one, which keeps its row: the
+// database server may only be lagging.
+var errNoPayload = errors.New("the database does not have its payload")
+
+// get returns a delivery's payload.
 func (c *payloads) get(ctx context.Context, a *account, d *models.Delivery) (*payload, error) {
 	if p := c.find(a, d.ID); p != nil {
 		return p, nil
 	}
 	read, err := c.read(ctx, a, []models.Delivery{*d})
+	if err == nil && read[d.ID] == nil {
+		return nil, errNoPayload
+	}
 	return read[d.ID], err
 }
 

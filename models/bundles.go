@@ -18,9 +18,11 @@ import (
 //
 // Nothing outside this package can tell a bundled delivery from a pending row. To unbundle is to give each its pending row, and that comes
 // first in:
-//   - every transaction outside the group commit (transact),
+//   - every change outside the group commit (transact),
 //   - every job of the group commit that looks at a lane's deliveries (group.apply),
-//   - every read of pending deliveries (useDeliveries).
+//   - every read that returns pending deliveries (useDeliveries).
+//
+// Counts and due times take the bundles into account as they are.
 
 // isBundling is the condition for the lanes that have a bundle.
 const isBundling = "bundle IS NOT NULL"
@@ -151,7 +153,7 @@ func (s *Store) useDeliveries(ctx context.Context, lanes laneRange, queries func
 		if err != nil {
 			return err
 		}
-		if damage[lanes.first] != nil {
+		if lanes.first == lanes.last && damage[lanes.first] != nil {
 			return damage[lanes.first]
 		}
 	}

@@ -139,13 +139,16 @@ func TestNobodyCanTellABundleFromPendingRows(t *testing.T) {
 func TestADamagedBundleStopsOnlyItsLane(t *testing.T) {
 	b := newBundled(t)
 	b.formNext()
+	state := stateOf(t, b.store, b.lane)
 	_, err := b.db.ExecContext(t.Context(), "UPDATE lanes SET bundle = SUBSTR(bundle, 1, 30)")
 	rig.Check(t, err)
+	if damaged := stateOf(t, b.store, b.lane); damaged.Damage == "" || damaged.Cursor != 0 {
+		t.Errorf("the lane has the cursor %d and the damage %q", damaged.Cursor, damaged.Damage)
+	}
 	if _, err := b.store.Queue(t.Context(), models.QueueQuery{Lane: b.lane, Limit: 10}); !errors.Is(err, models.ErrDamaged) {
 		t.Errorf("reading the queue gave %v", err)
 	}
 	newWebhook(t, b.store, b.account, "*")
-	state := stateOf(t, b.store, b.lane)
 	more := &models.Formed{Cursor: state.Cursors()[0], To: state.Cursor, Deliveries: b.deliveries[:1]}
 	if err := b.store.RecordNow(t.Context(), &models.Progress{Lane: b.lane, Epoch: state.Epoch, Formed: more}); !errors.Is(err, models.ErrDamaged) {
 		t.Errorf("adding to the bundle gave %v", err)

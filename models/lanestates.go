@@ -10,6 +10,7 @@ import (
 
 	"gorm.io/gorm"
 
+	chunkformat "github.com/waggle/waggle/models/internal/chunk"
 	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
@@ -54,11 +55,13 @@ func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string,
 	byID := map[LaneID]*LaneState{}
 	err := scan(db.Table("lanes").Select(laneColumns).Where("id"+condition, args...).Order("id"), func(rows *sql.Rows) error {
 		state := &LaneState{}
-		if err := state.scan(rows); err != nil {
+		scanErr := state.scan(rows)
+		_, bundleErr := chunkformat.ReadBundle(state.bundle.bytes())
+		if scanErr != nil || bundleErr != nil {
 			// The id is the first column, so it has been read. The cursor is left at 0, which keeps retention from removing the lane's
 			// events.
 			state.Lane = Lane{ID: state.ID}
-			state.Damage = "its row in the table lanes cannot be read"
+			state.Damage = "its row in the table lanes cannot be read: delete the webhook, and replay its events to a new one"
 		}
 		if state.bundle != nil {
 			state.DueAt = Untried

@@ -28,7 +28,7 @@ type Log struct {
 	stamp int64
 	// latestTallies is a list in the format of chunk.AppendTally. See tallies.go.
 	latestTallies string
-	// dirty is set by a change that the lanes must hear of.
+	// dirty is set if the row must be written. The lanes then hear of the change.
 	dirty bool
 }
 
@@ -46,6 +46,7 @@ func (l *Log) scan(rows *sql.Rows) error {
 func (s *Store) Logs(ctx context.Context, since Millis) ([]Log, error) {
 	var logs []Log
 	err := use(ctx, s.pulse, func(db *gorm.DB) error {
+		logs = nil
 		query := db.Table("logs").Select(logColumns).Where("changed_at >= ?", since)
 		if s.dialect.shared && since > 0 {
 			// The index is on whole seconds, so that most commits to a busy account leave it alone.

@@ -190,6 +190,7 @@ func (s *Store) resealColumn(ctx context.Context, column sealedColumn) (done Rek
 func (s *Store) sealedRows(ctx context.Context, column sealedColumn, after []any, size int) (page []sealedRow, err error) {
 	key := strings.Join(column.key, ", ")
 	err = use(ctx, s.read, func(db *gorm.DB) error {
+		page = nil
 		// This finds the rows after a key of several columns. MySQL uses no index for a comparison such as (a, b) > (?, ?), so it takes
 		// several queries: first a = ? AND b > ?, and then a > ?.
 		for equal := len(after) - 1; ; equal-- {

@@ -41,7 +41,7 @@ func (s stretch) within(other stretch) stretch {
 	return stretch{max(s.after, other.after), min(s.upTo, other.upTo)}
 }
 
-// The tallies of a log's last block change with every event. Up to maxLatestBytes of them are therefore kept in the log's own row, which
+// The tallies of a log's last block change with every event. About maxLatestBytes of them are therefore kept in the log's own row, which
 // is written anyway. A tally's true count is the sum of that one and the one in the table tallies.
 const maxLatestBytes = 200
 
