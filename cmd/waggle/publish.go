@@ -55,7 +55,7 @@ func (cmd *publishCmd) Run(ctx context.Context, out *output) error {
 	if err != nil {
 		return stoppedAt(in.label, result, err)
 	}
-	if cmd.JSON && result.Published > 0 && result.Queued == 0 {
+	if cmd.JSON && result.Published > 0 && result.Repeated == 0 && result.Queued == 0 {
 		out.note("%s", noWebhookMatched)
 	}
 	return out.show(cmd.JSON, result, summary(in.label, result))
@@ -88,10 +88,15 @@ func summary(label string, r upload.Result) view {
 	default:
 		lines = line("Published %s, and left out %s that the gateway already had.", counted(r.Published, "event"), counted(r.Repeated, "event"))
 	}
-	if r.Queued == 0 {
+	switch {
+	case r.Queued > 0:
+		return append(lines, line("Queued up to %s for webhooks.", counted(r.Queued, "notification"))...)
+	case r.Repeated == 0:
 		return append(lines, []string{noWebhookMatched})
+	default:
+		// The events that were left out may have been queued by an earlier try.
+		return append(lines, line("No webhook matched the events that were not left out.")...)
 	}
-	return append(lines, line("Queued up to %s for webhooks.", counted(r.Queued, "notification"))...)
 }
 
 // stoppedAt says what went wrong, how far the run got, and how to go on.

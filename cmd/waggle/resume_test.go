@@ -117,3 +117,22 @@ func resumeMoved(t *testing.T, u user) {
 	rig.Output(t, piped)
 	u.hasNumbered(4)
 }
+
+func TestResumeAfterACallThatWasStoredForSomeAccounts(t *testing.T) {
+	t.Parallel()
+	node := rig.Start(t)
+	refused, stored := newUser(t, node), newUser(t, node)
+	admin := newUser(t, node)
+	admin.Credentials = node.Admin
+	conflict := `{"Account":"` + refused.Username + `","Event":"order.created","Data":{"n":1},"IdempotencyKey":"k"}`
+	other := `{"Account":"` + stored.Username + `","Event":"order.created","Data":{"n":1}}`
+	_, err := refused.Publish(t.Context(), api.NewEvent{Event: "order.created", Data: []byte("{}"), IdempotencyKey: "k"})
+	rig.Check(t, err)
+
+	admin.write("a.jsonl", conflict, other)
+	says(t, admin.fails("publish", "a.jsonl"), "line 1", "may or may not be stored")
+	stored.hasNumbered(1)
+	admin.write("a.jsonl", other)
+	says(t, admin.waggle("publish", "a.jsonl", "--resume"), "Published nothing new")
+	stored.hasNumbered(1)
+}

@@ -120,8 +120,11 @@ func (s *share) explain(call Publication) RefusedEvent {
 	}
 	first := s.places[0]
 	refusal := *Explain(err)
-	if errors.Is(err, models.ErrNotFound) && call.Events[first].Account != "" {
-		refusal = *unknownAccount(s.accountName)
+	if errors.Is(err, models.ErrNotFound) {
+		refusal = *Refuse(NotFound, "the account %.80q was deleted meanwhile", s.accountName)
+		if call.Events[first].Account != "" {
+			refusal = *unknownAccount(s.accountName)
+		}
 	}
 	refusal.Field = api.FieldAccount
 	return RefusedEvent{Index: first, Error: &refusal}

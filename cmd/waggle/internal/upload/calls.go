@@ -13,7 +13,7 @@ const (
 	// maxCallBytes keeps a call below 1 MiB, which is nginx's default limit for a body. A larger event is sent in a call of its own.
 	maxCallBytes = 1_000_000
 	// framingBytes bounds what an event's member names and its key add to a call.
-	framingBytes = 100
+	framingBytes = 120
 )
 
 // scanned is an event, or the error that ends the input.

@@ -13,7 +13,9 @@ import (
 
 // item is an event and its place in the input.
 type item struct {
-	event  api.NewEvent
+	event api.NewEvent
+	// key is the idempotency key that the run gives an event without one.
+	key    string
 	number int
 	line   int
 	// bytesRead is how much of the input had been read by then.

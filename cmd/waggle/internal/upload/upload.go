@@ -2,12 +2,14 @@
 // memory, and so that an interrupted run can be resumed.
 //
 // An event with no IdempotencyKey of its own gets the run's random name and its
-// position as one. A resumed run has the same name, so the gateway drops whatever
+// position among its account's events as one. A resumed run has the same name, so the gateway drops whatever
 // it already has, even if the answer to that call was lost.
 package upload
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -65,13 +67,15 @@ type run struct {
 	journal journal
 	record  record
 	result  Result
+	// counts has how many events have named each account so far, by its spelling.
+	counts map[string]int
 }
 
 // Run publishes the input. The result holds even if there is an error.
 func (j Job) Run(ctx context.Context, input io.Reader) (Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := run{Job: j}
+	r := run{Job: j, counts: map[string]int{}}
 	err := r.publishAll(ctx, scanAhead(ctx, newScanner(input, j.Event, j.Each)))
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -108,6 +112,9 @@ func (r *run) publishAll(ctx context.Context, events <-chan scanned) error {
 // take publishes the events of a call. If the call ends with an error in the input, none of them is published, just as when the gateway
 // refuses one. So an input that fits into one call is published either whole or not at all.
 func (r *run) take(ctx context.Context, c call) error {
+	for i := range c.items {
+		c.items[i].key = r.nextKey(c.items[i].event.Account)
+	}
 	items, err := r.skipDone(c)
 	if err != nil {
 		return err
@@ -127,12 +134,24 @@ func (r *run) take(ctx context.Context, c call) error {
 	return nil
 }
 
+// nextKey returns the key for an account's next event. Each account is counted by itself, since the gateway compares keys only within one:
+// it would not notice if a line that was removed for one account moved another's event to a new key.
+func (r *run) nextKey(account string) string {
+	r.counts[account]++
+	key := fmt.Sprintf("%s-%010d", r.record.Run, r.counts[account])
+	if account == "" {
+		return key
+	}
+	// Two spellings may mean the same account, and must not share keys.
+	spelling := sha256.Sum256([]byte(account))
+	return fmt.Sprintf("%s-%x", key, spelling[:8])
+}
+
 func (r *run) publish(ctx context.Context, items []item) error {
 	events := make([]api.NewEvent, len(items))
 	for i, it := range items {
-		if events[i] = it.event; it.event.IdempotencyKey == "" {
-			events[i].IdempotencyKey = fmt.Sprintf("%s-%010d", r.record.Run, it.number)
-		}
+		events[i] = it.event
+		events[i].IdempotencyKey = cmp.Or(it.event.IdempotencyKey, it.key)
 	}
 	answer, err := r.Client.Publish(ctx, events...)
 	if err == nil && len(answer.IDs) != len(events) {
