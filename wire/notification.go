@@ -83,11 +83,21 @@ func isAction(name []byte) bool {
 
 // countPlainActions counts "action" with its quotes, in any letter case and at any depth.
 func countPlainActions(data []byte) int {
-	const word = "action"
-	count := 0
-	for start := range len(data) - len(word) - 1 {
-		end := start + len(word) + 1
-		if data[start] == '"' && data[end] == '"' && bytes.EqualFold(data[start+1:end], []byte(word)) {
+	return countActionsWith(data, 'c') + countActionsWith(data, 'C')
+}
+
+// countActionsWith counts those whose second letter is c. Jumping from one c to the next is several times faster than looking at each byte.
+func countActionsWith(data []byte, c byte) (count int) {
+	const word = `"action"`
+	const beforeC = len(`"a`)
+	for at := beforeC; at < len(data); at++ {
+		skipped := bytes.IndexByte(data[at:], c)
+		if skipped < 0 {
+			break
+		}
+		at += skipped
+		candidate := data[at-beforeC:]
+		if candidate[0] == '"' && len(candidate) >= len(word) && bytes.EqualFold(candidate[:len(word)], []byte(word)) {
 			count++
 		}
 	}
