@@ -15,7 +15,7 @@ const (
 	// Batches wait windowFactor times the average by which such commits have lately exceeded quickCommit, up to maxCrowdedWindow.
 	windowFactor     = 60
 	maxCrowdedWindow = 500 * time.Millisecond
-	// crowdingLasts is how long the last such commit counts.
+	// The last such commit counts for crowdingLasts, and for twice as long as it took: a caller who waits for each answer is back by then.
 	crowdingLasts = 100 * time.Millisecond
 	// Commits start that excess apart, up to maxCommitGap. Each costs the database as much as dozens of rows.
 	maxCommitGap = 5 * time.Millisecond
@@ -25,7 +25,8 @@ const (
 type crowding struct {
 	mu     sync.Mutex
 	excess time.Duration
-	seenAt time.Time
+	// endsAt is when the crowding is over unless another commit shows it.
+	endsAt time.Time
 }
 
 // note adds a commit to the moving average. One slow commit alone changes it little.
@@ -35,19 +36,19 @@ func (c *crowding) note(now time.Time, accounts int, took time.Duration) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if now.Sub(c.seenAt) > time.Second {
+	if now.Sub(c.endsAt) > time.Second {
 		c.excess = 0
 	}
 	excess := min(max(took-quickCommit, 0), maxCrowdedWindow/4)
 	c.excess += (excess - c.excess) / 16
-	c.seenAt = now
+	c.endsAt = now.Add(crowdingLasts + min(2*took, maxCrowdedWindow))
 }
 
 // recentExcess returns the moving average, or 0 once the crowding has ended.
 func (c *crowding) recentExcess(now time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if now.Sub(c.seenAt) > crowdingLasts {
+	if now.After(c.endsAt) {
 		return 0
 	}
 	return c.excess
