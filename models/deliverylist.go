@@ -76,7 +76,12 @@ func (s *Store) listParts(db *gorm.DB, q DeliveryQuery) (parts []*gorm.DB, err e
 	states := q.openStates()
 	if states == nil {
 		if q.Lanes == nil || len(q.Lanes) > fewLanes {
-			return []*gorm.DB{q.narrow(s.inOrder(db, q.Account), "id")}, nil
+			from := s.inOrder(db, q.Account)
+			if q.State != nil && s.dialect.shared {
+				// Only on MySQL does the index of states have the delivered ones too.
+				from = s.dialect.indexed(db, "deliveries_by_state").Where("account_id = ?", q.Account)
+			}
+			return []*gorm.DB{q.narrow(from, "id")}, nil
 		}
 		for _, lane := range q.Lanes {
 			parts = append(parts, q.narrow(s.finishedOf(db).Where("lane_id = ?", lane), "id"))

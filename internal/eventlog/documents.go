@@ -50,7 +50,7 @@ func (l *Log) placeOf(seq int64) (*page, int) {
 	return p, i
 }
 
-// charge counts more memory against a page, if that is still in the cache.
+// charge counts a Document's memory against a page, if that is still in the cache.
 func (l *Log) charge(p *page, bytes int) {
 	c := l.cache
 	c.mu.Lock()
@@ -58,9 +58,9 @@ func (l *Log) charge(p *page, bytes int) {
 	if at := l.pageAfter(p.After); at == len(l.pages) || l.pages[at] != p {
 		return
 	}
-	p.bytes += bytes
-	c.bytes += bytes
-	for c.bytes > cacheBytes {
+	p.indexBytes += bytes
+	c.indexBytes += bytes
+	for c.indexBytes > maxIndexBytes {
 		c.evictOldest()
 	}
 }

@@ -18,6 +18,8 @@ import (
 const (
 	// cacheBytes bounds the events in memory, over all accounts.
 	cacheBytes = 16 << 20
+	// maxIndexBytes bounds what parsing adds to them, for webhooks with conditions or fields.
+	maxIndexBytes = 24 << 20
 	// eventBytes is what an event in memory costs beyond its Data.
 	eventBytes = 160
 	// A read from the database is sized by how many events the reader wants, within these bounds.
@@ -34,16 +36,16 @@ type Cache struct {
 	mu sync.Mutex
 	// pages holds all cached pages in the order in which they are evicted. Each Log also lists its own, sorted by position and without
 	// overlap.
-	pages []*page
-	bytes int
+	pages             []*page
+	bytes, indexBytes int
 
 	stopped chan struct{}
 }
 
 type page struct {
 	models.Page
-	log   *Log
-	bytes int
+	log               *Log
+	bytes, indexBytes int
 	// documents holds the parsed Data of each event. It is allocated when the first of the page's events is parsed.
 	documents []atomic.Pointer[shape.Document]
 }
@@ -104,7 +106,7 @@ func (l *Log) noteErasures(erasures int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range l.pages {
-		c.bytes -= p.bytes
+		c.uncharge(p)
 	}
 	c.pages = slices.DeleteFunc(c.pages, func(p *page) bool { return p.log == l })
 	l.pages = nil
@@ -138,11 +140,16 @@ func (l *Log) add(events models.Page, erasures int64) {
 	}
 }
 
+func (c *Cache) uncharge(p *page) {
+	c.bytes -= p.bytes
+	c.indexBytes -= p.indexBytes
+}
+
 func (c *Cache) evictOldest() {
 	p := c.pages[0]
 	c.pages[0] = nil
 	c.pages = c.pages[1:]
-	c.bytes -= p.bytes
+	c.uncharge(p)
 	l := p.log
 	if i := l.pageAfter(p.After); i == 0 {
 		// This is the usual case, and needs no copying.
