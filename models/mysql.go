@@ -57,7 +57,7 @@ const (
 	mysqlCommits      = 4
 	mysqlWriters      = 6
 	mysqlWritingCalls = 3
-	mysqlReaders      = 16
+	mysqlReaders      = 20
 	mysqlReadingCalls = 8
 	mysqlLaneReads    = 12
 	// A distant server needs several reads in flight for one account's backlog.

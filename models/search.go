@@ -21,7 +21,7 @@ const (
 	// A search for text reads so many blocks at once. MySQL mostly waits for its disk, a page
 	// at a time, so it gains from more of them than there are cores.
 	searchWorkers     = 2
-	wideSearchWorkers = 6
+	wideSearchWorkers = 10
 	// maxListBytes ends a page of events early.
 	maxListBytes = 4 << 20
 )
