@@ -61,7 +61,10 @@ func (c counted) requireRoundTrips(want int64, what string, calls []func() error
 			}
 		})
 	}
-	if got := c.InOneGroup(checked, c.proxy.RoundTrips); got != want {
+	got := c.InOneGroup(checked, c.proxy.RoundTrips)
+	// An alert's URL is encrypted, and every 2 s that takes a look at which key to use.
+	readKeyChoice := what == "alerts" && got == want+1
+	if got != want && !readKeyChoice {
 		c.t.Errorf("%s, %d calls: %d round trips, want %d", what, len(calls), got, want)
 	}
 }

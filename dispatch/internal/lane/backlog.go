@@ -34,8 +34,12 @@ type cursor struct {
 
 func (c *cursor) isReplay() bool { return c.ID != models.ID{} }
 
-// behind reports whether the log has events at which the cursor has not looked.
-func (c *cursor) behind(head int64) bool { return !c.caughtUp && c.scanned < min(head, c.Last) }
+// behind reports whether the cursor should look at more of the log. One that has just caught up first has its open events formed, although
+// the log may have grown since. If it has none, no commit would bring the lane another step, so it must look again at once.
+func (c *cursor) behind(head int64) bool {
+	formsFirst := c.caughtUp && len(c.open) > 0
+	return !formsFirst && c.scanned < min(head, c.Last)
+}
 
 // scan returns the request to read up to limit more events for the cursor.
 func (c *cursor) scan(head int64, limit int, batched bool) *Scan {
