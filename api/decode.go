@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,6 +66,23 @@ func DecodeForeign[T any](body []byte, v *T) (ignored []string, err error) {
 		}
 	}
 	return ignored, err
+}
+
+// DecodeEdited is Decode for the body of a PUT, which may be an Answer that the caller has read and edited. The members that only an
+// Answer has cannot be set. They are returned, so that the caller can check which object the body describes.
+func DecodeEdited[Answer, T any](body []byte, v *T) (sentBack Answer, err error) {
+	others, err := decode(body, v, json.JoinOptions(lenient, anyTime))
+	if err != nil || len(others) == 0 {
+		return sentBack, err
+	}
+	reported := folded(Members[Answer]())
+	for _, name := range others {
+		if !slices.Contains(reported, spelling.Fold(name)) {
+			return sentBack, unknownMember(fmt.Sprintf("%.60s", name), name, Members[T]())
+		}
+	}
+	_, err = decode(body, &sentBack, json.JoinOptions(lenient, anyTime))
+	return sentBack, err
 }
 
 func decode[T any](body []byte, v *T, opts json.Options) (unknown []string, err error) {

@@ -145,3 +145,29 @@ func TestRegisteringANameTwiceUpdatesOneWebhook(t *testing.T) {
 		equal(t, "the id among calls at the same time", w.ID, racing[0].ID)
 	}
 }
+
+func TestAPutTakesWhatItsGetGave(t *testing.T) {
+	t.Parallel()
+	admin := adminOf(t, rig.Start(t).Process)
+	for _, c := range []struct{ path, settings, name, value, edited string }{
+		{"/accounts/Shop", `{"MaxEventsPerSecond":50}`, `"Shop"`, `"MaxEventsPerSecond":50`, `"MaxEventsPerSecond":60`},
+		{"/holders/Parcels", `{"Omit":["TotalCost"],"AlertTo":"a@example.com"}`, `"Parcels"`, `"Omit":["TotalCost"]`, `"Omit":["Buyer"]`},
+		{"/event-types/invoice.paid", `{"Display":"Paid"}`, `"invoice.paid"`, `"Display":"Paid"`, `"Display":"Settled"`},
+	} {
+		stored := func() string {
+			// An event type is only read in a list, whose items are what the PUT answers.
+			if strings.HasPrefix(c.path, "/event-types") {
+				return string(admin.put(c.path, c.settings).is(200).body)
+			}
+			return string(admin.get(c.path).is(200).body)
+		}
+		admin.put(c.path, c.settings).is(200)
+		before := stored()
+		admin.put(c.path, before).is(200)
+		equal(t, c.path+" after it was sent back", stored(), before)
+
+		admin.put(c.path, strings.Replace(before, c.name, `"other"`, 1)).is(400, "cannot rename")
+		admin.put(c.path, strings.Replace(before, "{", `{"Colour":"red",`, 1)).is(400, "Colour is an unknown member")
+		admin.put(c.path, strings.Replace(before, c.value, c.edited, 1)).is(200, c.edited)
+	}
+}

@@ -3,6 +3,7 @@ package handlers
 import (
 	"net/url"
 	"path"
+	"strings"
 
 	"github.com/waggle/waggle/api"
 )
@@ -31,15 +32,17 @@ func createAccount(c *call) error {
 func showAccount(c *call) error { return c.ok(c.Gateway.Account(c.ctx, c.Param("name"))) }
 
 func putAccount(c *call) error {
-	return withBody(c, func(settings api.AccountSettings) error {
+	nameOf := func(account api.Account) string { return account.Username }
+	return withEdited(c, nameOf, func(settings api.AccountSettings) error {
 		return c.ok(c.Gateway.PutAccount(c.ctx, c.who, c.nameAsTyped(), settings))
 	})
 }
 
-// nameAsTyped returns the name at the end of the path in the caller's letter case, which routing has dropped.
+// nameAsTyped returns the name at the end of the path in the caller's letter case, which routing has dropped. The spelling matters when
+// the call creates an account or a holder.
 func (c *call) nameAsTyped() string {
 	sent, err := url.ParseRequestURI(c.Request.RequestURI)
-	if err != nil {
+	if err != nil || !strings.EqualFold(path.Base(sent.Path), c.Param("name")) {
 		return c.Param("name")
 	}
 	return path.Base(sent.Path)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -147,6 +148,23 @@ func withBodyUpTo[T any](c *call, limit int64, then func(T) error) error {
 	var request T
 	if err := api.Decode(body, &request); err != nil {
 		return undecodable(err)
+	}
+	return then(request)
+}
+
+// withEdited is withBody for a PUT that also takes the answer of its GET. nameOf returns the name in such an answer, which must be the path's.
+func withEdited[Answer, T any](c *call, nameOf func(Answer) string, then func(T) error) error {
+	body, err := c.body(api.MaxBodyBytes)
+	if err != nil {
+		return err
+	}
+	var request T
+	sentBack, err := api.DecodeEdited[Answer](body, &request)
+	if err != nil {
+		return undecodable(err)
+	}
+	if name := nameOf(sentBack); name != "" && !strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(c.Param("name"))) {
+		return gateway.Refuse(gateway.Invalid, "the body names %.80q, but the path names %.80q: a PUT cannot rename, so make them equal or leave the name out of the body", name, c.nameAsTyped())
 	}
 	return then(request)
 }

@@ -42,7 +42,8 @@ func eraseEvents(c *call) error {
 func listEventTypes(c *call) error { return c.ok(c.Gateway.EventTypes(c.ctx)) }
 
 func putEventType(c *call) error {
-	return withBody(c, func(request api.EventTypeRequest) error {
+	nameOf := func(eventType api.EventType) string { return eventType.Name }
+	return withEdited(c, nameOf, func(request api.EventTypeRequest) error {
 		return c.ok(c.Gateway.PutEventType(c.ctx, c.who, c.Param("name"), request))
 	})
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/waggle/waggle/models/internal/sqlbatch"
 )
 
-// accountOfLane is LaneID.Account for the column lane_id.
-const accountOfLane = "(lane_id >> 32)"
-
 // WebhookSummary is the part of a webhook that is cheap enough to read for all webhooks at once.
 type WebhookSummary struct {
 	Lane         LaneID
@@ -63,7 +60,7 @@ func (s *Store) WebhookSummaries(ctx context.Context, q SummaryQuery) (summaries
 		summaries = nil
 		query := db.Table("webhooks").Select("lane_id, paused, failing_since, head - cursor_seq, sealed").
 			Joins(s.dialect.inThisOrder()+" lanes ON lanes.id = lane_id").
-			Joins(s.dialect.inThisOrder()+" logs ON logs.account_id = "+accountOfLane).
+			Joins(s.dialect.inThisOrder()+" logs ON logs.account_id = "+accountOf("lane_id")).
 			Where(&Webhook{Holder: q.Holder, ID: q.ID}).Where("lane_id > ?", q.After).Order("lane_id")
 		if !q.Deleted {
 			query = query.Where("deleted_at = 0")

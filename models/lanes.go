@@ -36,6 +36,9 @@ func FirstLane(account int64) LaneID { return LaneID(account << 32) }
 // Account returns the account that the lane belongs to.
 func (id LaneID) Account() int64 { return int64(id >> 32) }
 
+// accountOf returns the SQL that does LaneID.Account for a column.
+func accountOf(column string) string { return "(" + column + " >> 32)" }
+
 // Direct reports whether the lane carries direct sends.
 func (id LaneID) Direct() bool { return id&directBit != 0 }
 

@@ -51,7 +51,7 @@ func (s *Store) openCountsWhere(ctx context.Context, narrow func(*gorm.DB) *gorm
 		return openRows{
 			pending: inState(Pending),
 			failed:  DeliveryQuery{NoTests: true}.inState(inState(Failed)),
-			lanes:   narrow(db.Table("lanes").Joins(s.dialect.inThisOrder() + " logs ON logs.account_id = lanes.id >> 32")),
+			lanes:   narrow(db.Table("lanes").Joins(s.dialect.inThisOrder() + " logs ON logs.account_id = " + accountOf("lanes.id"))),
 		}
 	})
 }

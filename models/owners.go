@@ -19,12 +19,12 @@ func (s *Store) PossibleOwners(ctx context.Context, id ID) ([]int64, error) {
 				Joins(s.dialect.inThisOrder()+" "+table+" ON "+table+".account_id = logs.account_id").Where(table+".id = ?", id)
 		}
 		return union(db, []*gorm.DB{
-			db.Table("webhooks").Select(accountOfLane+" AS account_id").Where("id = ?", id.String()),
+			db.Table("webhooks").Select(accountOf("lane_id")+" AS account_id").Where("id = ?", id.String()),
 			db.Table("api_keys").Select("account_id").Where("id = ?", id),
 			inEachAccount("deliveries"),
 			inEachAccount("alerts"),
 			// A delivery in a bundle has no row yet.
-			db.Table("lanes").Select("id >> 32 AS account_id").Where("INSTR(bundle, ?) > 0", id),
+			db.Table("lanes").Select(accountOf("id")+" AS account_id").Where("INSTR(bundle, ?) > 0", id),
 		}).Scan(&owners).Error
 	})
 	owners = append(owners, int64(binary.BigEndian.Uint32(id[6:])))

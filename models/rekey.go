@@ -136,7 +136,7 @@ type sealedColumn struct {
 // sealedColumns lists every encrypted column. A test checks the list against the schema.
 func sealedColumns() []sealedColumn {
 	return []sealedColumn{
-		{"webhooks", "sealed", "lane_id >> 32", []string{"lane_id"}},
+		{"webhooks", "sealed", accountOf("lane_id"), []string{"lane_id"}},
 		{"secrets", "sealed", "account_id", []string{"account_id", "name", "module"}},
 		{"erasures", "sealed", "account_id", []string{"id"}},
 		{"sources", "sealed", "account_id", []string{"account_id", "name"}},
