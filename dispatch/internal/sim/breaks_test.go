@@ -34,6 +34,10 @@ var breaks = []struct{ name, file, old, broken, verdict string }{
 		old: "l.queue.noteRetry(w.Results[i].Delivery.DueAt)", broken: "_ = i", verdict: "stuck",
 	},
 	{
+		name: "a lane goes to sleep although the log grew during a scan that found nothing", file: "dispatch/internal/lane/backlog.go",
+		old: "c.caughtUp && len(c.open) > 0", broken: "c.caughtUp", verdict: "stuck",
+	},
+	{
 		name: "a cursor moves past events that no delivery carries yet", file: "dispatch/internal/lane/backlog.go",
 		old: "return c.open[0].Seq - 1", broken: "return c.open[0].Seq", verdict: "lost",
 	},

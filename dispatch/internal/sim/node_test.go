@@ -222,8 +222,7 @@ func (w *world) scan(scan *lane.Scan) (found lane.Scanned) {
 		if e := &events[found.UpTo]; scan.Cursor.Wants(e) {
 			found.Entries = append(found.Entries, lane.Entry{Seq: e.Seq, CreatedAt: e.CreatedAt, Size: e.Size})
 		} else {
-			// The store knows no conditions, so a filter stands in for one.
-			found.Refused = true
+			found.Refused = w.filtersAreConditions
 		}
 	}
 	return found

@@ -72,6 +72,11 @@ func (w *world) runRandomly(actions int) {
 		h.retryFailed()
 	}
 	w.requireIdle(patience)
+	// Any later event would wake a lane that has missed one. So only events that are followed by silence can show such a stall.
+	for range 5 {
+		w.publishInQuickSuccession()
+		w.requireIdle(patience)
+	}
 	w.run(2 * timeout)
 	for _, h := range w.hooks {
 		h.requireAll()
@@ -83,6 +88,7 @@ func (w *world) setUpRandomly() {
 	w.schedule = pick(w.clock, nil, []time.Duration{time.Second, 2 * time.Second}, []time.Duration{10 * time.Second, time.Minute, 5 * time.Minute})
 	w.readFaults = pick(w.clock, 0, 0.002, 0.02)
 	w.commitFaults = pick(w.clock, 0, 0.01, 0.05)
+	w.filtersAreConditions = w.chance(0.5)
 	w.lag = pick(w.clock, 0, 50*time.Millisecond, maxLag)
 	if w.chance(0.3) {
 		w.limits = budget.Limits{First: 300 << 10, Prompt: 300 << 10, Common: 300 << 10, Floor: 150 << 10, AccountFloor: 120 << 10, Records: 16 << 10}
@@ -141,6 +147,15 @@ func (h *hook) publishRandomly() {
 		if h.chance(0.04) {
 			h.bad[seq] = pick(h.clock, reply{status: 400}, reply{status: 422}, reply{status: 403}, reply{status: 500}, reply{status: 503, retryAfter: time.Second}, reply{status: hangs})
 		}
+	}
+}
+
+// publishInQuickSuccession publishes two events so close together that the second may come while a lane reads, stores or sends the first.
+func (w *world) publishInQuickSuccession() {
+	account := pick(w.clock, w.hooks...).id.Account()
+	for range 2 {
+		w.publish(account, 100, pick(w.clock, "order.created", "article.created"))
+		w.run(w.between(0, 5*time.Millisecond))
 	}
 }
 

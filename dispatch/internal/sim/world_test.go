@@ -50,6 +50,8 @@ type world struct {
 	readFaults, commitFaults float64
 	lag                      time.Duration
 	faults                   int
+	// filtersAreConditions makes a scan report events that a filter leaves out as refused by a condition, which the store does not know.
+	filtersAreConditions bool
 	// steppedAt is when the time of day last jumped.
 	steppedAt time.Duration
 
