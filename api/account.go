@@ -41,7 +41,8 @@ type AccountSettings struct {
 	Password string `json:",omitzero"`
 	// MaxEventsPerSecond is 0 for no limit.
 	MaxEventsPerSecond *int `json:",omitzero"`
-	// APIKey and Scopes are those of a new account's first key. For an account that exists, its owner must have such a key.
+	// APIKey and Scopes describe a new account's first key. If the account exists, they change
+	// nothing, and the call is refused unless its owner already has a key with these values.
 	APIKey string `json:"ApiKey,omitzero"`
 	Scopes List   `json:",omitzero"`
 }

@@ -28,7 +28,7 @@ type Alert struct {
 	WebhookID string `json:"WebhookId"`
 	// URL is the receiver's origin, such as https://shop.example. It has no path, which may be a secret.
 	URL string `json:"Url"`
-	// Description is the webhook's present one.
+	// Description is the webhook's current description, which may have changed since the alert was raised.
 	Description string
 	// Count is how many occurrences the alert sums up.
 	Count     int64

@@ -12,7 +12,7 @@ type AuditEntry struct {
 	// Account is the account in which the change was made. It is empty for a change to the whole gateway.
 	Account string
 	Via     Via
-	// KeyID, KeyAccount and Holder are those of the caller's key. They and the Address are empty where no call made the change.
+	// KeyID, KeyAccount and Holder identify the caller's key. They and Address are empty if Via is ViaDatabase.
 	KeyID      string `json:"KeyId"`
 	KeyAccount string
 	Holder     string

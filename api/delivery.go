@@ -50,8 +50,8 @@ const (
 // DeliveryDetail is a delivery with its contents and its attempts.
 type DeliveryDetail struct {
 	Delivery
-	// Body is the text of the latest request, with the current Only, Omit and grant, and without what has been erased since.
-	// It is empty if nothing is left.
+	// Body is the latest request's body, built again with the webhook's current Only, Omit
+	// and grant, and without what has been erased since. It is empty if nothing is left.
 	Body     string
 	EventIDs []string `json:"EventIds"`
 	// ErasedEventIDs are those of EventIDs that are erased.

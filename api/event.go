@@ -44,7 +44,8 @@ type EventDetail struct {
 	Deliveries []Delivery
 	// Waiting lists the webhooks that will get the event and have no delivery for it yet.
 	Waiting []Wait
-	// Skipped lists the webhooks that were to get the event and will not, unless a delivery shows that.
+	// Skipped lists the webhooks whose filters match the event, but from which it
+	// was kept. Deliveries may still show one of them, for example after a replay.
 	Skipped []Skip
 }
 

@@ -50,7 +50,7 @@ type Holder struct {
 	// Keys and Webhooks count the holder's current keys and webhooks.
 	Keys     int
 	Webhooks int
-	// Warnings lists the parts of the grant that have no effect yet.
+	// Warnings names the parts of the grant that are damaged, have no effect yet, or look mistyped.
 	Warnings []string `json:",omitempty"`
 }
 

@@ -29,7 +29,7 @@ func membersOf(t reflect.Type) []string {
 		tagged, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		names = append(names, cmp.Or(tagged, field.Name))
 	}
-	// A field that shadows the last one of an embedded struct is one member.
+	// A field that shadows the last field of an embedded struct has been listed twice in a row, but is one member.
 	return slices.Compact(names)
 }
 

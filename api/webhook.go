@@ -6,8 +6,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaskedSecret stands for a webhook's secret, and for the credentials in its URI and
-// headers, in every answer but the first. A change that sends it back keeps what is stored.
+// MaskedSecret stands for a webhook's secret, and for the credentials in its URI and headers, in every
+// answer except the one that creates the webhook. A change that sends it back keeps what is stored.
 const MaskedSecret = "********************************"
 
 // DefaultBatchSize is the MaxBatchSize of a webhook that gives none.
@@ -38,8 +38,8 @@ type WebhookRequest struct {
 	Ordered      *bool    `json:",omitzero"`
 }
 
-// Patch returns the change that a PUT of r makes. It replaces the fields that Billbee
-// knows, except an empty Secret and nil Filters, and those of waggle's own that are given.
+// Patch returns the change that a PUT of r makes. The fields that Billbee knows are replaced even if r
+// leaves them out, except for Secret and Filters. The fields that waggle adds change only if they are given.
 func (r WebhookRequest) Patch() WebhookPatch {
 	var name *string
 	if r.Name != "" {
@@ -100,7 +100,8 @@ type Webhook struct {
 	Selective bool `json:",omitzero"`
 	Holder    string
 	CreatedAt time.Time
-	// Warnings names the headers that are kept but not sent, and the members of the request that were ignored.
+	// Warnings names what may not work as the caller meant: headers that are not sent, ignored
+	// members of the request, settings without effect, and damage to the stored webhook.
 	Warnings []string `json:",omitempty"`
 }
 
@@ -126,7 +127,7 @@ const (
 	WebhookActive  WebhookState = "active"
 	WebhookPaused  WebhookState = "paused"
 	WebhookFailing WebhookState = "failing"
-	// WebhookDamaged is the state of one whose stored settings cannot be read. LastError says which.
+	// WebhookDamaged means that the webhook's stored settings cannot be read. LastError says which.
 	WebhookDamaged WebhookState = "damaged"
 )
 

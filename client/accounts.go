@@ -42,7 +42,7 @@ func (c *Client) CreateKey(ctx context.Context, account string, req api.KeyReque
 	return call[api.Key](ctx, c, route(http.MethodPost, "accounts", account, "keys").with(req))
 }
 
-// RevokeKey revokes a key. If it was its holder's last, that pauses the holder's webhooks.
+// RevokeKey revokes a key. If its holder has no other working key, the holder's webhooks are paused.
 func (c *Client) RevokeKey(ctx context.Context, account, id string) error {
 	return c.do(ctx, route(http.MethodDelete, "accounts", account, "keys", id))
 }
@@ -53,8 +53,8 @@ func (c *Client) CreateToken(ctx context.Context, req api.TokenRequest) (api.Tok
 	return call[api.Token](ctx, c, route(http.MethodPost, "tokens").with(req))
 }
 
-// CreateAccountToken returns a token and a link to the console for an account's own
-// people. It has only the scope webhooks, unless the request names others.
+// CreateAccountToken returns a token and a link to the console that an admin can hand to the
+// account's users. The token has only the scope webhooks, unless the request names others.
 func (c *Client) CreateAccountToken(ctx context.Context, account string, req api.TokenRequest) (api.Token, error) {
 	return call[api.Token](ctx, c, route(http.MethodPost, "accounts", account, "tokens").with(req))
 }

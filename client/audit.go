@@ -8,7 +8,8 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// Audit yields the recorded changes that match, newest first. An admin who acts for no account gets those of all.
+// Audit yields the recorded changes that match, newest first. An admin gets the
+// changes of all accounts, unless it acts for one of them, as with [Client.For].
 func (c *Client) Audit(ctx context.Context, filter api.AuditFilter) iter.Seq2[api.AuditEntry, error] {
 	return walk(func(p api.Paging) (api.Page[api.AuditEntry], error) { return c.AuditPage(ctx, filter, p) })
 }

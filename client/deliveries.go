@@ -39,8 +39,8 @@ func (c *Client) SplitDelivery(ctx context.Context, id string) error {
 	return err
 }
 
-// RetryDeliveries is RetryDelivery for all that match, and returns how many. It takes
-// pending and failed ones unless the filter's State names others, and never tests.
+// RetryDeliveries retries every delivery that matches, and returns their number. Without a State
+// in the filter, it retries the pending and failed ones. It never retries the test of a webhook.
 func (c *Client) RetryDeliveries(ctx context.Context, filter api.DeliveryFilter) (int64, error) {
 	return c.count(ctx, route(http.MethodPost, "deliveries", "retry").with(filter))
 }

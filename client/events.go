@@ -11,13 +11,12 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// Publish stores up to api.MaxPublishEvents events, all or none. If their Account
-// names several accounts, that holds for each account's share.
+// Publish stores up to api.MaxPublishEvents events, all or none. If the events
+// are for several accounts, "all or none" holds for each account separately.
 //
-// It tries again after a lost answer or a temporary refusal, and gives each event
-// that has no IdempotencyKey one of its own, so that this stores nothing twice.
-// If an earlier try did store them, they count as Repeated and not as Queued.
-// To repeat a call that returned an error just as safely, set the keys yourself.
+// It tries again after a lost answer or a temporary refusal. So that this stores nothing twice, it gives an
+// IdempotencyKey to each event that has none. Events that an earlier try has stored count as Repeated and not
+// as Queued. Those keys last for one call only: set your own if you want to call Publish again after an error.
 func (c *Client) Publish(ctx context.Context, events ...api.NewEvent) (api.Published, error) {
 	if len(events) == 0 {
 		return api.Published{}, nil

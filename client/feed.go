@@ -14,8 +14,8 @@ import (
 // followWait is how long each call of Follow waits by default. It is below one minute, after which many proxies give up on an answer.
 const followWait = 30 * time.Second
 
-// FeedPage returns the events after a position, oldest first, and waits up to query.Wait for some.
-// It tries again as Publish does. The status 410 says that retention has passed the position.
+// FeedPage returns the events after a position, oldest first. If there are none, it waits up to query.Wait. It tries
+// again as Publish does. An error with the status 410 means that retention has removed events after the position.
 func (c *Client) FeedPage(ctx context.Context, query api.FeedQuery) (api.Page[api.Event], error) {
 	r := route(http.MethodGet, "feed").where("Filters", strings.Join(query.Filters, ",")).
 		during(api.Period{Since: query.Since}).page(api.Paging{After: query.After, Limit: query.Limit})

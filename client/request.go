@@ -26,7 +26,7 @@ type request struct {
 	err error
 }
 
-// route is a request for the path of these segments under the API's prefix.
+// route returns a request whose path is the API's prefix followed by the segments, each escaped.
 func route(method string, segments ...string) request {
 	r := request{method: method, path: api.Prefix}
 	for _, segment := range segments {

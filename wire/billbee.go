@@ -26,8 +26,8 @@ func billbee() Format {
 	}
 }
 
-// EnvelopeSize plus the NotificationSize of each event bounds a billbee body
-// for any Attempt of up to seven digits.
+// EnvelopeSize returns an upper bound for a billbee body without its events, given an Attempt
+// of up to seven digits. Add the NotificationSize of each event to bound the whole body.
 func EnvelopeSize(properties []byte) int {
 	return len(`{"Id":"","Attempt":1234567,"Properties":,"Notifications":[]}`) + uuidLength + max(len(properties), len("{}"))
 }

@@ -86,7 +86,8 @@ func countPlainActions(data []byte) int {
 	return countActionsWith(data, 'c') + countActionsWith(data, 'C')
 }
 
-// countActionsWith counts those whose second letter is c. Jumping from one c to the next is several times faster than looking at each byte.
+// countActionsWith counts the occurrences of "action" whose second letter is the byte c, which is
+// 'c' or 'C'. Jumping from one c to the next is several times faster than looking at each byte.
 func countActionsWith(data []byte, c byte) (count int) {
 	const word = `"action"`
 	const beforeC = len(`"a`)

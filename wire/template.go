@@ -3,7 +3,8 @@ package wire
 // Template is the name of the format whose body is a webhook's own template, filled in.
 const Template = "template"
 
-// template has the headers of standard. Its body is the event's Data, which the sender has made from the template.
+// template returns a format that signs as standard does, and sends the event's Data
+// as the whole body. It does not fill in a template: that is up to the sender.
 func template() Format {
 	f := standard()
 	f.Name = Template

@@ -90,7 +90,7 @@ func Lookup(name string) (Format, bool) {
 	}
 }
 
-// Names lists the formats whose envelope is waggle's own, the default first.
+// Names lists the formats with a fixed envelope, which are all but Template. The default comes first.
 func Names() []string {
 	return []string{Billbee, BpNexT, Standard}
 }
