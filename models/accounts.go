@@ -75,7 +75,7 @@ type AccountChange struct {
 	MaxEventsPerSecond *int
 }
 
-// ChangeAccount changes at least one of an account's settings.
+// ChangeAccount changes an account's settings. At least one field of change must be set.
 func (s *Store) ChangeAccount(ctx context.Context, account int64, change AccountChange) error {
 	return s.update(ctx, account, func(t *txn, _ *Log) error {
 		return t.db.Table("accounts").Where("id = ?", account).Updates(change).Error

@@ -24,9 +24,8 @@ func (s *Store) HasAdmin(ctx context.Context) (bool, error) {
 	return len(admins) > 0, err
 }
 
-// removeKeys runs a change that removes keys of an account, and undoes it with
-// ErrLastAdmin if it takes the last admin key. An admin's change locks the accounts
-// of all admins, so that two of them cannot remove each other at the same time.
+// removeKeys runs a change that removes keys of an account, and undoes it with ErrLastAdmin if it takes the last admin key. If
+// the account has an admin key, all accounts with one are locked, so that two admins cannot remove each other at the same time.
 func (s *Store) removeKeys(ctx context.Context, account int64, change func(*txn, *Log) error) error {
 	admins, err := all[int64](ctx, s.read, adminAccounts)
 	if err != nil {

@@ -126,8 +126,8 @@ func (s *Store) alerts(ctx context.Context, query func(*gorm.DB) *gorm.DB) ([]Al
 	return alerts, err
 }
 
-// Alerts returns the newest alerts of an account, or of all for 0, that come before an id if that is set.
-// With a holder, it returns only those about its webhooks.
+// Alerts returns an account's newest alerts, or those of all accounts if account is 0. If before is set,
+// it returns only older alerts. If holder is set, it returns only alerts about that holder's webhooks.
 func (s *Store) Alerts(ctx context.Context, account int64, holder string, before ID, limit int) ([]Alert, error) {
 	return s.alerts(ctx, func(db *gorm.DB) *gorm.DB {
 		if before != (ID{}) {

@@ -8,9 +8,9 @@ import (
 	"gorm.io/gorm"
 )
 
-// No index has the deliveries of all accounts by time, since every commit would pay for it.
-// So a query across accounts first asks for each account's newest, which is one step
-// in an index for each, and then asks only the accounts that can have a part in the page.
+// No index orders the deliveries of all accounts by time, since every commit would pay for it. So a
+// query across accounts first finds each account's newest delivery, with one index lookup for each
+// account. It then reads only the accounts whose newest delivery is recent enough for the page.
 
 // AllDeliveriesQuery picks deliveries of all accounts.
 type AllDeliveriesQuery struct {

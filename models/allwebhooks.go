@@ -24,7 +24,7 @@ type WebhookSummary struct {
 	sealed []byte
 }
 
-// State is LaneState.State for a webhook that is not damaged.
+// State returns how the webhook is doing. A summary does not show damage, so it is never api.WebhookDamaged.
 func (w WebhookSummary) State() api.WebhookState {
 	switch {
 	case w.Paused:

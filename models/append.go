@@ -18,7 +18,7 @@ type NewEvent struct {
 // Appended is what became of the events of one call.
 type Appended struct {
 	IDs []ID
-	// Queued counts the pairs of a new event and a webhook that will get it.
+	// Queued counts the pairs of a new event and a webhook whose filters match its name.
 	Queued int
 	// Repeated counts the events that were stored before.
 	Repeated int
@@ -92,7 +92,8 @@ func packAhead(events []NewEvent, size int) (chunks []chunk) {
 	return chunks
 }
 
-// addChunks packs a call's new events. packed, if set, is what packAhead made of them.
+// addChunks adds a call's new events to the transaction's chunks. packed is nil,
+// or holds the chunks that packAhead has already compressed for these events.
 func (t *txn) addChunks(account int64, events []Event, packed []chunk) {
 	chunks := t.chunks[account]
 	for _, c := range packed {

@@ -32,7 +32,8 @@ func attemptsOf(db *gorm.DB, account int64, deliveries ...ID) *gorm.DB {
 	return db.Table("attempts").Where("account_id = ? AND delivery_id IN ?", account, deliveries)
 }
 
-// Attempts returns a delivery's attempts, oldest first. A first one that succeeded is in the delivery's own row.
+// Attempts returns a delivery's attempts, oldest first. A first attempt that succeeded
+// is stored in the delivery's own row, and all others in the table attempts.
 func (s *Store) Attempts(ctx context.Context, account int64, delivery ID) ([]Attempt, error) {
 	first, err := all[Attempt](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 		return withIDs(db, account, delivery).Where("status > 0").Select("1 AS number, started_at, status, duration_ms, response")

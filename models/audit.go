@@ -46,7 +46,7 @@ var errUnaudited = errors.New("a call tried to write without an entry for the au
 
 type auditKey struct{}
 
-// pendingEntry is an entry on its way into the transactions of a change.
+// pendingEntry is the audit entry that a context carries until a transaction stores it.
 type pendingEntry struct {
 	Entry
 	// stored has the ids of the accounts in which it has been committed.
@@ -68,8 +68,8 @@ func refuseCall(ctx context.Context) error {
 	return nil
 }
 
-// change is transact for a change to one account, and writes the context's audit entry in the same transaction. If the context has no
-// entry, an API call gets errUnaudited, while waggle's own work goes ahead.
+// change runs work as transact does, and writes the context's audit entry for the account in the same
+// transaction. If the context has no entry, an API call gets errUnaudited, while waggle's own work goes ahead.
 func (s *Store) change(ctx context.Context, account int64, locked []int64, work func(*txn) error) error {
 	pending, _ := ctx.Value(auditKey{}).(*pendingEntry)
 	if pending == nil {
@@ -82,7 +82,7 @@ func (s *Store) change(ctx context.Context, account int64, locked []int64, work 
 		return s.transact(ctx, locked, work)
 	}
 	err := s.transact(ctx, locked, func(t *txn) error {
-		// The entry comes first, since the work may delete the account whose name it takes.
+		// The entry is written first, since it copies the account's name, and work may delete the account.
 		if err := t.audit(account, pending.Entry); err != nil {
 			return err
 		}

@@ -46,9 +46,9 @@ func (b *bundle) bytes() []byte {
 	return b.list
 }
 
-// addToBundle stores the deliveries that a lane has formed.
+// addToBundle adds newly formed deliveries to the lane's bundle.
 func (l *Lane) addToBundle(deliveries []Delivery) error {
-	// The copy is checked, since what follows a damaged entry could not be read again.
+	// This copies the bundle and checks it for damage. Deliveries appended after a damaged entry could never be read.
 	list, err := chunkformat.BundleWithout(l.bundle.bytes(), nil)
 	if err != nil {
 		return damagedLane(l.ID, err)
@@ -84,7 +84,7 @@ type laneRange struct{ first, last LaneID }
 
 func onlyLane(id LaneID) laneRange { return laneRange{id, id} }
 
-// webhookLanes are those of an account's lanes that can have a bundle.
+// webhookLanes returns the range of an account's webhook lanes. Only these can have a bundle.
 func webhookLanes(account int64) laneRange {
 	return laneRange{FirstLane(account), FirstLane(account) + directBit - 1}
 }
@@ -135,7 +135,8 @@ func (t *txn) unbundle(bundles map[LaneID][]byte) error {
 	return t.tx.Write(&rows, &emptied)
 }
 
-// noteUnbundled supplies a delivery that the transaction looked up before it had a row.
+// noteUnbundled puts a delivery that has just got its row into t.concerned,
+// if an earlier lookup in this transaction found no row for it.
 func (t *txn) noteUnbundled(d Delivery) {
 	key := deliveryKey{d.LaneID.Account(), d.ID}
 	if stored, asked := t.concerned[key]; asked && stored == nil {
@@ -145,8 +146,8 @@ func (t *txn) noteUnbundled(d Delivery) {
 	}
 }
 
-// useDeliveries is use for queries that must see all deliveries that some lanes have formed so far.
-// For a single lane with a damaged bundle it returns ErrDamaged.
+// useDeliveries gives the bundled deliveries of some lanes their rows, and then runs queries on the read pool,
+// so that those see every delivery formed so far. For a single lane with a damaged bundle it returns ErrDamaged.
 func (s *Store) useDeliveries(ctx context.Context, lanes laneRange, queries func(*gorm.DB) error) error {
 	if !lanes.first.Direct() {
 		damage, err := s.unbundleWhere(ctx, where("id BETWEEN ? AND ?", lanes.first, lanes.last))

@@ -12,26 +12,26 @@ import (
 const (
 	// quickPages is a length that is copied so quickly that commits can be held back meanwhile.
 	quickPages = 4 << 20 / pageSize
-	// copyAtPages is when the WAL is copied into the database beside the commits.
+	// copyAtPages is the length from which the WAL is copied into the database while commits go on.
 	copyAtPages = 24 << 20 / pageSize
-	// restartAtPages is when commits wait for the readers that keep the WAL from starting over.
+	// restartAtPages is the length from which commits wait for the readers that keep the WAL from starting over.
 	restartAtPages = 40 << 20 / pageSize
-	// interruptAtPages is when those readers are interrupted.
+	// interruptAtPages is the length from which those readers are interrupted.
 	interruptAtPages = 64 << 20 / pageSize
 )
 
 const (
 	// checkpointEvery is how often the WAL's length is looked at while there are commits.
 	checkpointEvery = 20 * time.Millisecond
-	// readersGet is how long commits wait for readers at a time.
+	// readersGet is the longest that one checkpoint holds commits back while it waits for readers to finish.
 	readersGet = 250 * time.Millisecond
 	// scrubEvery is how often the checkpointer looks whether something was erased.
 	scrubEvery = 10 * time.Second
 )
 
-// checkpointer copies SQLite's WAL into the database beside the commits. Left to itself, SQLite
-// does that inside one of them, while all publishers wait, and never starts the WAL over while
-// readers overlap. The checkpointer also empties the WAL after an erasure, since it has old pages.
+// checkpointer copies SQLite's WAL into the database while commits go on. Left to itself, SQLite does that
+// inside a commit, while all publishers wait, and never starts the WAL over while readers overlap. The
+// checkpointer also empties the WAL after an erasure, since older pages in it still hold the erased data.
 type checkpointer struct {
 	// own is the checkpointer's own connection, which waits up to readersGet for a lock. writing is the connection that commits use.
 	own, writing *sql.DB
@@ -80,7 +80,7 @@ func (c *checkpointer) wake() {
 }
 
 func (c *checkpointer) run(ctx context.Context) {
-	// scrubDue is nil while nothing can have been erased.
+	// scrubDue is nil if there was no commit since the last successful scrub, since nothing can have been erased then.
 	scrubDue := time.After(scrubEvery)
 	for {
 		select {
@@ -107,7 +107,8 @@ func (c *checkpointer) keepShort() {
 	case wal.pages < copyAtPages:
 	case wal.pages < restartAtPages:
 		if wal.copied < wal.pages {
-			// The writer stands still only for the little that is left, so that the WAL can start over.
+			// Most of the WAL is copied while commits go on. They are held back only
+			// for the rest, which must be copied too before the WAL can start over.
 			c.copyBesideCommits()
 			c.copyBetweenCommits("PASSIVE")
 		}
@@ -129,7 +130,7 @@ func (c *checkpointer) isStuck() bool {
 	return c.copyBesideCommits().copied == c.stuckAt
 }
 
-// copyBesideCommits makes two passes. The second takes what came during the first.
+// copyBesideCommits copies the WAL without holding commits back. A second pass copies what was committed during the first.
 func (c *checkpointer) copyBesideCommits() (wal walState) {
 	for range 2 {
 		// If the WAL cannot be read, the checkpoint fails too, and scrub tries again.
@@ -139,7 +140,8 @@ func (c *checkpointer) copyBesideCommits() (wal walState) {
 	return wal
 }
 
-// copyBetweenCommits holds the commits back, sweeps, and makes a checkpoint.
+// copyBetweenCommits holds commits back by taking their connection.
+// Meanwhile it zeroes the leftovers of moved rows, and makes a checkpoint.
 func (c *checkpointer) copyBetweenCommits(mode string) (wal walState, done bool) {
 	ctx := context.Background()
 	writer, err := c.writing.Conn(ctx)
@@ -151,7 +153,7 @@ func (c *checkpointer) copyBetweenCommits(mode string) (wal walState, done bool)
 	if err == nil {
 		err = c.sweeper.Sweep(ctx, writer)
 	}
-	// A sweep fails on a full disk, where a checkpoint is needed all the more.
+	// The checkpoint runs even if the sweep failed. That happens on a full disk, where a checkpoint is needed all the more.
 	wal, done = checkpoint(c.own, mode)
 	return wal, done && err == nil
 }

@@ -85,8 +85,8 @@ func (s stretch) chunks(db *gorm.DB, account int64) *gorm.DB {
 	return db.Table("events").Where("account_id = ? AND last_seq > ? AND last_seq < ? AND first_seq <= ?", account, s.after, s.upTo+chunkformat.MaxEvents, s.upTo)
 }
 
-// inOrder is chunks, oldest first. Where each chunk has one event, the limit
-// keeps the database from looking at the 256 rows after the stretch.
+// inOrder queries the chunks that overlap the stretch, oldest first. If each chunk has only
+// one event, the limit keeps the database from reading the 256 rows after the stretch.
 func (s stretch) inOrder(db *gorm.DB, account int64) *gorm.DB {
 	return s.chunks(db, account).Order("last_seq").Limit(int(min(s.upTo-s.after, 1<<30)))
 }
@@ -104,7 +104,8 @@ func scanChunks(query *gorm.DB, data string, visit func(chunk)) error {
 	return scanChunksInto(nil, query, data, visit)
 }
 
-// scanChunksInto is scanChunks for a visit that copies what it keeps, so that all chunks can share a buffer.
+// scanChunksInto is like scanChunks, but decompresses every chunk
+// into the same buffer. So visit must copy any Data that it keeps.
 func scanChunksInto(buffer []byte, query *gorm.DB, data string, visit func(chunk)) error {
 	return scan(query.Select("first_seq, last_seq, created_at, heads, "+data), func(rows *sql.Rows) error {
 		var c chunk

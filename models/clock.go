@@ -39,7 +39,8 @@ func (m Millis) orNull() any {
 	return int64(m)
 }
 
-// Now returns the present as it is stored. It follows a jump of the system's clock only once that has lasted.
+// Now returns the present as it is stored. It ignores a large jump of
+// the system's clock until the new time has held for jumpLastsFor.
 func Now() Millis {
 	now := time.Now()
 	// Round(0) drops the monotonic reading, so the first difference includes the wall clock's jumps and the second does not.
@@ -67,11 +68,13 @@ type jumpFilter struct {
 	doubting atomic.Bool
 
 	mu sync.Mutex
-	// doubted is the sum of the jumps including the doubted one, and since is the steady time at which that one was first seen.
+	// doubted is the sum of all jumps, including the one that Now does not
+	// follow yet. since is the monotonic time at which that one was first seen.
 	doubted, since time.Duration
 }
 
-// distrusted takes the sum of all jumps at a steady time, and returns how much of it to ignore.
+// distrusted returns how much of the clock's jumps Now must ignore. jumped is
+// the sum of all jumps so far, and now is the monotonic time since the start.
 func (f *jumpFilter) distrusted(jumped, now time.Duration) time.Duration {
 	believed := time.Duration(f.believed.Load())
 	if (jumped-believed).Abs() < smallJump/2 && !f.doubting.Load() {

@@ -15,9 +15,11 @@ const (
 	// Batches wait windowFactor times the average by which such commits have lately exceeded quickCommit, up to maxCrowdedWindow.
 	windowFactor     = 60
 	maxCrowdedWindow = 500 * time.Millisecond
-	// The last such commit counts for crowdingLasts, and for twice as long as it took: a caller who waits for each answer is back by then.
+	// The crowding ends crowdingLasts after the last such commit, plus twice the time
+	// that commit took. A caller who waits for each answer has called again by then.
 	crowdingLasts = 100 * time.Millisecond
-	// Commits start that excess apart, up to maxCommitGap. Each costs the database as much as dozens of rows.
+	// Commits start that average excess apart, up to maxCommitGap, so that there are
+	// fewer of them. A commit itself costs the database as much as dozens of rows.
 	maxCommitGap = 5 * time.Millisecond
 )
 

@@ -31,7 +31,8 @@ func (f Cursor) Wants(e *Event) bool {
 	return e.Seq > f.Position && e.Seq <= f.Last && !e.Erased() && f.Spans.Match(e.Seq, e.Name)
 }
 
-// Selects is Wants with the cursor's condition and a grant, for which it may need the event's Data.
+// Selects reports whether the cursor Wants the event, and the event also passes
+// the cursor's condition and the grant. Those two may need the event's Data.
 func (f Cursor) Selects(e *Event, grant *Grant, parse Parser) bool {
 	return f.Wants(e) && grant.Selects(f.Spans.At(e.Seq), e, parse)
 }
@@ -170,7 +171,7 @@ func readPage(db *gorm.DB, cursor Cursor, over stretch, bytes int64) (Page, erro
 		part := b.within(over)
 		part.upTo = min(part.upTo, part.after+b.pageRows(bytes))
 		page := Page{After: part.after, UpTo: part.upTo}
-		// The page goes on to the end of its last chunk, so that the next need not read that again.
+		// The page goes on to the end of its last chunk, so that the next page need not read that chunk again.
 		err := scanChunks(part.inOrder(db, cursor.LaneID.Account()), withData, func(c chunk) {
 			page.UpTo = max(page.UpTo, min(c.last, over.upTo))
 			page.Events = append(page.Events, stretch{page.After, page.UpTo}.trim(c.events)...)

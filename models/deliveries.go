@@ -31,7 +31,7 @@ const notDelivered = "state <> 1"
 // A pending delivery that need not wait has one of these two constants as its DueAt, instead of a real time. Each kind is then one range of
 // an index, and a wrong clock cannot hold it back.
 const (
-	// Untried is for one that has had no attempt.
+	// Untried is the DueAt of a delivery that has had no attempt.
 	Untried Millis = 1
 	// AtOnce is for a retry that goes before all retries that have a real due time.
 	AtOnce Millis = 2
@@ -64,8 +64,8 @@ type Delivery struct {
 	Closed Closure
 	// DueAt is when its lane makes the next attempt, and 0 if it makes none.
 	DueAt Millis
-	// ScheduledAt is when the schedule has its next attempt, and 0 once that is
-	// used up. An attempt before that time is outside the schedule.
+	// ScheduledAt is when the retry schedule calls for the next attempt, and 0 once the
+	// schedule is used up. An earlier attempt, such as a probe, does not advance the schedule.
 	ScheduledAt Millis
 	// Step counts the attempts that the schedule made, and Attempts all of them.
 	Step, Attempts int
@@ -77,7 +77,7 @@ type Delivery struct {
 	Rejections int
 	// Isolated is set once it has failed although the receiver accepted others meanwhile.
 	Isolated bool
-	// Half is set on one that came from a split.
+	// Half is set on a delivery that is one of the two halves of a split batch.
 	Half bool
 	// Doubtful is set on a batch that the receiver may have processed. Such a batch is never halved automatically. It is stored as set
 	// before each send, and only that send's result can clear it.
@@ -104,8 +104,8 @@ func (d *Delivery) Cancel() {
 	d.ScheduledAt = 0
 }
 
-// Split closes a batch, and returns the two deliveries that take its place.
-// Their ids sort where the whole's does, however often they are halved again.
+// Split closes a batch, and returns the two deliveries that take its place. Their ids sort right
+// after the batch's id, in the order of their events, however often they are halved again.
 func (d *Delivery) Split() []Delivery {
 	middle := len(d.Seqs) / 2
 	half := func(offset int, seqs []int64) Delivery {

@@ -137,7 +137,8 @@ func (q DeliveryQuery) within(db *gorm.DB, id string) *gorm.DB {
 	return db
 }
 
-// narrow adds all the query's conditions but its Label. id is the column of ids in the index being walked.
+// narrow adds the query's order, its limit, and all its conditions but
+// Label and Sender. id is the column of ids in the index being walked.
 func (q DeliveryQuery) narrow(db *gorm.DB, id string) *gorm.DB {
 	db = q.within(db, id)
 	if q.Lanes != nil {

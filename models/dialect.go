@@ -24,7 +24,8 @@ type dialect struct {
 	incoming string
 	// transient reports whether a transaction was rolled back and may succeed if run again.
 	transient func(error) bool
-	// rejected reports whether the database refused a value, which is one item's fault.
+	// rejected reports whether the database refused a value. One job of a
+	// group commit is then at fault, and the others can commit without it.
 	rejected func(error) bool
 }
 
@@ -53,8 +54,9 @@ func (d dialect) partialByState() string {
 	return " AND " + notDelivered
 }
 
-// newestOfEachAccount selects each account with the greatest id among some deliveries, in one step of their index for
-// each account. MySQL does that for a grouped MAX. SQLite would read all rows for that, and gives NULL where there is none.
+// newestOfEachAccount selects each account with the greatest id among some deliveries, using one
+// index lookup for each account. MySQL does that for a grouped MAX. SQLite would read all rows,
+// so it gets a subquery for each account, which gives NULL if the account has no such delivery.
 func (d dialect) newestOfEachAccount(db, deliveries *gorm.DB) *gorm.DB {
 	if d.shared {
 		newest := deliveries.Select("account_id, MAX(id) AS id").Group("account_id")

@@ -13,7 +13,8 @@ const (
 	eraseStepDeliveries = 200
 )
 
-// The bounds of one run. All deliveries between its ends are read, so it spans no wide gap.
+// A run is a group of neighbouring events that are erased together. Every
+// delivery with an event between its ends is read, so these bounds keep it short.
 const (
 	maxRunPositions = 64
 	maxRunBytes     = 1 << 20
@@ -51,7 +52,7 @@ func (s *Store) eraseSome(ctx context.Context, account int64, events []Event) (s
 func (t *txn) eraseEvents(log *Log, events []Event) (step eraseStep, err error) {
 	began := time.Now()
 	var erased []int64
-	// A delivery may have events of several runs, and is changed once for all.
+	// A delivery may carry events of several runs. The deliveries are collected first, so that each is changed only once.
 	carriers := map[ID]Delivery{}
 	for step.done == 0 || step.done < len(events) && time.Since(began) < eraseStepFor && len(carriers) < eraseStepDeliveries {
 		run := firstRun(events[step.done:])

@@ -30,7 +30,7 @@ type Erasure struct {
 	// The erasure has yet to look at the positions after After and up to Last.
 	After int64 `gorm:"column:after_seq"`
 	Last  int64 `gorm:"column:last_seq"`
-	// WorkedAt is its last sign of life.
+	// WorkedAt is when a node last stored its progress with the erasure, or took it over.
 	WorkedAt Millis
 }
 
@@ -116,8 +116,8 @@ func (s *Store) CountMatches(ctx context.Context, account int64, matches Matcher
 	return count, err
 }
 
-// findMatches passes on the matching events of a stretch, oldest first and without their Data, and
-// says each time how far it has looked. It reads a few steps at once, and takes no lock.
+// findMatches calls visit with the matching events of a stretch, oldest first and without their Data, and with
+// the position up to which it has looked. It reads several parts of the stretch concurrently, and takes no lock.
 func (s *Store) findMatches(ctx context.Context, account int64, over stretch, matches Matcher, visit func([]Event, int64) error) error {
 	var blocks []block
 	err := use(ctx, s.read, func(db *gorm.DB) (err error) {

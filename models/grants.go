@@ -80,8 +80,8 @@ func (g *Grant) View(e *Event, parse Parser) (data []byte, admitted bool) {
 	}
 }
 
-// Document returns an event's Data without the fields that the grant withholds.
-// A holder's own condition and fields must see nothing else, or they could probe for the rest.
+// Document returns an event's Data without the fields that the grant withholds. A webhook's own Where,
+// Only and Omit must see only this, or its holder could find out withheld values by trying conditions.
 func (g *Grant) Document(e *Event, parse Parser) *shape.Document {
 	return g.Narrow(parse(e))
 }

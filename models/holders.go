@@ -18,7 +18,8 @@ const (
 	ErrHolderFull RefusalError = "the holder has as many webhooks as it may"
 )
 
-// Holder is a partner or system that has a grant, or has or once had a key, of an account.
+// Holder is a partner or system to whom keys of an account belong.
+// It exists from its first key or grant on, and outlasts its keys.
 type Holder struct {
 	AccountID int64  `gorm:"primaryKey;autoIncrement:false"`
 	Name      string `gorm:"primaryKey"`
@@ -40,7 +41,7 @@ func newHolder(account int64, name string) Holder {
 // FirstKeyAt returns when the holder got its first key, or 0.
 func (h *Holder) FirstKeyAt() Millis { return h.FirstKey.CreatedAt() }
 
-// Withholds reports whether the grant keeps anything from the holder that it would have without one.
+// Withholds reports whether the holder gets less than it would get without a grant.
 func (h *Holder) Withholds() bool {
 	g := &h.Grant
 	usualSince := h.FirstKeyAt()

@@ -102,7 +102,7 @@ func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 		if err := t.db.Delete(&Key{}, "id = ?", id).Error; err != nil {
 			return err
 		}
-		// This has the calls that wait on the feed check their credentials again.
+		// Touching the log wakes the calls that wait on the feed, which then check their credentials again.
 		t.touch(log)
 		var left int64
 		working := t.db.Model(&Key{}).Where("account_id = ? AND holder = ? AND (expires_at = 0 OR expires_at > ?)", account, key.Holder, t.now)
@@ -113,8 +113,8 @@ func (s *Store) RevokeKey(ctx context.Context, account int64, id ID) error {
 	})
 }
 
-// checkKey returns ErrRevoked if a key no longer exists. Accepted credentials are cached for a few
-// seconds, in which a partner could otherwise resume the webhooks that the revocation paused.
+// checkKey returns ErrRevoked if a key no longer exists. Accepted credentials are cached for a few seconds.
+// Without this check, a partner could use that time to resume the webhooks that the revocation has paused.
 func (t *txn) checkKey(key ID) error {
 	var found int64
 	if err := t.db.Model(&Key{}).Where("id = ?", key).Count(&found).Error; err != nil || found > 0 {

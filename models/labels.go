@@ -9,9 +9,9 @@ import (
 // firstLabelStep is how many deliveries listLabelled looks at in its first step. Each later step is twice as long.
 const firstLabelStep = 1000
 
-// listLabelled lists the direct sends with a label. No index has both their labels and their
-// states, so it walks those with the label in steps, and between two steps jumps to the next
-// send in the wanted state. That passes over a long queue, or a long history, at once.
+// listLabelled lists the direct sends with the query's Label or Sender. No index has those
+// together with the state. So it walks the matching payloads in steps, and after each step jumps
+// to the next send in the wanted state. That skips a long run of sends in other states at once.
 func (s *Store) listLabelled(db *gorm.DB, q DeliveryQuery) ([]Delivery, error) {
 	labelled := func() *gorm.DB {
 		return db.Table("payloads").Where("payloads.account_id = ?", q.Account).Where(&Payload{Label: q.Label, Sender: q.Sender})

@@ -74,7 +74,7 @@ type Health struct {
 	// Alerted is set from a webhook.failing alert until the next success.
 	Alerted   bool
 	LastError string
-	// Learnt is what else the lane remembers. Only the lane reads it.
+	// Learnt is the rest of what the lane knows of its receiver, as JSON. Only the package lane reads it.
 	Learnt string
 }
 
@@ -113,7 +113,8 @@ func (t *txn) laneQuery(ids []LaneID) sqlbatch.Query {
 			case err == nil:
 				t.addStoredLane(lane)
 			case t.replacesDamagedLanes:
-				// The id is the first column, so it has been read. No running lane has an epoch as high as the time.
+				// The id is the first column, so it has been read. The stored epoch is unknown, so the time
+				// takes its place: that is higher than any running lane's epoch, and makes the lane start over.
 				t.lanes[lane.ID] = &Lane{ID: lane.ID, Epoch: int64(t.now)}
 			default:
 				return damagedLane(lane.ID, err)

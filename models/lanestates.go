@@ -91,8 +91,8 @@ func (s *Store) readLanesWhere(db *gorm.DB, withWebhooks bool, condition string,
 	return states, nil
 }
 
-// addDueTimes lowers each state's DueAt to that of its rows. Its query lists the lanes one by one, since for a range of them MySQL would read their finished
-// deliveries too.
+// addDueTimes lowers each state's DueAt to the earliest due time of the lane's pending rows. Its query
+// lists the lanes one by one, since for a range of them MySQL would read their finished deliveries too.
 func (s *Store) addDueTimes(db *gorm.DB, states map[LaneID]*LaneState) error {
 	for lanes := range slices.Chunk(slices.Sorted(maps.Keys(states)), sqlbatch.MaxElements) {
 		query := s.queueOf(db, lanes...).Select("lane_id, MIN(due_at)").Group("lane_id")

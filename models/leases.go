@@ -33,7 +33,7 @@ type lease struct {
 func (s *Store) Join(ctx context.Context, ttl time.Duration) (ID, error) {
 	s.servers.guard()
 	node := s.NewID()
-	host, _ := os.Hostname() // It is only shown, so a node can do without.
+	host, _ := os.Hostname() // The host's name is only displayed, so an error does not matter.
 	return node, use(ctx, s.pulse, func(db *gorm.DB) error {
 		leases := make([]lease, Shards)
 		for shard := range leases {

@@ -65,10 +65,12 @@ func (s *Store) Log(ctx context.Context, account int64) (Log, error) {
 	return one[Log](ctx, s.read, where("account_id = ?", account))
 }
 
-// readEvents runs a read of events up to a position that is known to be committed. read reports whether it found all that it looked for.
+// readEvents runs a read of events up to a position that is known to
+// be committed. read reports whether it found all that it looked for.
 //
-// Events that are missing pass for removed, and are never sent. A server that lags would lack them too. So such a read is made again, on a
-// connection whose server has first shown that it has the position. If it has not, the error is ErrBehind.
+// A missing event counts as removed, and is never sent. But a database server that lags
+// would lack it too. So an incomplete read is repeated on one connection, after checking
+// there that the log reaches the position. If the log is shorter, the error is ErrBehind.
 func (s *Store) readEvents(ctx context.Context, account, upTo int64, read func(*gorm.DB) (complete bool, err error)) error {
 	return use(ctx, s.read, func(db *gorm.DB) error {
 		complete, err := read(db)

@@ -24,7 +24,7 @@ const (
 type memory struct {
 	mu       sync.Mutex
 	accounts map[int64]*remembered
-	// lanes counts those that were added since the memory started afresh.
+	// lanes counts the remembered lanes of all accounts.
 	lanes int
 }
 
@@ -32,7 +32,7 @@ type memory struct {
 type remembered struct {
 	log   Log
 	lanes map[LaneID]Lane
-	// doubts is how many of the next commits should start with a read all the same.
+	// doubts is how many of the next commits start with a read instead of relying on this state. See doubtfulCommits.
 	doubts int
 }
 

@@ -155,7 +155,8 @@ func (p retryingPool) ExecContext(ctx context.Context, query string, args ...any
 // GetDBConn implements gorm.GetDBConnector.
 func (p retryingPool) GetDBConn() (*sql.DB, error) { return p.DB, nil }
 
-// migrateMySQL has a connection of its own, since DDL may outlast the others' timeouts.
+// migrateMySQL brings the tables up to date. It opens a connection of its
+// own, since a migration may take longer than the read timeout of the pools.
 func (s *Store) migrateMySQL(ctx context.Context, config *mysql.Config, upgradeLog *slog.Logger) error {
 	pool, err := connectMySQL(config, nil)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 var sessionSettings = []string{
 	"autocommit = 1",
 	"completion_type = 'NO_CHAIN'",
-	// A value is never cut short in silence, and a backslash escapes.
+	// This mode refuses a value that is too long instead of truncating it, and keeps the backslash as an escape character.
 	"sql_mode = 'STRICT_ALL_TABLES'",
 	"sql_safe_updates = 0",
 	"sql_big_selects = 1",
@@ -31,7 +31,7 @@ var sessionSettings = []string{
 	"wait_timeout = 5",
 	"net_read_timeout = 5",
 	"net_write_timeout = 5",
-	// This is less than patience, so that a caller hears of the lock and not of a timeout.
+	// This is less than patience, so that a blocked caller gets the server's error about the lock instead of a plain timeout.
 	"innodb_lock_wait_timeout = 8",
 }
 
@@ -78,7 +78,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 	session, _ := conn.(mysqlConn)
 	if err := c.prepare(ctx, session); err != nil {
-		_ = conn.Close() // The first error says more.
+		_ = conn.Close() // The error from prepare is the one worth returning.
 		return nil, connectError{err}
 	}
 	return conn, nil
@@ -150,7 +150,7 @@ func (s *socket) Close() error {
 func (s *sockets) closeAll() {
 	for key := range s.open.Range {
 		if opened, ok := key.(*socket); ok {
-			_ = opened.Close() // Its user gets the error.
+			_ = opened.Close() // Whoever is using the connection gets an error from it.
 		}
 	}
 }

@@ -21,7 +21,8 @@ import (
 // ownOptions are the options of MySQL's own client that a database URL may have.
 var ownOptions = []string{"ssl-mode", "ssl-ca", "socket"}
 
-// driverOptions are those of go-sql-driver/mysql. It would send any other name to the server as a variable.
+// driverOptions are the options of go-sql-driver/mysql. Other names are
+// refused, since the driver would send them to the server as variables.
 var driverOptions = []string{
 	"allowAllFiles", "allowCleartextPasswords", "allowFallbackToPlaintext", "allowNativePasswords", "allowOldPasswords",
 	"charset", "checkConnLiveness", "clientFoundRows", "collation", "columnsWithAlias", "compress", "connectionAttributes",
@@ -100,7 +101,7 @@ func driverConfig(options url.Values) (*mysql.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	// ParseDSN made this for its default address. The connector makes it anew for ours.
+	// ParseDSN has set up TLS for its default address. With nil, the connector sets it up again for the real one.
 	config.TLS = nil
 	return config, nil
 }

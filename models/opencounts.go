@@ -59,7 +59,8 @@ func (s *Store) openCountsWhere(ctx context.Context, narrow func(*gorm.DB) *gorm
 // openRows selects the deliveries to count, and the lanes whose bundles count as pending.
 type openRows struct{ pending, failed, lanes *gorm.DB }
 
-// countOpen counts with one statement, so that a delivery that is unbundled meanwhile counts once. Looking therefore costs no writes.
+// countOpen counts rows and bundles in one statement, so that a delivery that moves from a
+// bundle to a row meanwhile counts once. It need not unbundle first, and so writes nothing.
 func (s *Store) countOpen(ctx context.Context, selecting func(*gorm.DB) openRows) (counts map[LaneID]OpenCounts, err error) {
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		counts = map[LaneID]OpenCounts{}

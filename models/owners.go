@@ -8,8 +8,8 @@ import (
 	"gorm.io/gorm"
 )
 
-// PossibleOwners returns the accounts that have a webhook, a key, a delivery or an alert with an
-// id, and the account that the id names if it is an event's, which need not exist.
+// PossibleOwners returns the accounts that have a webhook, a key, a delivery or an alert with an id. An event's id contains its
+// account, so the result always includes the account that the id would name if it were an event's. That account need not exist.
 func (s *Store) PossibleOwners(ctx context.Context, id ID) ([]int64, error) {
 	var owners []int64
 	err := use(ctx, s.read, func(db *gorm.DB) error {

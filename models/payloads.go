@@ -16,7 +16,7 @@ type Payload struct {
 	Module string
 	// Sender is the holder whose key made a direct send. It is empty for those that the first version stored.
 	Sender string
-	// SecretName and URL are a direct send's.
+	// SecretName and URL are set only for a direct send.
 	SecretName string
 	URL        string `gorm:"-"`
 	SealedURL  []byte
@@ -26,8 +26,8 @@ type Payload struct {
 
 const payloadColumns = "account_id, delivery_id, label, event, module, sender, secret_name, sealed_url, data"
 
-// AddDelivery stores a delivery with its payload, and returns its id: that of
-// the first call, if this one is a repeat. If it has a DueAt, its lane sends it.
+// AddDelivery stores a delivery with its payload, and returns its id. If the call repeats an idempotency
+// key, it stores nothing and returns the earlier delivery's id. A delivery with a DueAt is sent by its lane.
 func (s *Store) AddDelivery(ctx context.Context, d Delivery, p Payload, call Idempotency) (ID, error) {
 	account := d.LaneID.Account()
 	if p.URL != "" {

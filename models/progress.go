@@ -16,7 +16,7 @@ type Progress struct {
 	// Emptied lists deliveries to cancel, since all that they carried is erased.
 	Emptied []ID
 
-	// Health replaces the stored one. Succeeded only sets its LastSuccessAt.
+	// Health, if it is set, replaces the lane's stored health. Succeeded only sets LastSuccessAt to the time of the commit.
 	Health    *Health
 	Succeeded bool
 	// Repaired tells the lane that a test has succeeded.
@@ -60,7 +60,7 @@ type Release struct {
 
 // Result is a finished attempt.
 type Result struct {
-	// Delivery is as the attempt leaves it, and WasDueAt its DueAt before.
+	// Delivery is the delivery's state after the attempt, and WasDueAt is the DueAt that it had before.
 	Delivery Delivery
 	WasDueAt Millis
 	Attempt  Attempt
@@ -80,7 +80,8 @@ type Revival struct {
 	PendingOnly bool
 }
 
-// HandOver keeps the next node from repeating the requests in flight until they must have ended.
+// HandOver tells the lane's next node which requests are in flight, so that
+// it does not repeat them before Until, when they will have timed out.
 type HandOver struct {
 	InFlight  []ID
 	At, Until Millis

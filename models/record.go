@@ -39,7 +39,7 @@ func (s *Store) recording(p *Progress) *job {
 		needs: needs{deliveries: p.Concerns(), queue: len(p.Revivals) > 0 || p.AttemptedAfter != 0},
 		apply: func(t *txn, log *Log) error { return t.record(log, p) },
 	}
-	// An alert alone is stored even if the lane's row is damaged.
+	// The lane's row is read only if it is needed, so that a write with only alerts succeeds even if that row is damaged.
 	if p.Succeeded || len(p.Results) > 0 || p.needsLane() {
 		j.lane = p.Lane
 	}
@@ -266,7 +266,7 @@ func (t *txn) revive(lane LaneID, r Revival) error {
 // dueColumns returns the column values that give a delivery an attempt at once, outside its schedule.
 func dueColumns() map[string]any { return map[string]any{"state": Pending, "due_at": AtOnce} }
 
-// cancelledColumns is Delivery.Cancel for a statement.
+// cancelledColumns returns the column values that do in SQL what Delivery.Cancel does in memory.
 func cancelledColumns() map[string]any {
 	return map[string]any{"state": Cancelled, "due_at": nil, "scheduled_at": 0}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // NodesLackingKey counts the live nodes that were not given the Store's master key.
-// On SQLite it tells of the node that served last, which may have stopped since.
+// On SQLite it checks the node that served last, which may have stopped since.
 func (s *Store) NodesLackingKey(ctx context.Context) (int, error) {
 	nodes, err := all[string](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 		if s.Shared() {
@@ -98,7 +98,7 @@ func (s *Store) outwaitOldWrites(ctx context.Context) error {
 	if err := pause(ctx, wait); err != nil {
 		return err
 	}
-	// On SQLite a transaction has no time limit, but this one begins only after the one under way.
+	// On SQLite a transaction has no time limit. But only one runs at a time, so this empty one waits for any that is under way.
 	return s.transact(ctx, nil, func(*txn) error { return nil })
 }
 

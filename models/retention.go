@@ -18,7 +18,7 @@ const (
 	minKeyAge = 7 * 24 * time.Hour
 	// testAbandonedAfter is how long a test may stay without a result.
 	testAbandonedAfter = 5 * time.Minute
-	// minAlertAge keeps alerts for as long as they decide whether the next is summed up.
+	// minAlertAge is how long an alert is kept at least, since sumUp reads the latest one to decide whether to raise another.
 	minAlertAge = backlogReminder
 )
 
@@ -153,7 +153,7 @@ func (s *Store) purgeAccount(ctx context.Context, account int64) error {
 	} {
 		step := purgeStep
 		if table == "events" || table == "payloads" {
-			// A row may have a megabyte.
+			// One row can hold a megabyte, so the steps are smaller.
 			step = 64
 		}
 		// MySQL takes a LIMIT in a subquery only inside a derived table.

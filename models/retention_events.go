@@ -62,7 +62,8 @@ func (s *Store) purgeBlock(ctx context.Context, log Log, b block, old stretch, c
 	if err != nil {
 		return err
 	}
-	// With many webhooks, each event may be named by as many deliveries.
+	// Each webhook may have a delivery for each event, and unnamed reads
+	// all of those. So the steps shrink as the number of cursors grows.
 	rows := min(purgeStep, int(b.pageRows(purgeStepBytes)), max(10*purgeStep/max(len(cursors)+len(selective), 1), 1))
 	for step := range slices.Chunk(events, rows) {
 		step = slices.DeleteFunc(step, func(e Event) bool {
@@ -114,7 +115,8 @@ func (s *Store) unselected(ctx context.Context, account int64, events []Event, c
 	return slices.DeleteFunc(events, func(e Event) bool { return selected[e.Seq] }), nil
 }
 
-// wantedBy reports whether the tallies alone show that all of the block must stay.
+// wantedBy reports whether the tallies alone show that some cursor
+// waits for each of the block's events, so that none can be removed.
 func (b block) wantedBy(cursors []Cursor) bool {
 	wanted := false
 	for _, sum := range b.tallies {

@@ -57,10 +57,10 @@ type heldKey struct {
 	signing []byte
 }
 
-// sealer encrypts values, each bound to its account so that it opens in no other.
+// sealer encrypts ("seals") and decrypts ("opens") values. Each is bound to its account, so that it opens in no other.
 //
-// It opens with any of its keys, and seals with the one that the database names. So a node
-// that has a new key writes nothing that its peers cannot read until Rekey has seen that all have it.
+// It opens with any of its keys, but seals only with the one that the database names. So a node that was
+// given a new key does not seal with it until Rekey switches over, when all nodes can read the result.
 type sealer struct {
 	// keys are the master keys that the Store was given. The first is that of --master-key.
 	keys   []*heldKey
@@ -190,7 +190,7 @@ func (s *Store) SigningKeys() [][]byte {
 // value under an old key has been written.
 func (t *txn) seal(account int64, plain []byte) ([]byte, error) {
 	choice := t.store.sealer.choice.Load()
-	// Watch keeps the choice fresh, so this is for a node that was frozen or cut off.
+	// Watch normally keeps the choice fresh. It is this old if the node was frozen or cut off from the database.
 	if time.Since(choice.askedAt) > keyChoiceHolds {
 		var err error
 		choice, err = t.store.chooseKey(t.db.Statement.Context)

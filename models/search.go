@@ -18,8 +18,8 @@ const (
 	searchBudget = 1500 * time.Millisecond
 	// searchStepBytes is how much is read between two looks at the clock.
 	searchStepBytes = 8 << 20
-	// A search for text reads so many blocks at once. MySQL mostly waits for its disk, a page
-	// at a time, so it gains from more of them than there are cores.
+	// These are how many blocks a search for text reads at once. MySQL mostly waits for its
+	// disk, a page at a time, so a search there gains from more workers than there are cores.
 	searchWorkers     = 2
 	wideSearchWorkers = 10
 	// maxListBytes ends a page of events early.

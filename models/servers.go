@@ -17,11 +17,13 @@ var errServerChanged = errors.New("another database server has taken over, and t
 // the positions of the events that it lacks to new events, and the node would take those for already sent.
 type servers struct {
 	mu sync.Mutex
-	// guarding is set once the node has joined the cluster. Until then it remembers nothing.
+	// guarding is set once the node has joined the cluster. A new server must then wait
+	// for AcceptServer. Before that, the node remembers nothing that could be out of date.
 	guarding bool
 	// current is the server in use, and newcomer one that waits to be accepted. Either may be empty.
 	current, newcomer string
-	// demoted is set once current was read-only. If it is the primary again, it may have missed something.
+	// demoted is set once the current server was seen read-only. If it becomes
+	// the primary again, it may have missed commits, and counts as a new server.
 	demoted bool
 }
 
@@ -66,7 +68,7 @@ func (s *Store) ServerChanged() bool {
 	return s.servers.newcomer != ""
 }
 
-// AcceptServer lets the Store use the new server. The caller has forgotten what it read from the old one.
+// AcceptServer lets the Store use the new server. The caller must first drop all that it has read from the old one.
 func (s *Store) AcceptServer() {
 	s.servers.mu.Lock()
 	defer s.servers.mu.Unlock()

@@ -46,8 +46,8 @@ func ForAccount(ctx context.Context, account int64) context.Context {
 	return context.WithValue(ctx, userKey{}, user{callShares, account})
 }
 
-// ForLanes is ForAccount for the reads of an account's lanes, of which one bulk
-// change can wake thousands. They have a share apart from the account's calls.
+// ForLanes marks a context as that of an account's lanes. One bulk change can wake thousands of lanes,
+// so their reads have a share of the connections that is separate from that of the account's calls.
 func ForLanes(ctx context.Context, account int64) context.Context {
 	return context.WithValue(ctx, userKey{}, user{laneShares, account})
 }

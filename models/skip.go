@@ -12,9 +12,9 @@ import (
 
 // Skipped counts what a skip drops.
 type Skipped struct {
-	// Events waited at a cursor, or were taken out of a delivery that also has later ones.
+	// Events counts the events that waited at a cursor, or were taken out of a delivery that also has later ones.
 	Events int64
-	// Deliveries were pending or failed, and are cancelled.
+	// Deliveries counts the pending and failed deliveries that were cancelled.
 	Deliveries int64
 }
 
@@ -50,7 +50,7 @@ func (s *Store) Skip(ctx context.Context, id LaneID, until Millis, dryRun bool) 
 	return state.Skipped, nil
 }
 
-// skipping is a skip between two of its transactions.
+// skipping is the state that a skip carries from one of its transactions to the next.
 type skipping struct {
 	Skipped
 	until Millis

@@ -55,7 +55,7 @@ func (s *Store) openSQLite(ctx context.Context, at Location) error {
 		"journal_size_limit(67108864)",
 		// What is deleted is overwritten with zeros, so that erased data leaves no older copy behind.
 		"secure_delete(1)",
-		// This is for when the checkpointer falls behind.
+		// SQLite makes a checkpoint of its own only at this length, which the WAL reaches only if the checkpointer falls behind.
 		fmt.Sprintf("wal_autocheckpoint(%d)", 112<<20/pageSize),
 	}})
 	if err != nil {

@@ -62,9 +62,10 @@ type Store struct {
 	write   *gorm.DB
 	// commits is the pool that only the group commit uses. On SQLite, which has one connection that writes, it is the same as write.
 	commits *gorm.DB
-	// reserve serves what every call needs first, such as credentials, and no account can use it up.
+	// reserve is a small pool for the reads that every call needs first, such as
+	// credentials. It is separate, so that an account's other reads cannot use it up.
 	reserve *gorm.DB
-	// pulse serves polls and leases, which must not queue behind other work.
+	// pulse is the pool for polls and leases, which must not queue behind other work.
 	pulse *gorm.DB
 	pools []*sql.DB
 	// sockets and servers matter only on MySQL.
@@ -178,7 +179,7 @@ func one[T any](ctx context.Context, pool *gorm.DB, query func(*gorm.DB) *gorm.D
 	return row, err
 }
 
-// where is the query that most look-ups need.
+// where returns a query with a single condition, to pass to the functions all and one.
 func where(condition string, args ...any) func(*gorm.DB) *gorm.DB {
 	return func(db *gorm.DB) *gorm.DB { return db.Where(condition, args...) }
 }
@@ -202,7 +203,7 @@ func asRefusal(err error) error {
 	}
 }
 
-// scan calls row for each row of a query whose result is too large to pass through reflection.
+// scan calls row for each row of a query. It is for large results, for which GORM's reflection would be too slow.
 func scan(query *gorm.DB, row func(*sql.Rows) error) error {
 	rows, err := query.Rows()
 	return eachRow(rows, err, row)

@@ -51,7 +51,8 @@ func (t *txn) count(log *Log, event Event, n int64) {
 	t.tallies.add(tally{tallyKey{log.AccountID, blockOf(event.Seq), event.Name}, n, int64(event.Size)})
 }
 
-// takeLatestTallies moves the tallies in a log's row into the transaction. Damaged ones stay, so that every read reports them.
+// takeLatestTallies moves the tallies in a log's row into the transaction. If they are
+// damaged it leaves them in the row, so that every read goes on reporting the damage.
 func (t *txn) takeLatestTallies(log *Log) {
 	if log.latestTallies != "" && t.tallies.addLatest(log.AccountID, []byte(log.latestTallies)) == nil {
 		log.latestTallies = ""
@@ -82,7 +83,7 @@ func (s tallySums) addLatest(account int64, stored []byte) error {
 // storeTallies puts the transaction's tallies into their logs where it can, and returns the rows for the others.
 func (t *txn) storeTallies() *sqlbatch.Statement {
 	rows := sqlbatch.Into("INSERT", "tallies", "account_id, block, name, events, largest")
-	// latest has the new list of each log that has none left.
+	// latest collects the new list for each log's row. A row whose list was not taken into the transaction keeps it.
 	latest := map[*Log][]byte{}
 	for _, sum := range t.tallies {
 		log := &t.changes[sum.account].Log

@@ -28,9 +28,8 @@ func Backup(ctx context.Context, database, file string) error {
 // copyStep is how many values CopyTo writes in one transaction, at most.
 const copyStep = 20000
 
-// CopyTo copies all that the Store holds into a database without accounts, or
-// returns ErrInUse. Nobody else may use either. Accounts come last, so a copy
-// that was interrupted can be made again.
+// CopyTo copies all that the Store holds into a MySQL database. It returns ErrInUse if the target has any account.
+// Nobody else may use either database meanwhile. Accounts come last, so a copy that was interrupted can be made again.
 func (s *Store) CopyTo(ctx context.Context, target *Store, by Actor, progress func(table string, rows int64)) error {
 	if used, err := target.HasAccounts(ctx); err != nil || used {
 		return cmp.Or(err, error(ErrInUse))

@@ -33,7 +33,8 @@ type txn struct {
 	now Millis
 	// keepsStamps is set by a transaction that changes no log and no lane.
 	keepsStamps bool
-	// replacesDamagedLanes is set by a transaction that has no use for what its lanes held.
+	// replacesDamagedLanes makes a lane whose row cannot be read start from an empty
+	// one instead of failing the transaction. It is set when webhooks are deleted.
 	replacesDamagedLanes bool
 
 	changes map[int64]*Change

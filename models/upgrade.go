@@ -54,7 +54,7 @@ func (s *schema) apply(ctx context.Context, state schemaState) error {
 		return err
 	}
 	if state.upgradeDue() {
-		// One may have joined just before it was shut out. It cannot renew its lease.
+		// An older node may have joined just before it was shut out. It cannot renew its lease, so this wait ends.
 		if err := s.awaitOlderNodes(ctx); err != nil {
 			return err
 		}
@@ -125,7 +125,8 @@ func (s *schema) countLivingNodes(ctx context.Context) (alive int, err error) {
 	return alive, err
 }
 
-// UpgradeDue reports whether a SQLite file is from an older waggle. That one may be using it.
+// UpgradeDue reports whether a SQLite file is from an older waggle.
+// It changes nothing, since that waggle may still be using the file.
 func UpgradeDue(ctx context.Context, file string) (bool, error) {
 	pool, err := openSQLiteFile(file, existingFile())
 	if err != nil {

@@ -54,7 +54,7 @@ type parsedGrants map[string]Grant
 func (p parsedGrants) of(stored []byte) Grant {
 	grant, known := p[string(stored)]
 	if !known {
-		_ = grant.Scan(stored) // It marks the grant as damaged instead.
+		_ = grant.Scan(stored) // Scan never fails: it marks a grant that it cannot read as damaged.
 		p[string(stored)] = grant
 	}
 	return grant

@@ -39,7 +39,7 @@ type Webhook struct {
 	Where   *shape.Where `gorm:"-"`
 	Spans   filter.Spans
 	Fields  Fields `gorm:"column:kept_fields;type:text"`
-	// Grant is that of its holder.
+	// Grant is the grant of the webhook's holder, which is read with the webhook.
 	Grant Grant `gorm:"-"`
 
 	Description string
@@ -172,7 +172,8 @@ func (s *Store) UpdateWebhook(ctx context.Context, id LaneID, by ID, change func
 	})
 }
 
-// maxConditionBytes bounds the conditions that one backlog was published under. A replay stores twice as much.
+// maxConditionBytes bounds the total size of the Where conditions that a webhook
+// keeps for its waiting events. A replay's cursor can take twice as much.
 const maxConditionBytes = 2 << 20
 
 // ErrTooManyConditions refuses another change of a Where while the backlog still needs the earlier ones.
@@ -212,8 +213,8 @@ func (t *txn) saveWebhook(w *Webhook) error {
 	return t.db.Select("*").Omit("lane_id").Updates(w).Error
 }
 
-// deleteStep is how many webhooks one transaction deletes. Each takes a
-// round trip, so a whole account's would outlast the patience with a distant database.
+// deleteStep is how many webhooks one transaction deletes. Each takes a round trip, so
+// with a distant database a transaction for all of an account's webhooks would time out.
 const deleteStep = 25
 
 // DeleteWebhooks deletes webhooks and cancels their pending deliveries. Their deliveries stay visible until retention removes them.

@@ -41,7 +41,7 @@ type job struct {
 	expires time.Time
 }
 
-// hasCaller reports whether a call waits for the job. The others are the lanes'.
+// hasCaller reports whether a call waits for the job. Jobs without a caller store the progress of lanes.
 func (j *job) hasCaller() bool { return !j.expires.IsZero() }
 
 // writer takes the jobs that are waiting into one transaction.
@@ -61,7 +61,7 @@ type writer struct {
 	// ready are those of them with no commit under way, in the order of their turns.
 	ready       []int64
 	queuedBytes int
-	// nextStart keeps the commits of a crowded database apart.
+	// nextStart is the earliest time for the next commit. It is in the future only while the database is crowded.
 	nextStart time.Time
 	// gatherings has the accounts whose last commit waits for its callers to come back.
 	gatherings map[int64]*gathering
@@ -233,7 +233,7 @@ func (w *writer) waitForTurn() {
 	}
 }
 
-// release lets the accounts' next jobs be taken. It wakes nobody, since its caller takes them.
+// release lets the accounts' next jobs be taken. It wakes no other worker, since the calling worker goes on to take them itself.
 func (w *writer) release(accounts []int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -33,7 +33,8 @@ const (
 	MaxBytes = 64 << 10
 
 	version = 2
-	// versionBase is added to the stored version. That tells it from the heads of version 1, which begin with an offset below MaxEvents.
+	// versionBase is added to the stored version. The heads of version 1 have no
+	// version, and begin with an offset below MaxEvents, so the two cannot be confused.
 	versionBase  = MaxEvents
 	checksumSize = 4
 	// maxDecodedBytes keeps a damaged length from being allocated. No event is that large.

@@ -40,7 +40,7 @@ const (
 // Sweeper follows one database's WAL. It is for one goroutine.
 type Sweeper struct {
 	wal string
-	// salt names the WAL's present round. It changes when the WAL starts over.
+	// salt identifies the WAL's current round. A round is one pass of writing from the file's start, and each has a new salt.
 	salt [8]byte
 	// next is the first frame of that round that is still to be looked at.
 	next int64
@@ -98,7 +98,8 @@ func (s *Sweeper) readRound(wal io.ReaderAt, pageBytes int) error {
 			if !isZero(unallocated(rest[frameHeaderBytes:frameBytes])) {
 				s.suspects[binary.BigEndian.Uint32(rest)] = struct{}{}
 			}
-			// Frames after the last commit may still change, and that commit's own may be half written.
+			// The next Look starts again at the last frame that ends a commit.
+			// That frame may be half written, and later ones may still change.
 			if endsCommit := !isZero(rest[4:8]); endsCommit {
 				s.next = index
 			}
@@ -119,7 +120,7 @@ func (s *Sweeper) Sweep(ctx context.Context, writer *sql.Conn) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback() //nolint:errcheck // It fails after a commit, and else the first error says more.
+	defer tx.Rollback() //nolint:errcheck // After a commit this fails harmlessly. Otherwise an earlier error is being returned.
 	var pages, autoVacuum int64
 	if err := tx.QueryRowContext(ctx, "SELECT page_count, auto_vacuum FROM pragma_page_count, pragma_auto_vacuum").Scan(&pages, &autoVacuum); err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// Rows go to the server in binary form if there are so many bytes of them, and each
-// is so large, that escaping and parsing them would cost more than three round trips.
+// A statement is prepared, and its values are sent in binary form, if they reach binaryBytes in total and
+// binaryElementBytes a row on average. Escaping and parsing that much text would cost more than three round trips.
 const (
 	binaryBytes        = 96 << 10
 	binaryElementBytes = 16 << 10

@@ -53,7 +53,7 @@ func (t *Tx) run(step func() error) error {
 // held back until then, so their failure may be the error of a later call.
 func (t *Tx) Write(statements ...*Statement) error {
 	for _, statement := range statements {
-		_ = t.run(func() error { return t.session.write(statement) }) // The error is kept.
+		_ = t.run(func() error { return t.session.write(statement) }) // run keeps the error, and Err returns it below.
 	}
 	return t.Err()
 }
