@@ -44,7 +44,8 @@ func (r *runner) attempt(request *lane.Request, changes int64) {
 	if r.id.Direct() && answer.Attempt.Error != "" {
 		r.dispatcher.payloads.drop(request.Delivery.ID)
 	}
-	// While batches are held back, the lane's next write comes after its next event and that window.
+	// While the database is crowded, the lane's next write comes only after its next event
+	// and the CrowdedWindow. A success waits longer then, so that it can share that write.
 	linger := 2 * r.dispatcher.CrowdedWindow()
 	r.finish(lane.Answered{Request: request, Answer: answer, Linger: linger})
 }
@@ -239,8 +240,8 @@ func RetryAfter(response egress.Response) time.Duration {
 	return min(max(wait, minRetryAfter), maxRetryAfter)
 }
 
-// Test stores a delivery with this payload and makes one attempt at it, outside the webhook's lane.
-// A success has a failing lane probe at once.
+// Test stores a delivery with this payload and makes one attempt at it, outside the webhook's
+// lane. If that succeeds while the lane is failing, the lane sends a probe at once.
 func (d *Dispatcher) Test(ctx context.Context, w *models.Webhook, payload models.Payload) (models.ID, models.Attempt, error) {
 	delivery := models.NewDelivery(d.Store.NewID(), w.LaneID, nil, len(payload.Data))
 	// With no due time, the delivery is never picked by the webhook's lane.

@@ -43,12 +43,13 @@ type waitingRoom struct {
 
 type waitingLane struct {
 	runner *runner
-	// fullAt tells this wait from a later one of the same runner.
+	// fullAt is the runner's waitsFor during this wait. It keeps an entry from ending a later wait of the same runner.
 	fullAt int64
 	since  time.Duration
 }
 
-// letWait has a lane woken once it has waited for the window. That is the window of the moment, so all go when the crowding ends.
+// letWait puts a lane into the waiting room, from which it is woken after the CrowdedWindow.
+// The window is read anew at each check, so all lanes are woken as soon as the crowding ends.
 func (d *Dispatcher) letWait(r *runner, fullAt int64) {
 	d.room.mu.Lock()
 	defer d.room.mu.Unlock()

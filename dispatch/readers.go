@@ -2,8 +2,8 @@ package dispatch
 
 import "sync"
 
-// maxReaders is how many of the lanes' reads run at once. It is well above the
-// number of connections, so that reads which wait for one log's page leave others room.
+// maxReaders is how many of the lanes' reads run at once. It is well above the number
+// of connections, since many reads may just be waiting for the same page of one log.
 const maxReaders = 32
 
 // readers runs the lanes' reads from the database. A waiting read has no goroutine: after a start, ten thousand lanes would otherwise each
@@ -12,7 +12,7 @@ type readers struct {
 	mu      sync.Mutex
 	running int
 	waiting map[int64][]func()
-	// turns has each account with waiting reads once.
+	// turns lists the accounts that have waiting reads, each once, in the order in which they are served.
 	turns []int64
 }
 

@@ -12,7 +12,8 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// target is a webhook in the form that requests are built from. Direct sends have one too, and bring their own URL and secret.
+// target is a webhook in the form that requests are built from. All direct
+// sends share one target, and take their URL and secret from their payloads.
 type target struct {
 	// webhook is nil for direct sends.
 	webhook           *models.Webhook
@@ -55,7 +56,8 @@ func FormatOf(w *models.Webhook) wire.Format {
 	return format
 }
 
-// SplitHeaders returns those of a webhook's headers that are sent, and the names of the others.
+// SplitHeaders returns the webhook's headers that are sent, and the names of those
+// that are only stored, because HTTP cannot carry them or waggle sets them itself.
 func SplitHeaders(headers map[string]string) (sent []egress.Header, kept []string) {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		if egress.Sendable(name) && !wire.Reserved(name) {

@@ -80,7 +80,8 @@ func (b *Budget) Used() (requests, records int) {
 type Account struct {
 	held    [poolCount]int
 	records int
-	// waiting has the account's shares that wait for each pool, and turn its place among the pool's accounts.
+	// waiting has, for each pool, the account's shares that wait for it.
+	// turn is the account's entry in that pool's queue of accounts, or nil.
 	waiting [poolCount]list.List
 	turn    [poolCount]*list.Element
 }
@@ -118,8 +119,8 @@ func (b *Budget) admits(a *Account, p pool, bytes int) bool {
 	return a.turn[p] == nil && fairShare(a.held[p], bytes, b.free[p]) && !b.savingUp(p)
 }
 
-// savingUp reports whether a waiting request is too large for what is free of a pool.
-// Smaller ones must not pass it, or it would wait for ever.
+// savingUp reports whether an account that holds nothing of a pool is waiting for it, which means that its
+// request is too large for what is free. Smaller requests must not pass it, or it would wait for ever.
 func (b *Budget) savingUp(p pool) bool {
 	for turn := b.waiting[p].Front(); turn != nil; turn = turn.Next() {
 		a := accountOf(turn)

@@ -9,7 +9,7 @@ type Need struct {
 	Only bool
 	// Prompt is set if the receiver has just shown that it answers this many requests quickly.
 	Prompt bool
-	// Silent is set if the receiver let its last request time out. It gets nothing of its account's floor.
+	// Silent is set if the receiver's last request took long and got no answer. The new request may then not use floorPool.
 	Silent bool
 }
 
@@ -36,8 +36,8 @@ type Share struct {
 	account *Account
 	wake    func()
 
-	// These are guarded by the budget's lock. place is set while the share waits
-	// for wanted, and reserved from the end of that wait until the lane takes it.
+	// These are guarded by the budget's lock. While the share waits, place is its entry in the queue and wanted
+	// is what it waits for. reserved holds the granted memory from the end of the wait until the lane takes it.
 	place            *list.Element
 	wanted, reserved Grant
 

@@ -22,7 +22,8 @@ const (
 	failingFor = 15 * time.Minute
 )
 
-// pickFormed takes a new delivery. It is stored with the move of its cursor, before it is first sent.
+// pickFormed puts a newly formed delivery into the lane's hands. The next
+// write stores it and moves its cursor, and only then may it be sent.
 func (l *Lane) pickFormed(c *cursor, d models.Delivery, erasures int64, probe bool, room int) {
 	l.moveCursor(c)
 	formed := l.journal.next.Formed
@@ -167,8 +168,8 @@ func (l *Lane) circumstances(r *Request, a *Answer) circumstances {
 		trial: r.trial != nil, outlived: l.health.outlived(&r.Delivery),
 	}
 	if a.throttled() {
-		// A receiver that limits its rate also accepts some requests. So a success speaks against this delivery only if that request began
-		// after this delivery's last failure.
+		// A receiver that limits its rate still accepts some requests. So a success suggests that this
+		// delivery is at fault only if the accepted request began after this delivery's last failure.
 		h := l.health.Holds.find(r.Delivery.URLKey)
 		c.outlived = h != nil && r.Delivery.Attempts > 0 && r.Delivery.LastFailure <= h.cleared
 	}
@@ -263,7 +264,8 @@ func (l *Lane) countFailure(r *Request, a *Answer, d *models.Delivery) {
 	}
 	if a.rejected() && d.Splittable() && !d.Doubtful && d.DueAt != models.AtOnce && !h.Outage {
 		h.suspect(d)
-		// If another request succeeded while this one was in flight, the receiver works. That counts at the batch's next scheduled attempt.
+		// If another request succeeded while this one was in flight, the receiver works
+		// and the batch is at fault. That lets it be split if it is rejected again.
 		d.Isolated = d.Isolated || l.hands.successes > r.successesBefore
 	}
 }

@@ -17,7 +17,8 @@ const (
 	outageAfterHalves = 64
 	// maxSuspects bounds the batches that get an extra try after the next success. Others wait for their schedule.
 	maxSuspects = 64
-	// carefulFor is how long a lane forms nothing ahead after a batch was rejected.
+	// carefulFor is how long after a rejected batch a lane forms only
+	// the deliveries that can start at once. Lane.ahead says why.
 	carefulFor = time.Hour
 )
 
@@ -40,7 +41,7 @@ type learnt struct {
 	FailedHalves int         `json:",omitzero"`
 	// Suspects are rejected batches, which are halved if they fail again while the receiver works.
 	Suspects []suspect `json:",omitempty"`
-	// Probed counts the events that were sent singly in this outage.
+	// Probed counts the new events that were sent as probes in this outage, each in a delivery of its own.
 	Probed       int           `json:",omitzero"`
 	CarefulUntil models.Millis `json:",omitzero"`
 	// LatestAt is the latest time from which a stored deadline was counted. If it is in the future, the clock was wrong.
@@ -65,7 +66,7 @@ func loadHealth(stored models.Health) health {
 		// The hold was stored before the upgrade that added Holds, or Learnt could not be decoded.
 		h.Holds.add(0, stored.HeldUntil)
 	}
-	// An upgrade gives the failures from before it the number 1.
+	// Migration 8 gave the failures from before it the number 1, so new ones must be numbered from 2.
 	h.Failures = max(h.Failures, 1)
 	return h
 }

@@ -29,7 +29,7 @@ type Changed struct{}
 
 // Stopped says that the lane is no longer this node's. It sends nothing more, and stores the results that still come.
 type Stopped struct {
-	// HandOver has it tell the next node what is in flight.
+	// HandOver makes the lane store which requests are in flight, so that the next node does not repeat them.
 	HandOver bool
 }
 

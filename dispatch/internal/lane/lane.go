@@ -258,7 +258,7 @@ func (l *Lane) takeLoaded(answer Loaded) {
 func (l *Lane) queueLoaded(asked *models.QueueQuery, deliveries []models.Delivery) {
 	l.queue.add(l.now.Wall, asked, deliveries, l.hands.has)
 	for i := range deliveries {
-		// Another node's attempts may have had a wrong clock, too.
+		// The attempt may be another node's, whose clock was wrong. This lets checkClock notice that too.
 		l.health.LatestAt = max(l.health.LatestAt, deliveries[i].AttemptedAt)
 	}
 	if asked.Order == models.OldestFailed && len(deliveries) == 0 {

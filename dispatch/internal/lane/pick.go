@@ -11,7 +11,7 @@ const (
 	entryBytes    = 32
 )
 
-// found is what came of asking a source for the next delivery.
+// found is the result of looking for the next delivery in one source: the retries, the untried deliveries, or a cursor.
 type found int
 
 const (
@@ -65,9 +65,9 @@ func (l *Lane) freeRequests() int {
 	return min(free, allowed)
 }
 
-// ahead returns how many deliveries to have ready beyond the free requests. After a crash,
-// every batch that was ready counts as sent and is never halved by itself. So a lane
-// whose receiver rejects batches has only those ready that it is about to send.
+// ahead returns how many deliveries to have ready beyond the free requests. A ready batch is
+// stored as doubtful, so after a crash it can no longer be halved automatically. A lane
+// therefore keeps none ahead if its receiver has lately rejected a batch, or is in an outage.
 func (l *Lane) ahead() int {
 	if l.health.Outage || l.now.Wall < l.health.CarefulUntil {
 		return 0
@@ -125,7 +125,8 @@ func (l *Lane) pickOne(room int) found {
 	return result
 }
 
-// pickHead is for an ordered lane, which sends nothing but its oldest delivery, and forms none while any is stored.
+// pickHead picks for an ordered lane, which sends only its oldest
+// delivery. It forms a new one only when no stored one is left to pick.
 func (l *Lane) pickHead(room int) found {
 	q := &l.queue
 	if len(q.untried) == 0 {
@@ -237,7 +238,8 @@ func (l *Lane) readQueue(order models.QueueOrder, wanted int) found {
 		return waiting
 	}
 	if l.changed && !l.queue.checked {
-		// A lane of direct sends looks for changes between any two reads.
+		// Between two reads of its queue, a lane of direct sends reads its state if that
+		// has changed. Otherwise a long queue would keep it from noticing a new epoch.
 		l.queue.checked = true
 		l.readState()
 		return waiting
@@ -280,7 +282,8 @@ func (l *Lane) formFrom(c *cursor, room int, probe bool) found {
 	behind := c.behind(l.backlog.head)
 	events, bytes, full := c.nextBatch(maxEvents, l.sizeLimit.within(wire.MaxBatchBytes)-l.loaded.envelopeBytes)
 	forming := l.journal.next != nil && l.journal.next.Formed != nil
-	// Scanning before the first batch of a write lets that write carry as many as there is room for.
+	// The lane scans for more events before it forms a write's first batch,
+	// so that the write can store as many batches as there is room for.
 	if behind && (!full || len(c.open) < room*maxEvents && !c.justScanned && !forming) {
 		return l.scan(c, room, room*maxEvents-len(c.open))
 	}

@@ -27,8 +27,8 @@ type probes struct {
 	rounds int
 	// rejecting is set if the receiver rejected the last failed attempt, as opposed to being down or too busy.
 	rejecting bool
-	// size is how many events the round may take, and events how many of those are left.
-	// What is left stays good until the next round, so a new event need not wait for one.
+	// size is how many new events the round may send, and events how many of those are left. The rest
+	// may be used until the next round, so an event that is published meanwhile goes out at once.
 	size, events int
 	// oldest is set until the round has sent the oldest failed delivery.
 	oldest bool

@@ -9,7 +9,8 @@ import (
 // queue is what a lane knows of its pending deliveries that it does not hold.
 // The database has them all. The lane reads a few at a time, just before it needs them.
 type queue struct {
-	// untried were stored and never sent, and retries are due. An ordered lane has all in untried, by age.
+	// untried are stored deliveries that were never sent, and retries are failed
+	// ones that are due. An ordered lane keeps both kinds in untried, oldest first.
 	untried, retries []models.Delivery
 	// oldest is the delivery that was read to probe with, if one was.
 	oldest []models.Delivery
@@ -42,8 +43,8 @@ func (q *queue) noteRetry(dueAt models.Millis) {
 
 func (q *queue) hasDueRetry(now models.Millis) bool { return q.retryAt != 0 && q.retryAt <= now }
 
-// asking is called when a read of the queue starts. It clears the hint that the read will answer, so that a hint which is set while the
-// read is under way is kept alongside the answer.
+// asking is called when a read of the queue starts. It clears moreUntried or retryAt, whichever the read will find
+// out. Clearing it now, and not when the answer comes, keeps a value that is set while the read is under way.
 func (q *queue) asking(order models.QueueOrder) {
 	q.checked = false
 	switch order {

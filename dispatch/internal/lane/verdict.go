@@ -132,7 +132,7 @@ func (v *verdict) reject(a *Answer, c circumstances) {
 		v.reschedule(a, c)
 		return
 	}
-	// The repeat takes this attempt's place in the schedule.
+	// The batch is repeated at once without advancing its schedule, since a second rejection lets it be split.
 	d.DueAt = models.AtOnce
 }
 
