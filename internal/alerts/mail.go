@@ -43,7 +43,7 @@ func NewMail(smtpURL, from string, to []string) (Channel, error) {
 }
 
 func (c mailChannel) options() []mail.Option {
-	// Send bounds the whole conversation, so the library's own limit is set out of its way.
+	// Send limits the whole conversation to sendTimeout, so the library's own timeout is set high enough never to fire first.
 	options := []mail.Option{mail.WithTimeout(2 * sendTimeout)}
 	port := mail.DefaultPortTLS
 	switch {
@@ -64,8 +64,8 @@ func (c mailChannel) options() []mail.Option {
 	}
 	if c.server.User != nil {
 		password, _ := c.server.User.Password()
-		// A login is always inside TLS. Many servers offer CRAM-MD5 or NTLM and then refuse
-		// it, because they store only hashes, so those are for servers that offer nothing else.
+		// A login is always inside TLS, so PLAIN and LOGIN are safe and preferred. Many servers
+		// offer CRAM-MD5 or NTLM and then refuse them, because they store only hashes of passwords.
 		options = append(options,
 			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin),
 			mail.WithUsername(c.server.User.Username()),

@@ -66,7 +66,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	}
 }
 
-// send tries the channels that do not have a claimed alert yet, and stores the outcome.
+// send sends a claimed alert through each channel that has not accepted it yet, and stores the outcome.
 func (n *Notifier) send(ctx context.Context, stored models.Alert, queues []*queue, holderQueue *queue) {
 	if stored.Tries == 1 {
 		alert := Describe(stored)

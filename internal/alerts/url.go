@@ -37,7 +37,7 @@ type urlChannel struct {
 	client *egress.Client
 }
 
-// urlBody is an alert with the members that chat services read. Each ignores the other's.
+// urlBody is an alert with the extra members that Slack and Discord read. Each service ignores the members of the other.
 type urlBody struct {
 	api.Alert
 

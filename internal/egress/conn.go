@@ -162,7 +162,7 @@ func (c *conn) readResponse(method string) (response Response, reusable bool, er
 		readers.Put(c.reader)
 		c.reader = nil
 	}()
-	head, err := c.readHead(method) //nolint:bodyclose // Close would read an endless body to its end.
+	head, err := c.readHead(method) //nolint:bodyclose // Closing the body would read it to its end, which may never come.
 	if err != nil {
 		return Response{}, false, err
 	}

@@ -29,9 +29,8 @@ const (
 	Cancelled   Cause = "cancelled"   // The caller's context was cancelled.
 )
 
-// Error is why a request got no answer. Its text is fit for users and logs: it
-// holds no more of the URL than the host and port, and nothing of the
-// receiver's answer. It wraps only a context's error, since others may hold both.
+// Error is why a request got no answer. Its text is fit for users and logs: it holds no more of the URL than the host and port,
+// and nothing of the receiver's answer. It wraps only a context's error, since other errors may quote the URL or the answer.
 type Error struct {
 	Cause Cause
 

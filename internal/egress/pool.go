@@ -17,8 +17,8 @@ type limits struct {
 	idleTime  time.Duration
 	// age is when a connection is retired, so that a change in the DNS is seen.
 	age time.Duration
-	// origins is how many origins have a pool. fasthttp runs a goroutine for each
-	// pool, which outlives it by up to idleTime, so new pools are limited too.
+	// origins is how many origins may have a pool. fasthttp runs a goroutine for each pool, which
+	// outlives the pool by up to idleTime, so newOriginsPerSecond limits how fast pools are created.
 	origins, newOriginsPerSecond int
 }
 

@@ -64,7 +64,7 @@ func (c *call) appendHead(dst []byte) []byte {
 	if c.userAgent != "" && !c.has("User-Agent") {
 		head.Add("User-Agent", c.userAgent)
 	}
-	// Firewalls take a request without Accept for a robot's.
+	// Some firewalls block a request without Accept as coming from a bot.
 	if !c.has("Accept") {
 		head.Add("Accept", "*/*")
 	}

@@ -58,7 +58,7 @@ type parsedURL struct {
 	target
 }
 
-// parse is parseTarget. A nil memo remembers nothing.
+// parse calls parseTarget, unless raw is the URL that it parsed last. A nil memo remembers nothing.
 func (m *URLMemo) parse(raw string) (target, error) {
 	if m == nil {
 		return parseTarget(raw)
@@ -139,7 +139,8 @@ func normalHost(host string) (string, error) {
 		}
 		return addr.String(), nil
 	}
-	// IDNA forbids the underscore, which plain names in private networks often have.
+	// Only names with non-ASCII characters go through IDNA, since it
+	// forbids the underscore, which names in private networks often have.
 	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
 		ascii, err := idna.Lookup.ToASCII(host)
 		if err != nil {

@@ -18,7 +18,7 @@ import (
 const (
 	// cacheBytes bounds the events in memory, over all accounts.
 	cacheBytes = 16 << 20
-	// maxIndexBytes bounds what parsing adds to them, for webhooks with conditions or fields.
+	// maxIndexBytes bounds the memory that parsing adds to the cached events. Webhooks with a Where, Only or Omit need it.
 	maxIndexBytes = 24 << 20
 	// eventBytes is what an event in memory costs beyond its Data.
 	eventBytes = 160
@@ -59,7 +59,7 @@ type Log struct {
 	account int64
 	// head and erasures only rise, and may lag the database.
 	head, erasures atomic.Int64
-	// pages is guarded by the cache.
+	// pages holds the log's cached pages, sorted by position. The cache's mu guards it.
 	pages []*page
 	// reading is held while a page is read, so that readers at one position read it once.
 	reading sync.Mutex

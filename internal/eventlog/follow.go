@@ -72,7 +72,8 @@ func (l *Log) Extent(ctx context.Context, observe func(models.Change)) (models.E
 	})
 }
 
-// readInTurn is read for a call of the feed. Lanes may wait for the same page, so it uses their share of the connections.
+// readInTurn calls read for a call of the feed, and lets only one such call read at a
+// time. Lanes may be waiting for the same page, so it uses their share of the connections.
 func (l *Log) readInTurn(ctx context.Context, cursor models.Cursor, upTo, bytes int64) (*page, error) {
 	select {
 	case l.followers.turn <- struct{}{}:

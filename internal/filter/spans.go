@@ -80,8 +80,7 @@ func (s Spans) Match(seq int64, name string) bool {
 	return i >= 0 && s[i].Match(name)
 }
 
-// Over reports whether events of this name are selected at some, and at all,
-// positions after one and up to another.
+// Over reports whether events of this name are selected at some, and at all, of the positions greater than after and up to upTo.
 func (s Spans) Over(after, upTo int64, name string) (some, all bool) {
 	first := s.at(after + 1)
 	all = first >= 0

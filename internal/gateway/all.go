@@ -33,8 +33,8 @@ func within(p auth.Principal, account int64, name string) auth.Principal {
 	return p
 }
 
-// checkOrigin returns an origin in the spelling that URLs are compared by. It refuses a URL
-// with a path, since the call would then take all of that host and not only that URL.
+// checkOrigin returns an origin in the spelling that URLs are compared by. It refuses a URL with a
+// path, since the call would apply to every URL of that origin, which is more than its caller meant.
 func checkOrigin(given string) (string, error) {
 	if given == "" {
 		return "", nil

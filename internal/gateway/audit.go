@@ -99,7 +99,8 @@ func webhookChanges(before, after models.Webhook) []string {
 	return changedMembers(unmasked(before), unmasked(after))
 }
 
-// Audit returns a page of the account's audit trail. An admin who acts for no account gets that of all, deleted ones included.
+// Audit returns a page of the account's audit trail. An admin who acts for
+// no account gets the entries of all accounts, including deleted ones.
 func (g *Gateway) Audit(ctx context.Context, p auth.Principal, f api.AuditFilter, paging api.Paging) (api.Page[api.AuditEntry], error) {
 	query, err := auditQuery(p, f)
 	before, limit, pagingErr := pageAfterID(paging)

@@ -27,8 +27,8 @@ func (g *Gateway) UpdateWebhook(ctx context.Context, p auth.Principal, id string
 	return g.patchWebhook(ctx, p, w, request.Patch())
 }
 
-// PatchWebhook changes the fields that are given, all at once, and leaves the others as
-// they are by then. A new URI must pass the handshake first.
+// PatchWebhook changes the fields that are given, in one transaction. It leaves the others
+// alone, even if another call changes them meanwhile. A new URI must pass the handshake first.
 func (g *Gateway) PatchWebhook(ctx context.Context, p auth.Principal, id string, patch api.WebhookPatch) (api.Webhook, error) {
 	w, err := g.webhook(ctx, p, id)
 	if err != nil {

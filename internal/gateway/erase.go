@@ -18,7 +18,8 @@ func (g *Gateway) EraseEvents(ctx context.Context, p auth.Principal, request api
 	case where == nil:
 		return api.Count{}, invalid(`Where: it is empty, which would erase every event: name the customer, as in {"Customer.Id":4711}`)
 	case where.Holds(shape.Parse([]byte("{}"))):
-		// A script whose variable is null, or a mistyped path under Not, must not erase the whole log.
+		// A condition that holds for {} could erase the whole log. It usually comes
+		// from a script's variable that is null, or from a mistyped path under Not.
 		return api.Count{}, invalid(`Where: it also holds for events that have none of its members, and would erase them all: give a value, or add "Exists":true`)
 	}
 	matches := where.Sieve().Holds

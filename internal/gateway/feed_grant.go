@@ -21,7 +21,8 @@ type holderKey struct {
 	name    string
 }
 
-// feedGrant is grantOf for the feed. All calls of one holder share the query for it.
+// feedGrant returns the caller's grant as grantOf does, but caches it
+// for feedGrantFor, so that a holder's many feed calls share one query.
 func (g *Gateway) feedGrant(ctx context.Context, p auth.Principal) (*models.Grant, error) {
 	if p.Scopes.Allow(auth.Read) {
 		return g.grantOf(ctx, p)

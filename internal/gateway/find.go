@@ -37,7 +37,7 @@ func parseCopiedID(text string) (models.ID, bool) {
 	return models.ParseID(strings.Trim(text, "\"' \t\r\n,"))
 }
 
-// whereToLook returns the caller once for each account in which it may find an id.
+// whereToLook returns one principal for each account in which the caller may look for an id.
 func (g *Gateway) whereToLook(ctx context.Context, p auth.Principal, id models.ID) ([]auth.Principal, error) {
 	if !p.Scopes.Allow(auth.Admin) || p.Acting {
 		return []auth.Principal{p}, nil

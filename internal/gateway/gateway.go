@@ -20,7 +20,7 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// EchoMode says which webhooks must shake hands.
+// EchoMode says which webhooks must pass the echo handshake before they are registered.
 type EchoMode string
 
 // The values of --echo.

@@ -42,7 +42,7 @@ func (g *Gateway) grantOf(ctx context.Context, p auth.Principal) (*models.Grant,
 func (g *Gateway) grantFor(ctx context.Context, p auth.Principal, holderName string) (*models.Grant, error) {
 	holder, err := g.store.Holder(ctx, p.AccountID, holderName)
 	if errors.Is(err, models.ErrNotFound) {
-		// Its last key was revoked by a version that did not remember holders yet.
+		// A webhook can lack a holder only if the holder's last key was revoked before waggle stored holders.
 		return nil, Refuse(Conflict, "the webhook's holder %q has no key: create one for it first", holderName)
 	}
 	if err != nil || holder.Grant.Since != 0 {
@@ -208,7 +208,8 @@ func applyGrant(h *models.Holder, request api.HolderRequest, types *eventTypes) 
 		return err
 	}
 	if since := models.At(request.Since); !request.Since.IsZero() {
-		// A stored 0 means "since the first key". A caller that read this time and sent it back gets 0 stored again.
+		// A stored 0 means "since the first key", which answers show as that key's time.
+		// If a caller sends that time back, 0 must be stored again, and not a fixed time.
 		grant.Since = max(since, 1)
 		if since == h.FirstKeyAt() && since != 0 {
 			grant.Since = 0

@@ -47,8 +47,8 @@ func maskURL(url string) string {
 	return before + api.MaskedSecret + after
 }
 
-// shownURL returns a webhook's URL as a caller sees it. The path of a chat's URL is its
-// credential, so a template's webhook shows it only to those who may change that webhook.
+// shownURL returns a webhook's URL as a caller sees it. A webhook with a template usually posts to a chat service,
+// where the URL's path is the credential. So its path is shown only to callers who may change the webhook.
 func shownURL(p auth.Principal, w *models.Webhook) string {
 	needed := auth.WholeAccount
 	if w.Holder == p.Holder {

@@ -22,8 +22,8 @@ func (d Directory) Account(ctx context.Context, name string) (api.Account, error
 	return presentAccount(account), err
 }
 
-// PutAccount creates an account, or changes those of its settings that are given.
-// The same call again changes nothing, and so ends no token.
+// PutAccount creates an account, or changes those of its settings that are given. Repeating the
+// call changes nothing: an unchanged password keeps its hash, so the account's tokens stay valid.
 func (d Directory) PutAccount(ctx context.Context, p auth.Principal, name string, settings api.AccountSettings) (api.ProvisionedAccount, error) {
 	if err := cmp.Or(Require(p, auth.Admin), checkPassword(settings.Password), checkEventLimit(settings.MaxEventsPerSecond)); err != nil {
 		return api.ProvisionedAccount{}, err

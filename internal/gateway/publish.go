@@ -14,7 +14,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// The kinds of call whose idempotency keys are kept apart.
+// These prefixes keep the idempotency keys of different kinds of call from colliding.
 const (
 	publishKeys = "e"
 	elementKeys = "a"
@@ -75,7 +75,8 @@ func (g *Gateway) checkPublication(ctx context.Context, p auth.Principal, call P
 	return split.shares, refused.refusal(call)
 }
 
-// withoutKeys refuses the events that would be stored twice if the call were repeated after it failed in part.
+// withoutKeys refuses the events that have no idempotency key. A call for several
+// accounts can fail in part, and repeating it would store such events twice.
 func (call Publication) withoutKeys() refusedEvents {
 	var refused refusedEvents
 	for i, event := range call.Events {

@@ -89,7 +89,8 @@ func (i Inlet) take(ctx context.Context, header http.Header, readBody func() ([]
 	return published, i.alert(ctx, api.AlertSourceDropped, detail)
 }
 
-// store stores a delivery's events in parts. Each has its own key, so a delivery that is repeated after a failure here stores only the rest.
+// store stores a delivery's events in parts. Each event has its own idempotency
+// key, so a delivery that is repeated after a failure here stores only the rest.
 func (i Inlet) store(ctx context.Context, events []models.NewEvent) (api.Published, error) {
 	account := i.source.AccountID
 	if err := i.gateway.admit(ctx, account, len(events)); err != nil {

@@ -39,7 +39,8 @@ func spellingsOf(text []byte) [][]byte {
 	quoted, _ := jsontext.AppendQuote(nil, text) // It is valid UTF-8.
 	spellings := [][]byte{text, quoted[1 : len(quoted)-1]}
 	if bytes.ContainsRune(text, '"') {
-		// Pages show Data indented, and it is stored compact. What was copied may begin inside a string or outside.
+		// The console shows Data indented, but it is stored compact, so copied text needs its
+		// indentation removed. The text may begin inside a JSON string or outside, so both are tried.
 		spellings = append(spellings, withoutIndent(text, false), withoutIndent(text, true))
 	}
 	return slices.CompactFunc(spellings, bytes.Equal)
@@ -78,13 +79,13 @@ func longestRun(text []byte, of func(rune) bool) []byte {
 	return slices.MaxFunc(runs, func(a, b []byte) int { return len(a) - len(b) })
 }
 
-// hasWord is much quicker than match, and true for all Data that matches.
+// hasWord is a quick test that rules out most Data before match looks more closely.
 func (s *search) hasWord(data []byte) bool {
 	if !s.lettered {
 		return bytes.Contains(data, s.word)
 	}
-	// Setting this bit lowers letters and keeps digits. What it does to other bytes does no harm.
-	// The seven spaces fill up the last group of eight bytes.
+	// Setting the bit 0x20 turns letters into lower case and leaves digits alone, eight bytes at a time. Changing
+	// other bytes can only cause a false hit, which match rules out. The seven spaces fill up the last group of eight.
 	s.buffer = append(s.buffer[:0], data...)
 	s.buffer = append(s.buffer, "       "...)
 	for rest := s.buffer; len(rest) >= 8; rest = rest[8:] {

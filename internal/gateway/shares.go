@@ -130,7 +130,8 @@ func (s *share) explain(call Publication) RefusedEvent {
 	return RefusedEvent{Index: first, Error: &refusal}
 }
 
-// RefusedEvent is the refusal of one event in a publish call. With the Field Account, it holds for that account's share.
+// RefusedEvent is the refusal of one event in a publish call. If its Field is
+// api.FieldAccount, it stands for all of that account's events in the call.
 type RefusedEvent struct {
 	Index int
 	*Error

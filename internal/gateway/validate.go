@@ -67,7 +67,7 @@ func compactObject(value jsontext.Value) (jsontext.Value, error) {
 	return compact(value)
 }
 
-// optionalObject is compactObject for a field that clients leave out in several ways, which all read as {}.
+// optionalObject compacts a JSON object that may be left out. It returns {} for nothing, null and PHP's [].
 func optionalObject(value jsontext.Value) (string, error) {
 	if api.IsEmpty(value) {
 		return "{}", nil

@@ -16,7 +16,8 @@ import (
 // lockName is the name of the lock for this database's table. Names hold for the whole server, and have up to 64 characters.
 const lockName = "CONCAT('waggle_outbox ', LEFT(SHA2(DATABASE(), 256), 40))"
 
-// checkEvery is well under the 5 s after which the server ends a silent connection, and so frees a frozen command's lock.
+// checkEvery is how often the lock's connection is used. The server ends a connection that is
+// silent for 5 s, which frees the lock of a frozen process, so this must be well below that.
 const checkEvery = time.Second
 
 var errReadOnly = errors.New("the database server is read-only: --from must lead to the primary")

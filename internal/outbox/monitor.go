@@ -22,7 +22,7 @@ var errStarting = errors.New("the outbox is starting")
 
 // status is what the health check and the metrics show.
 type status struct {
-	// tableSeen is set once the table was found in order.
+	// tableSeen is set once the table has passed its check. From then on, Run retries after every error.
 	tableSeen atomic.Bool
 	active    atomic.Bool
 	published atomic.Int64

@@ -23,7 +23,8 @@ const (
 	pollEvery       = 50 * time.Millisecond
 	databaseTimeout = 10 * time.Second
 
-	// maxListed bounds one pass. A listing reads the index of all waiting rows, so a long backlog needs long passes.
+	// maxListed is how many rows one listing returns. Each listing reads the index entries
+	// of all waiting rows, so a long backlog must be worked off in few, large listings.
 	maxListed = 50000
 	// sharedCallTimeout is how long one account can hold up a call that it shares with others.
 	sharedCallTimeout = 5 * time.Second

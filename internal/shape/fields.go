@@ -144,7 +144,7 @@ func (f Fields) Apply(d *Document) []byte {
 	return f.Append(make([]byte, 0, len(d.text)), d)
 }
 
-// Narrow is Apply for a caller that goes on to look into the result.
+// Narrow returns what stays as a Document, for a caller that goes on to look into it.
 func (f Fields) Narrow(d *Document) *Document {
 	if f.KeepsAll() {
 		return d

@@ -18,7 +18,8 @@ const (
 	maxPathBytes = 500
 )
 
-// Path leads to the values whose member names, joined by dots, spell it in any letter case. It goes through arrays.
+// Path names values in a Document by their member names, joined by dots and in any
+// letter case, as in Seller.ShopId. Where it meets an array, it goes on in each element.
 type Path struct {
 	text string
 	// names is the parts between the dots, folded.

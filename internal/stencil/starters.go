@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Each starting point has the event's values only where its service shows plain text,
-// so that a customer's name cannot become a mention or a link. docs/chat.md says where that is.
+// These are the starter templates for chat services. Each puts the event's values only where its service shows
+// plain text, so that a customer's name cannot become a mention or a link. docs/chat.md says where that is.
 var (
 	//go:embed starters/slack.json
 	slack string
