@@ -43,7 +43,8 @@ type Principal struct {
 	Account   string
 	Holder    string
 	Scopes    Scopes
-	// Lent are those of its Scopes that a key with the scope read has only to look at things.
+	// Lent holds the scopes that were added to Scopes so that a key with the
+	// scope read can see the whole account. The key itself does not have them.
 	Lent Scopes
 	// Acting is set if the caller is an admin who chose that account by name.
 	Acting bool
@@ -131,7 +132,7 @@ func (a *Authenticator) Basic(ctx context.Context, c Credentials) (Principal, er
 	}
 	shown := strconv.Itoa(len(c.Username)) + ":" + strconv.Itoa(len(c.APIKey)) + ":" + c.Username + c.APIKey + c.Password
 	p, err := a.remembered(ctx, shown, func(ctx context.Context, earlier Principal) (Principal, error) {
-		// The key comes first, so that a stranger cannot make the node run the slow hash.
+		// The key is checked before the password, so that a caller without a valid key cannot make the node run the slow hash.
 		login, err := a.findLogin(ctx, c, earlier.Key)
 		if err == nil && login.PasswordHash != earlier.passwords[0] {
 			err = a.checkPassword(ctx, c, login.PasswordHash)
@@ -175,12 +176,13 @@ func (a *Authenticator) checkPassword(ctx context.Context, c Credentials, hash s
 	return nil
 }
 
-// remembered caches the result of check for TrustFor, under the credentials that were shown.
-// Callers who show the same ones at the same time share one check. It is given its previous
-// result, so that it can skip the slow hash while the password is unchanged.
+// remembered caches the result of check for TrustFor, under the credentials that were
+// shown. Callers who show the same ones at the same time share one check. check is given
+// its previous result, so that it can skip the slow hash while the password is unchanged.
 func (a *Authenticator) remembered(ctx context.Context, shown string, check func(context.Context, Principal) (Principal, error)) (Principal, error) {
 	sum, generation := sha256.Sum256([]byte(shown)), a.generation.Load()
-	// Peek shares its lock with other readers. An entry in use stays recent, since each check adds it again.
+	// Peek takes only a read lock, where Get would take the write lock. An
+	// entry in use is still not evicted, since each check adds it again.
 	earlier, found := a.accepted.Peek(sum)
 	if found && earlier.generation == generation && time.Since(earlier.at) < TrustFor {
 		return earlier.principal, nil

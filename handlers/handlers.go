@@ -1,5 +1,5 @@
-// Package handlers is HTTP in: it reads requests, has the gateway do what they
-// ask, and writes the answers. routes.go has the whole API on one page.
+// Package handlers serves waggle's HTTP API: it reads requests, has the gateway do
+// what they ask, and writes the answers. routes.go has the whole API on one page.
 package handlers
 
 import (

@@ -48,9 +48,10 @@ func (r requestIDs) of(request *http.Request) string {
 // callerKey is where a request's context has its *auth.Principal, which is empty until the credentials are accepted.
 const callerKey = "caller"
 
-// noteCaller leaves the caller for observe, unless the request is one of the many that are not logged.
+// noteCaller stores the caller in the request's context, so that observe
+// can log it. It skips that work for a request that will not be logged.
 func (c *call) noteCaller() {
-	// Nothing is written yet after a panic.
+	// If nothing is written yet, the handler may have panicked, which is always logged.
 	if !c.Writer.Written() || c.Log.Enabled(c.ctx, levelOf(c.Context, c.FullPath(), c.Writer.Status())) {
 		c.Set(callerKey, &c.who)
 	}

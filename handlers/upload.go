@@ -38,7 +38,7 @@ func (u *upload) keepPace() {
 	if u.ends.IsZero() {
 		u.ends = time.Now().Add(UploadFor)
 	}
-	// The time spent waiting for a reservation is not the caller's fault.
+	// The next read starts a new deadline, since the time spent waiting for a reservation is not the caller's fault.
 	u.owed = 0
 }
 

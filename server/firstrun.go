@@ -12,8 +12,8 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// firstRun creates an account with the scope admin whenever none has it. It is called
-// admin or, if an account without that scope has the name, admin-2 and so on.
+// firstRun creates an account with the scope admin if there is no admin key that never
+// expires. The account is called admin or, if that name is taken, admin-2 and so on.
 func (s *Server) firstRun(ctx context.Context) error {
 	name := "admin"
 	for n := 2; ; n++ {

@@ -14,7 +14,7 @@ const (
 	quietBytes = 1 << 20
 	// worthBytes is how much must have been allocated since memory was last returned to the system before that is done again.
 	worthBytes = 4 << 20
-	// softLimit is the size near which the collector works harder, instead of letting the heap double.
+	// softLimit is the memory use near which the garbage collector runs more often, instead of letting the heap double.
 	softLimit = 176 << 20
 )
 

@@ -61,7 +61,7 @@ func (s Storage) checkNodesHaveKey(ctx context.Context, store *models.Store) err
 
 // StaleKeyFile returns the path of master.key if it exists and does not hold the master key that was given.
 func (s Storage) StaleKeyFile(keys MasterKeys) (path string, stale bool) {
-	given, _, _ := s.givenKey(keys) // Rekey has read it.
+	given, _, _ := s.givenKey(keys) // Rekey has already read this key without an error.
 	inFile, path, err := s.givenKey(MasterKeys{})
 	return path, err == nil && inFile != given
 }

@@ -88,7 +88,7 @@ func (s *Server) listen(ctx context.Context) error {
 		}
 		s.endpoints = append(s.endpoints, e)
 		s.closers = append(s.closers, func() error {
-			_ = e.listener.Close() // Run has closed it, if it got that far.
+			_ = e.listener.Close() // Run may have closed it already, so the error is ignored.
 			return nil
 		})
 	}

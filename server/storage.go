@@ -81,7 +81,8 @@ func (s Storage) Backup(ctx context.Context, file string) error {
 
 var errFolderInUse = errors.New("another waggle is using it: stop that one first, or share a MySQL with --database")
 
-// lockToServe is Lock, except that it waits for an older waggle to let go of a database that needs an upgrade.
+// lockToServe locks the data folder as Lock does. If an older waggle holds the lock
+// and the database needs an upgrade, it waits for the lock instead of failing.
 func (s Storage) lockToServe(ctx context.Context, log *slog.Logger) (unlock func() error, err error) {
 	warning := rate.Sometimes{Interval: time.Minute}
 	for {
@@ -104,7 +105,8 @@ func (s Storage) lockToServe(ctx context.Context, log *slog.Logger) (unlock func
 	}
 }
 
-// Lock keeps other processes from dispatching from a SQLite database until unlock is called or this one ends.
+// Lock keeps other processes from dispatching from a SQLite database,
+// until unlock is called or this process ends. With MySQL it does nothing.
 func (s Storage) Lock() (unlock func() error, err error) {
 	if s.Database != "" {
 		return func() error { return nil }, nil
@@ -132,7 +134,7 @@ func (s Storage) makeFolder() error {
 	// An empty folder is assumed to be meant for waggle, and is made private. One with other things in it keeps its mode, as does a volume
 	// that belongs to someone else. The files themselves are private in any case.
 	if entries, err := os.ReadDir(s.Data); err == nil && len(entries) == 0 {
-		_ = os.Chmod(s.Data, 0o700) //nolint:gosec // A folder needs its x.
+		_ = os.Chmod(s.Data, 0o700) //nolint:gosec // A folder needs the execute bit to be entered.
 	}
 	return nil
 }

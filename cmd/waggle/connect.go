@@ -32,7 +32,8 @@ func (g *gatewayFlags) ProvideClient() (*client.Client, error) {
 }
 
 func (g *gatewayFlags) connect(cfg client.Config) (*client.Client, error) {
-	// A script that failed to find the name must not act on the admin's own account.
+	// An empty variable usually means that a script failed to find the
+	// account's name. The command must not then act on the admin's own account.
 	if _, set := os.LookupEnv(envAccount); set && g.Account == "" {
 		return nil, errors.New(envAccount + " is empty: name the account to act for, or unset it to act for your own")
 	}

@@ -43,7 +43,7 @@ func (cmd *demoCmd) Run(ctx context.Context, out *output) (err error) {
 	cfg := server.Defaults()
 	cfg.Listen, cfg.Data, cfg.Version = cmd.Listen, data, buildVersion()
 	cfg.AllowTargets = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
-	// Short gaps, so that deliveries are given up and alerts raised while someone watches.
+	// The gaps are short, so that deliveries are given up and alerts raised while someone watches.
 	cfg.RetrySchedule = []time.Duration{2 * time.Second, 5 * time.Second, 10 * time.Second}
 	cfg.Log = slog.New(slog.NewTextHandler(out.stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	srv, err := server.Open(ctx, cfg)

@@ -57,16 +57,16 @@ func (cmd *serveCmd) Run(ctx context.Context, parsed *kong.Context, out *output)
 	if len(unknown) > 0 {
 		config.Log.Warn("these variables are no settings of waggle, and have no effect", "variables", unknown)
 	}
-	// The writer and SQLite's checkpointer spend their time in system calls, and Go
-	// is slow to take their processors back. With few cores that starves the lanes:
-	// on two, the benchmark's standard-1 is about 15% faster with two more.
+	// The writer and SQLite's checkpointer spend their time in system calls, and Go is slow
+	// to hand their processors to other goroutines. With few cores that starves the lanes.
+	// On two cores, two extra processors make the benchmark's standard-1 about 15% faster.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}
 	node, err := server.Open(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil {
-			// Told to stop while starting.
+			// A signal has stopped the node while it was starting.
 			return nil //nolint:nilerr // That is no failure.
 		}
 		return err
@@ -105,7 +105,7 @@ type span struct{ time.Duration }
 func (s *span) UnmarshalText(text []byte) error {
 	parts := regexp.MustCompile(`^(?:(\d{1,5})d)?(.*)$`).FindStringSubmatch(strings.ToLower(strings.TrimSpace(string(text))))
 	if parts != nil && parts[0] != "" {
-		days, _ := strconv.Atoi(parts[1]) // Digits, or none.
+		days, _ := strconv.Atoi(parts[1]) // The match is digits, or is empty, which gives 0.
 		rest, err := time.ParseDuration(cmp.Or(parts[2], "0s"))
 		if s.Duration = time.Duration(days)*24*time.Hour + rest; err == nil {
 			return nil

@@ -26,7 +26,7 @@ func (s *storageFlags) storage() server.Storage {
 // describe names the database for the log, without the credentials and options in its URL.
 func (s *storageFlags) describe() string {
 	if s.Database == "" {
-		folder, _ := filepath.Abs(s.storage().Data) // Without a working directory, nothing could be opened.
+		folder, _ := filepath.Abs(s.storage().Data) // This fails only without a working directory, and then the database could not be opened.
 		return "SQLite in " + folder
 	}
 	u, err := url.Parse(strings.TrimSpace(s.Database))

@@ -20,7 +20,7 @@ const (
 	envAccount = envPrefix + "ACCOUNT"
 )
 
-// variables returns those that start with WAGGLE_, by name.
+// variables returns the environment variables that start with WAGGLE_, by name.
 func variables() map[string]string {
 	found := map[string]string{}
 	for _, pair := range os.Environ() {
@@ -37,7 +37,7 @@ func variables() map[string]string {
 func tidyEnvironment() {
 	for name, value := range variables() {
 		value = strings.TrimSuffix(value, "\r")
-		// An empty WAGGLE_ACCOUNT is kept, so that `waggle console` can refuse it instead of printing a link to the caller's own account.
+		// An empty WAGGLE_ACCOUNT is kept, so that connect can refuse it instead of acting on the caller's own account.
 		if value == "" && name != envAccount {
 			_ = os.Unsetenv(name)
 		} else {
@@ -79,8 +79,8 @@ func variablesOf(command *kong.Node) []string {
 	return names
 }
 
-// serviceVariable matches what Kubernetes sets for each Service, such as one named waggle
-// or waggle-database. Its NAME_PORT is told from a user's by its value, tcp://host:port.
+// serviceVariable matches the variables that Kubernetes sets for each Service, such as one named waggle or
+// waggle-database. A variable ending in _PORT counts only if its value has Kubernetes' form, tcp://host:port.
 var serviceVariable = regexp.MustCompile(`^\w+(_SERVICE_HOST=|_SERVICE_PORT(_\w+)?=|_PORT_\d+_(TCP|UDP|SCTP)(_\w+)?=|_PORT=(tcp|udp|sctp)://)`)
 
 // checkVariables refuses an unknown WAGGLE_ variable that looks like a misspelt setting of the selected command, which would otherwise

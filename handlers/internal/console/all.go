@@ -7,7 +7,7 @@ import (
 	"github.com/waggle/waggle/api"
 )
 
-// These pages show an admin all accounts at once, also while it looks into one of them.
+// These pages show an admin all accounts at once, even while the admin acts for one of them.
 
 // acrossAccounts is what the two lists of all accounts have in common.
 type acrossAccounts struct {

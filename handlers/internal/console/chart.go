@@ -8,7 +8,8 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// percent is a place or a length in a chart. With no fixed units, it fits any width and its text keeps its size.
+// percent is a position or a length in a chart, relative to the
+// chart's size. So the chart fits any width without scaling its text.
 type percent float64
 
 func (p percent) String() string { return strconv.FormatFloat(float64(p), 'f', 2, 64) + "%" }
@@ -40,7 +41,7 @@ type measure struct {
 	class, title string
 	of           func(gateway.Activity) int64
 	spell        func(int64) string
-	// mean is set for what is drawn as a line, with gaps where there were no attempts.
+	// mean is set for an average. It is drawn as a line instead of bars, with gaps where there were no attempts.
 	mean bool
 }
 

@@ -22,7 +22,7 @@ const Path = "/console"
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; " +
 	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// maxPublicBytes is the largest form that is read from a stranger.
+// maxPublicBytes is the largest form that is read from a caller who is not signed in.
 const maxPublicBytes = 16 << 10
 
 // Call gives the console the parts of request handling that it shares with the API.
@@ -103,7 +103,8 @@ func (r *request) fromOwnPage() bool {
 	if r.origins.Check(r.exchange.Request) == nil {
 		return true
 	}
-	// Behind a proxy that rewrites Host, only --public-url tells the console's own origin.
+	// Behind a proxy that rewrites Host, the check above refuses the
+	// console's own forms. So Origin is also compared with --public-url.
 	base, err := url.Parse(r.call.BaseURL())
 	return err == nil && strings.EqualFold(r.exchange.GetHeader("Origin"), base.Scheme+"://"+base.Host)
 }

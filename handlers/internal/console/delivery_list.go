@@ -13,7 +13,8 @@ import (
 type deliveryRow struct {
 	api.Delivery
 	Description string
-	// ByID is set on a webhook's own page, where the receiver goes without saying.
+	// ByID makes the row show the delivery's id instead of its receiver. It
+	// is set on a webhook's own page, where all rows have the same receiver.
 	ByID bool
 }
 

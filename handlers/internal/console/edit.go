@@ -15,7 +15,8 @@ import (
 // So it carries, in the hidden field Opened, a digest of each value that it was opened with.
 const openedField = "Opened"
 
-// setting is the inputs that together hold one thing that can be changed. The first gives it its name.
+// setting names the inputs of a form that together hold one value, such
+// as Filters and Patterns. The first input's name is also the setting's.
 type setting []string
 
 // text returns a setting's values in a normal form that stays the same when a browser submits them unchanged.

@@ -11,7 +11,7 @@ type eventsPage struct {
 	Patterns []string
 	Rows     []api.Event
 	Pager    pager
-	// Delivery is the one whose id was searched for.
+	// Delivery is set if the searched text is the id of a delivery.
 	Delivery *api.Delivery
 	// Onward is the URL that continues a search which ran out of time before it had filled the page.
 	Onward string

@@ -13,7 +13,7 @@ import (
 // text returns a field without the white space that pasting brings along.
 func (r *request) text(field string) string { return strings.TrimSpace(r.form.Get(field)) }
 
-// lines is text for a text area.
+// lines returns the value of a text area, trimmed and with its line breaks as \n.
 func (r *request) lines(field string) string { return cleanLines(r.form.Get(field)) }
 
 // cleanLines undoes what a browser does to a text area's value, whose line breaks it sends as CRLF.
@@ -26,7 +26,7 @@ func (r *request) words(field string) []string {
 	return strings.FieldsFunc(r.form.Get(field), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 }
 
-// integer returns the number in a field, or empty if the field is empty.
+// integer returns the number in a field. If the field is blank, it returns the argument named empty.
 func (r *request) integer(field string, empty int) (*int, error) {
 	return numberIn(r, field, empty, strconv.Atoi)
 }

@@ -77,7 +77,7 @@ func updateGrant(r *request) error {
 	return r.saveGrant(holder, changed)
 }
 
-// grantForm returns a grant as its form would send it. What has its default stays empty.
+// grantForm returns a grant as its form would send it. Patterns and Since stay empty if they have their defaults.
 func (r *request) grantForm(h api.Holder) url.Values {
 	form := url.Values{"MaxWebhooks": {strconv.Itoa(h.MaxWebhooks)}, "AlertTo": {strings.Join(h.AlertTo, ", ")}}
 	fillShape(form, h.Shape)

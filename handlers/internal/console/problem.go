@@ -67,7 +67,8 @@ func (r reader) explain(refusal *gateway.Error) *problem {
 	return p
 }
 
-// fieldAdvice is for a value that a package under the gateway has refused, whose errors are only English.
+// fieldAdvice returns general advice for a field, in the reader's language. It is
+// for errors from packages such as shape and egress, which have no translation.
 func (r reader) fieldAdvice(field string) string {
 	switch field {
 	case "":

@@ -9,7 +9,8 @@ import (
 	"github.com/waggle/waggle/internal/gateway"
 )
 
-// refusalTexts are the console's formats for one of the gateway's. They take its arguments by number, as in %[2]q.
+// refusalTexts are the console's wordings of one of the gateway's refusals.
+// They are formats that take the refusal's arguments by number, as in %[2]q.
 type refusalTexts struct {
 	// English is given only where the gateway's words are meant for callers of the API.
 	English string `json:"en"`
@@ -33,7 +34,7 @@ func (r reader) refusalText(text gateway.Text) string {
 
 // inputOf returns the name of the input that stands for a field of the API.
 func inputOf(field string) string {
-	// The API has names in the path, and not in a field.
+	// The gateway calls this field "the name", since the API takes it from the path.
 	if field == "the name" {
 		return "Name"
 	}

@@ -43,7 +43,7 @@ type request struct {
 	problem *problem
 	// notice is shown in place of the one that an earlier request left in a cookie.
 	notice string
-	// kept is the form that could not be taken, if the person can come back to it.
+	// kept is a posted form that could not be accepted, and is preserved so that the user can return to it. See keptField.
 	kept *keptForm
 	// restoring is set if form is a kept one, which is to be shown and not acted on.
 	restoring bool
@@ -104,7 +104,8 @@ func (r *request) done(err error, path, notice string) error {
 	return r.redirect(path)
 }
 
-// next returns the path that the form names as Next if that is under the console's, and else the start page's.
+// next returns the path in the form's field Next, relative to the console's
+// root. If that would lead out of the console, it returns the start page's path.
 func (r *request) next() string {
 	next, err := url.ParseRequestURI(r.form.Get("Next"))
 	if err != nil || !strings.HasPrefix(next.EscapedPath(), r.url("/")) || strings.Contains(next.Path, "..") {

@@ -28,7 +28,7 @@ func (r *request) authenticate() error {
 	return nil
 }
 
-// located returns a caller with where the request came from, for the audit trail.
+// located returns the caller with the request's interface and IP address added, for the audit trail.
 func (r *request) located(who auth.Principal) auth.Principal {
 	return who.From(api.ViaConsole, r.exchange.ClientIP())
 }
@@ -84,7 +84,8 @@ func showSignIn(r *request) error {
 	if r.form.Has("Ended") {
 		r.problem = &problem{Title: r.T("Your session has ended"), Advice: r.T("Sign in again, or ask for a new link.")}
 	}
-	// A link must not be able to bring a form that someone else has filled in.
+	// A kept form is accepted only from a POST, so that a crafted link
+	// cannot show the user a form that someone else has filled in.
 	if !r.posted() {
 		r.form.Del(keptField)
 	}

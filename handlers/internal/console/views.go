@@ -63,7 +63,8 @@ func readTexts[T any](name string, texts *map[string]T) error {
 	return nil
 }
 
-// reader takes an Accept-Language header and the IANA name of a zone. What it does not know is English, and UTC.
+// reader returns the reader for an Accept-Language header and the IANA name
+// of a zone. An unknown language gives English, and an unknown zone UTC.
 func (v *views) reader(accepted, zone string) reader {
 	r := reader{language: language.English, zone: time.UTC, refusals: v.refusals}
 	if _, chosen := language.MatchStrings(v.languages, accepted); chosen == 1 {

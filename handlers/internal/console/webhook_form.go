@@ -84,7 +84,8 @@ func (r *request) webhookRequest(format string, current api.Headers) (api.Webhoo
 		Properties: jsontext.Value(r.text("Properties")), Ordered: new(r.form.Has("Ordered")), Shape: r.shape(),
 	}
 	if format == wire.Template {
-		// The form of a new webhook has this field for every format, and hides it. An empty one must not read as "keep".
+		// The form of a new webhook has this field for every format, and hides it where it does not
+		// apply. A blank one is sent as {}, since a missing Template would mean "keep the stored one".
 		request.Template = jsontext.Value(cmp.Or(r.lines("Template"), "{}"))
 	}
 	// The gateway refuses a format that is not known.
@@ -143,7 +144,7 @@ func (r *request) filters() (api.List, error) {
 	case slices.Contains(filters, filter.All):
 		return api.List{filter.All}, nil
 	case len(filters) == 0:
-		// To the gateway none means all, which is not what someone who unticked everything wants.
+		// The gateway reads no filters as all events, which is not what someone who unticked everything wants.
 		return nil, objection{gateway.Invalid, "Filters", r.T("Choose at least one event, or all events.")}
 	default:
 		return filters, nil

@@ -62,8 +62,8 @@ func sizeOf(e api.NewEvent) int {
 	return len(e.Account) + len(e.Event) + len(e.Module) + len(e.IdempotencyKey) + len(e.Data) + framingBytes
 }
 
-// group packs events into calls, one ahead of the call in flight. With a linger,
-// a call that is not full goes once its first event has waited that long.
+// group packs events into calls, and fills the next call while one is in flight. With
+// a linger, a call that is not full is sent once its first event has waited that long.
 func group(ctx context.Context, first scanned, rest <-chan scanned, linger time.Duration, calls chan<- call) {
 	var open call
 	var due <-chan time.Time

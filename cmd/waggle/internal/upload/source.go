@@ -31,7 +31,7 @@ func (c *counter) Read(p []byte) (int, error) {
 // stop at a value that is too large.
 type source struct {
 	text io.Reader
-	// pending starts at this offset, on this line.
+	// pending is the text read since the last event. It starts at offset, which is on the given line.
 	pending bytes.Buffer
 	offset  int64
 	line    int

@@ -1,9 +1,8 @@
-// Package upload publishes the events of a file or a stream, in order, in constant
-// memory, and so that an interrupted run can be resumed.
+// Package upload publishes the events of a file or a stream, in order,
+// in constant memory, and so that an interrupted run can be resumed.
 //
-// An event with no IdempotencyKey of its own gets the run's random name and its
-// position among its account's events as one. A resumed run has the same name, so the gateway drops whatever
-// it already has, even if the answer to that call was lost.
+// An event with no IdempotencyKey gets one made of the run's random name and the event's number within its account. A
+// resumed run has the same name, so the gateway drops whatever it already has, even if the answer to that call was lost.
 package upload
 
 import (
@@ -30,7 +29,7 @@ type Job struct {
 	Event string
 	// Each, if set, is the path to the records in each of the input's objects, or "." for those objects themselves.
 	Each string
-	// Linger is how long an event may wait for a fuller call. With 0 it waits for the input.
+	// Linger is how long an event may wait for a fuller call. With 0, a call is sent only when it is full or the input ends.
 	Linger time.Duration
 
 	Resume   bool
@@ -54,11 +53,11 @@ type Result struct {
 	FirstID string `json:"FirstId"`
 	LastID  string `json:"LastId"`
 
-	// Line is where the last of these events starts.
+	// Line is the line on which the last published or repeated event starts.
 	Line int `json:"-"`
-	// InDoubt counts the events after it whose call got no clear answer.
+	// InDoubt counts the events of a last call that got no clear answer, and so may or may not be stored.
 	InDoubt int `json:"-"`
-	// Resumable is set once the run is on record.
+	// Resumable is set once the run's record has been saved.
 	Resumable bool `json:"-"`
 }
 
@@ -134,8 +133,9 @@ func (r *run) take(ctx context.Context, c call) error {
 	return nil
 }
 
-// nextKey returns the key for an account's next event. Each account is counted by itself, since the gateway compares keys only within one:
-// it would not notice if a line that was removed for one account moved another's event to a new key.
+// nextKey returns the key for an account's next event. Each account's events are numbered
+// separately, so that removing a line of one account does not give another account's events new
+// keys. The gateway compares keys only within an account, and would store those events again.
 func (r *run) nextKey(account string) string {
 	r.counts[account]++
 	key := fmt.Sprintf("%s-%010d", r.record.Run, r.counts[account])
@@ -170,7 +170,7 @@ func (r *run) publish(ctx context.Context, items []item) error {
 	last := items[len(items)-1]
 	r.result.add(answer, last.line)
 	r.record.Done, r.record.Digest = last.number, last.digest
-	_ = r.journal.save(r.record) // The record may lag behind.
+	_ = r.journal.save(r.record) // If this fails, a resumed run only repeats some calls.
 	return nil
 }
 
