@@ -69,7 +69,7 @@ func (b *bench) prepare(ctx context.Context) (err error) {
 	}
 	b.trust = "SSL_CERT_FILE=" + authority
 	if b.Binary != "" {
-		// The rig then builds none.
+		// With this variable set, the rig builds no binary.
 		return os.Setenv("WAGGLE_TEST_BINARY", b.Binary)
 	}
 	b.progress("building waggle")

@@ -16,7 +16,7 @@ import (
 type fileLoad struct {
 	stage *stage
 	dir   string
-	// usage is the command's, shortly before it ended.
+	// usage is what the command had used shortly before it ended.
 	usage rig.Usage
 }
 

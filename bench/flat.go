@@ -57,7 +57,7 @@ func (s *stage) checkIdle(ctx context.Context, what string) error {
 	return err
 }
 
-// String tells what a check of the node's CPU time leaves out.
+// String returns the idle figures other than the node's CPU time, as a note for the check of that time.
 func (r rest) String() string {
 	if r.databaseCPU == 0 {
 		return unitMB.format(r.memoryMB)

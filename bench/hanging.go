@@ -9,7 +9,7 @@ import (
 	"github.com/waggle/waggle/wire"
 )
 
-// shortTimeout ends within a run, which the default timeout never does.
+// shortTimeout is a delivery timeout that expires within a run, which the default one never does.
 const shortTimeout = "2s"
 
 // hanging puts the hanging webhooks where they can do most harm: in the healthy
@@ -50,8 +50,8 @@ func (b *bench) hanging(ctx context.Context) error {
 	return nil
 }
 
-// fillUp publishes until no more requests come to hang at r, and returns how many do.
-// Their connections are made once for each timeout, and would weigh too much in one short run.
+// fillUp publishes until the number of requests that hang at r stops growing, and returns that number.
+// Opening those connections happens only once for each timeout, and would distort a short run.
 func (s *stage) fillUp(ctx context.Context, r *receiver) (int64, error) {
 	load, err := s.openLoad()
 	if err != nil {

@@ -20,7 +20,8 @@ type machine struct {
 	CPU       string
 	Cores     int
 	MemoryGiB float64
-	// SyncMs is the median time to write 4 KiB and fsync it. It gives away a folder in memory, where durability is free.
+	// SyncMs is the median time to write 4 KiB and fsync it. A tiny
+	// value reveals a folder in memory, where durability costs nothing.
 	SyncMs   float64
 	Platform string
 	Database string

@@ -66,7 +66,8 @@ func main() {
 	parser.FatalIfErrorf(o.run())
 }
 
-// serveCeilingIfAsked does not return in the process that is the ceiling.
+// serveCeilingIfAsked runs the ceiling, a relay that stores nothing,
+// if this process was started for that. It then never returns.
 func serveCeilingIfAsked() {
 	if accounts, err := strconv.Atoi(os.Getenv(ceilingVariable)); err == nil {
 		log.Fatal(ceiling.Serve(accounts))

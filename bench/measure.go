@@ -17,14 +17,14 @@ type sample struct {
 	// Seconds run from the first publish call to the last arrival.
 	Seconds             float64
 	DeliveriesPerSecond float64
-	// PublishedPerSecond ends at the last answer to a publish call.
+	// PublishedPerSecond is measured up to the last answer to a publish call, and not to the last arrival.
 	PublishedPerSecond float64
 	// Latency is from an event's publish call to its arrival at all webhooks.
 	AnswerMedianMs, LatencyMedianMs, LatencyP99Ms float64
 	// CPU time is in microseconds for each delivery.
 	SubjectCPU, DatabaseCPU, DriverCPU float64
 	PeakMB                             float64
-	// RoundTrips are those to a database that is far, for each event.
+	// RoundTrips is the number of round trips to the database for each event. It is counted only if the database is far.
 	RoundTrips float64 `json:",omitzero"`
 	// CommandPeakMB is the memory of `waggle publish`.
 	CommandPeakMB float64 `json:",omitzero"`

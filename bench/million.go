@@ -18,7 +18,8 @@ type history struct {
 	began, ended time.Time
 }
 
-// liveWorkloads are what the history's webhooks, in their order, are compared with when they drain.
+// liveWorkloads returns one workload for each of the history's webhooks, in order.
+// A webhook's rate of draining its backlog is compared with that workload's rate.
 func liveWorkloads() []workload { return []workload{bulk(), oneStandard()} }
 
 func (b *bench) million(ctx context.Context) error {
@@ -37,7 +38,7 @@ func (b *bench) million(ctx context.Context) error {
 				return err
 			}
 		}
-		return s.subject.node.Stop() // So that a folder which is kept is complete.
+		return s.subject.node.Stop() // A clean stop leaves a complete data folder for --keep.
 	})
 }
 
@@ -108,7 +109,8 @@ func (h *history) drain(ctx context.Context) error {
 	return h.checkPeak("peak memory until it has drained", "")
 }
 
-// publishMore has both webhooks deliver meanwhile, on the empty database too.
+// publishMore compares the rate of publishing on the full database with
+// that on an empty one. On both, the two webhooks deliver meanwhile.
 func (h *history) publishMore(ctx context.Context) error {
 	b, single := h.bench, *h.stage
 	single.workload = oneStandard()

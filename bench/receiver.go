@@ -82,7 +82,7 @@ func (r *receiver) fail(err error) {
 	}
 }
 
-// serve ends at any error of the connection. What that loses, the tally misses.
+// serve answers the requests on one connection until any error. The tally reports events that are lost that way as missing.
 func (r *receiver) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()

@@ -62,7 +62,8 @@ func (b *bench) stagedOn(ctx context.Context, on *subject, w workload, do func(*
 	return do(s)
 }
 
-// setUp calls with the account's own credentials, so that their slow first check is not timed.
+// setUp creates an account and its webhooks. It calls with the account's own
+// credentials, so that their slow first check is over before the timed run.
 func (s *stage) setUp(ctx context.Context, account int) (err error) {
 	s.credentials[account] = s.subject.admin
 	if account > 0 {

@@ -18,7 +18,7 @@ import (
 	"github.com/waggle/waggle/e2e/rig"
 )
 
-// ceilingVariable makes this program the ceiling, for so many accounts.
+// ceilingVariable is the environment variable that makes this program run as the ceiling. Its value is the number of accounts.
 const ceilingVariable = "WAGGLE_BENCH_CEILING"
 
 // subject is a process under measurement: a waggle node, or the ceiling.

@@ -60,7 +60,7 @@ type target struct{ sqlite, mysql float64 }
 // fanOut is how many deliveries an event makes.
 func (w workload) fanOut() int { return max(1, len(w.webhooks)) }
 
-// fewest is the number of events in which every publisher and every account has a call.
+// fewest returns the smallest number of events that gives every publisher and every account a call.
 func (w workload) fewest() int { return max(w.publishers*w.perCall, w.accounts*w.perTurn()) }
 
 // perTurn is how many events in a row are one account's.

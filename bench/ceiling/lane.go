@@ -19,7 +19,7 @@ import (
 const (
 	// maxBatchSize is the default of a webhook's MaxBatchSize, which the benchmark leaves alone.
 	maxBatchSize = 100
-	// queuedEvents is how many events may wait for one webhook of each account, in all.
+	// queuedEvents is how many events may wait for one webhook. With several accounts, it is divided among them.
 	queuedEvents = 8192
 	// shortestQueue still holds a full batch, however many accounts there are.
 	shortestQueue = 128
@@ -55,7 +55,7 @@ func (r *relay) startLane(format wire.Format, webhook api.WebhookRequest) *lane 
 		transport: &http.Transport{MaxIdleConnsPerHost: concurrency, DisableCompression: true},
 		bodies:    sync.Pool{New: func() any { return new([]byte) }},
 	}
-	// With many accounts batches are short, and such buffers would only fill the memory.
+	// With many accounts batches are short, so a large write buffer for each would only waste memory.
 	if format.Batches && r.accounts == 1 {
 		l.transport.WriteBufferSize = wire.MaxBatchBytes + 4<<10 // One write for a full batch and its headers.
 	}

@@ -104,7 +104,7 @@ func (p *Proxy) readRequests(client net.Conn, answers *watchedWriter, pieces cha
 func forward(pieces <-chan piece, server net.Conn) {
 	defer func() {
 		server.Close()
-		// The reader must not be left waiting for room.
+		// The remaining pieces are drained, so that readRequests does not block on a full channel.
 		for range pieces {
 			continue
 		}

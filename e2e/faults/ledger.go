@@ -43,7 +43,7 @@ func (l *ledger) arrive(receiver string, a checker.Arrival) (refuse func(status 
 		amend(&l.mu, l.records.Arrivals, receiver, func(all *[]checker.Arrival) {
 			i := slices.IndexFunc(*all, func(other checker.Arrival) bool { return other.ID == a.ID && other.At.Equal(a.At) })
 			if i >= 0 {
-				// Snapshots share the list.
+				// The list is copied before it is changed, since snapshots share it.
 				*all = slices.Clone(*all)
 				(*all)[i].Refusal = status
 			}

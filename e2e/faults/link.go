@@ -56,7 +56,7 @@ func (l *link) poison(kind, stream, attributes string) (heal func()) {
 	return func() { rig.Check(l.t, l.proxy.Toxics.RemoveToxic(context.Background(), toxic.Name)) }
 }
 
-// cut resets each connection at the node's next word.
+// cut resets each connection as soon as the node sends something on it.
 func (l *link) cut() (heal func()) { return l.poison("reset_peer", "upstream", "{}") }
 
 // stall holds back what the node says. On healing it all arrives, long after the node gave up.

@@ -58,7 +58,7 @@ func (r *run) addNodeWith(config rig.Config) *node {
 
 func (r *run) nodes() []*node { return *r.members.Load() }
 
-// up returns the nodes whose process runs, be it frozen.
+// up returns the nodes whose process is running, including frozen ones.
 func (r *run) up() []*node {
 	return slices.DeleteFunc(slices.Clone(r.nodes()), func(n *node) bool { return n.admin.Load() == nil })
 }

@@ -60,7 +60,7 @@ type run struct {
 	keys    atomic.Int64
 	ledger  ledger
 
-	// acknowledged springs when a publisher has read a 202; arrived, before a receiver answers.
+	// acknowledged springs when a publisher has read a 202, and arrived springs just before a receiver answers.
 	acknowledged, arrived trap
 }
 
@@ -142,9 +142,8 @@ func (r *run) expect(err error) {
 	}
 }
 
-// within holds a long run to a promised time. A short one shares its machine with
-// other tests and the race detector, so it gets room, though less than a lease
-// where the promise is to be quicker than one.
+// within fails the run if something took longer than promised. A short run shares its machine with other tests and
+// the race detector, so it is allowed twice the time plus 4 s. For a promise of 2 s, that is still less than a lease.
 func (r *run) within(promised time.Duration, what string, took time.Duration) {
 	r.t.Helper()
 	r.t.Logf("%s: %v (promised: %v)", what, took.Round(time.Millisecond), promised)

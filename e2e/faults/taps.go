@@ -16,7 +16,8 @@ import (
 // and too short for the server to give up on the transaction.
 const lateBy = 1500 * time.Millisecond
 
-// taps is a proxy that follows the transactions on a link, and strikes at their moments.
+// taps is a proxy that follows the transactions between a node and
+// the database, so that a fault can strike at a chosen point of one.
 type taps struct {
 	// locked springs when the server has locked accounts and waits for the node to go on.
 	// committed springs when the server has committed, before the node hears of it.
@@ -84,7 +85,7 @@ func (c *tappedConn) passRequests() {
 			c.node.Close()
 			time.Sleep(lateBy)
 			_, _ = c.server.Write(request) // If the server has gone, the commit is simply lost.
-			// The server would stop at the first answer that it cannot send.
+			// The connection stays open a while, since the server would stop at the first answer that it cannot send.
 			time.Sleep(lateBy)
 			return
 		}

@@ -12,14 +12,14 @@ import (
 // trap lets a fault strike at an exact moment, which chance would seldom hit.
 type trap struct{ armed atomic.Pointer[func()] }
 
-// spring is called at the moment. It holds its caller until the fault has struck.
+// spring runs the fault, if one is armed, and returns only after it. It is called at the moment that the trap is for.
 func (p *trap) spring() {
 	if strike := p.armed.Swap(nil); strike != nil {
 		(*strike)()
 	}
 }
 
-// strike runs fault at the next such moment, and waits for that.
+// strike arms the trap with a fault, and waits until spring has run it.
 func (p *trap) strike(t *testing.T, moment string, fault func()) {
 	t.Helper()
 	var struck atomic.Bool

@@ -18,9 +18,8 @@ import (
 // maxReported is how many violations of one rule a failure shows.
 const maxReported = 5
 
-// awaitFlow shows that all these receivers, by default all there are, are being
-// sent to. It publishes through a node what each wants, and waits until each has
-// processed that or, since it may be behind, anything later.
+// awaitFlow checks that deliveries reach these receivers, or all of the run's if none are given. It publishes an event for each
+// through a node. It then waits until each has processed that event or, since it may be behind, any request that arrived later.
 func (r *run) awaitFlow(through *node, receivers ...*receiver) {
 	r.t.Helper()
 	if len(receivers) == 0 {

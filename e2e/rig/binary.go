@@ -81,7 +81,8 @@ func build() (string, error) {
 	}
 	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race()), "-o", path, "./cmd/waggle")
 	cmd.Dir = root
-	// From the same file system the new binary is renamed into place, so nobody starts half of one.
+	// With its temporary files on the same file system, go build renames
+	// the new binary into place, so nobody starts a half-written one.
 	cmd.Env = append(os.Environ(), "GOTMPDIR="+dir)
 	_, err = output(cmd)
 	return path, err

@@ -70,7 +70,7 @@ func CreateDatabase(server string) (database string, drop func() error, err erro
 	return location.String(), func() error { return execute(server, "DROP DATABASE "+name) }, nil
 }
 
-// OpenSQL connects to a mysql:// URL, to look behind waggle's back.
+// OpenSQL connects to a mysql:// URL, so that a test can read or change the database directly.
 func OpenSQL(database string) (*sql.DB, error) {
 	location, err := url.Parse(database)
 	if err != nil || location.Scheme != "mysql" {

@@ -9,7 +9,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// firstVersionCommit is waggle's first version. What it stored must open in every later one.
+// firstVersionCommit is the commit of waggle's first version. Every later version must be able to open its databases.
 const firstVersionCommit = "c60f1f3b0ec56cc8b0df437888761a35b087533d"
 
 // FirstVersion returns the binary of waggle's first version, for [Config.Binary].

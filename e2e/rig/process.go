@@ -131,7 +131,7 @@ func (p *Process) awaitReady() error {
 	if err != nil {
 		return err
 	}
-	if url != p.URL { // A restart leaves it unwritten, so that other goroutines may read it.
+	if url != p.URL { // A restart keeps the URL and so does not write it, which lets other goroutines read it meanwhile.
 		p.URL = url
 	}
 	_, p.Config.Listen, _ = strings.Cut(url, "://")

@@ -172,7 +172,7 @@ func (r *Receiver) Wait(count int) []Request {
 }
 
 // WaitUntil waits until done accepts the requests so far, and returns them.
-// What completes "waiting for …".
+// If it gives up, the test fails with "waiting for" and the text in what.
 func (r *Receiver) WaitUntil(what string, done func([]Request) bool) []Request {
 	r.t.Helper()
 	ctx, cancel := patiently()

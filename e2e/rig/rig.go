@@ -45,7 +45,7 @@ func Poll(ctx context.Context, done func() bool) error {
 	return nil
 }
 
-// Eventually waits until done reports true. What completes "waiting for …".
+// Eventually waits until done reports true. If it gives up, the test fails with "waiting for" and the text in what.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	ctx, cancel := patiently()
@@ -98,7 +98,7 @@ func Check(t testing.TB, err error) {
 	}
 }
 
-// patiently is not tied to the test's context, which has ended when cleanups run.
+// patiently returns a context that ends after Patience. It is not tied to the test's context, which has ended when cleanups run.
 func patiently() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), Patience)
 }

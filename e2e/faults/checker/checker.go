@@ -111,7 +111,8 @@ func (a *audit) receive(request Arrival) {
 	}
 }
 
-// admit does not ask whether the request was processed: the sender cannot know that either.
+// admit checks an event in a delivery's first request. It ignores whether
+// the request was processed, since the sender cannot know that either.
 func (a *audit) admit(id string, e Event, batch []Event) {
 	switch p := a.publications[e.Key]; {
 	case p.Event != e:
