@@ -101,6 +101,34 @@ func TestACallForManyAccountsIsCheckedFirstAndStoredByShares(t *testing.T) {
 	equal(t, "repeated", read[api.Published](backend.post("/events", good).is(202)).Repeated, 0)
 }
 
+func TestARepeatWithoutAnotherAccountsEventsDoublesNothing(t *testing.T) {
+	t.Parallel()
+	backend := steady.admin(t).newAccount(api.ScopePublishAny).with(api.HeaderIdempotencyKey, "call")
+	first, second, third := steady.shop(t), steady.shop(t), steady.shop(t)
+	of := func(shop *caller, number int) string {
+		return event("order.updated", fmt.Sprintf(`{"N":%d}`, number), member("Account", shop.Username))
+	}
+	backend.post("/events", array(of(first, 1), of(second, 1), of(third, 1), of(second, 2))).is(202)
+	backend.post("/events", array(of(second, 1), of(third, 1), of(second, 2))).is(202, `"Repeated":3`)
+	backend.post("/events", array(of(third, 1), of(first, 1))).is(202, `"Repeated":2`)
+	backend.post("/events", of(third, 1)).is(202, `"Repeated":1`)
+	backend.post("/events", array(of(first, 1), of(second, 2))).is(409, "[1].IdempotencyKey")
+	equal(t, "the events", []string{storedData(first), storedData(second), storedData(third)}, []string{`{"N":1}`, `{"N":1}{"N":2}`, `{"N":1}`})
+}
+
+func TestAnAccountThatACommandMadeAnewIsFoundAtOnce(t *testing.T) {
+	t.Parallel()
+	node := rig.Start(t)
+	admin := adminOf(t, node.Process)
+	for number := range 3 {
+		node.Waggle("account", "put", "shop")
+		published := read[api.Published](admin.post("/events", eventFor("shop", 1)).is(202))
+		equal(t, fmt.Sprint("repeats in round ", number), published.Repeated, 0)
+		node.Waggle("account", "delete", "shop")
+	}
+	admin.post("/events", eventFor("shop", 1)).is(400, "no account")
+}
+
 func TestPublishAnyCanDoNothingElse(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t)

@@ -67,3 +67,10 @@ func (c *accountCache) find(ctx context.Context, names []string) (map[string]mod
 	}
 	return found, err
 }
+
+// findAgain is find for one name whose cached account has turned out to be gone. The account's ID is 0 if there is none now.
+func (c *accountCache) findAgain(ctx context.Context, name string) (models.Account, error) {
+	c.byName.Remove(name)
+	found, err := c.find(ctx, []string{name})
+	return found[name], err
+}

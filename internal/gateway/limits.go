@@ -40,7 +40,7 @@ func (g *Gateway) admit(ctx context.Context, account int64, events int) error {
 	if excess == nil {
 		return nil
 	}
-	refusal := Refuse(TooMany, "the account is over its limit of %d events a second, so none of its events was stored: wait, and repeat the call", excess.PerSecond)
+	refusal := Refuse(TooMany, "the account is over its limit of %d events a second, so this call stored none of its events: wait, and repeat the call", excess.PerSecond)
 	refusal.RetryAfter = excess.Wait
 	return refusal
 }

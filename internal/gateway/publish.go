@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -64,13 +65,15 @@ func (g *Gateway) checkPublication(ctx context.Context, p auth.Principal, call P
 			refused.add(i, err)
 			continue
 		}
-		if event.IdempotencyKey == "" && call.IdempotencyKey != "" {
-			checked.Idempotency = call.idempotencyOf(i, checked.Data)
-		}
 		refused.add(i, split.add(i, event.Account, checked))
 	}
 	if len(refused) == 0 && len(split.shares) > 1 {
 		refused = call.withoutKeys()
+	}
+	if call.IdempotencyKey != "" {
+		for _, s := range split.shares {
+			call.deriveKeys(s)
+		}
 	}
 	return split.shares, refused.refusal(call)
 }
@@ -88,16 +91,10 @@ func (call Publication) withoutKeys() refusedEvents {
 	return refused
 }
 
-// storeShares stores the shares that their accounts' limits admit.
+// storeShares stores a call's shares, and puts its answer together.
 func (g *Gateway) storeShares(ctx context.Context, call Publication, shares []*share) (api.Published, error) {
-	admitted := make([]*models.Addition, 0, len(shares))
-	for _, s := range shares {
-		s.Err = g.admit(ctx, s.Account, len(s.Events))
-		if s.Err == nil {
-			admitted = append(admitted, &s.Addition)
-		}
-	}
-	g.append(ctx, admitted...)
+	g.storeAdmitted(ctx, shares)
+	g.storeAdmitted(ctx, g.movedToNewAccounts(ctx, shares))
 
 	published := api.Published{IDs: make([]string, len(call.Events))}
 	var refused refusedEvents
@@ -115,19 +112,60 @@ func (g *Gateway) storeShares(ctx context.Context, call Publication, shares []*s
 	return published, refused.refusal(call)
 }
 
-// idempotencyOf derives the idempotency key of event i from the call's key. A single event simply gets that key. In an array, the first event
-// gets it and the others get it with their index. The array's length counts as part of the content, so that reusing the key for a longer or
-// shorter array is a conflict instead of a partial repeat.
-func (call Publication) idempotencyOf(i int, data []byte) models.Idempotency {
-	event := call.Events[i]
-	if len(call.Events) == 1 {
-		return models.NewIdempotency(publishKeys, call.IdempotencyKey, data, event.Event, event.Module)
+// storeAdmitted stores the shares that their accounts' limits admit.
+func (g *Gateway) storeAdmitted(ctx context.Context, shares []*share) {
+	admitted := make([]*models.Addition, 0, len(shares))
+	for _, s := range shares {
+		s.Err = g.admit(ctx, s.Account, len(s.Events))
+		if s.Err == nil {
+			admitted = append(admitted, &s.Addition)
+		}
 	}
-	kind, key := publishKeys, call.IdempotencyKey
-	if i > 0 {
-		kind, key = elementKeys, key+"/"+strconv.Itoa(i)
+	if len(admitted) > 0 {
+		g.append(ctx, admitted...)
 	}
-	return models.NewIdempotency(kind, key, data, event.Event, event.Module, strconv.Itoa(len(call.Events)))
+}
+
+// movedToNewAccounts returns the shares that failed because their account was deleted and made
+// again while this node had it cached. It points each at the account that has the name now.
+func (g *Gateway) movedToNewAccounts(ctx context.Context, shares []*share) (moved []*share) {
+	for _, s := range shares {
+		if !s.foundByName || !errors.Is(s.Err, models.ErrNotFound) {
+			continue
+		}
+		account, err := g.accounts.findAgain(ctx, models.FoldName(s.accountName))
+		if err != nil {
+			s.Err = err
+		} else if account.ID != 0 {
+			s.Account = account.ID
+			moved = append(moved, s)
+		}
+	}
+	return moved
+}
+
+// deriveKeys gives each event of a share that has no idempotency key one that is derived from the call's. The first event gets the call's
+// key, and the others get it with their index. The number of events counts as part of the content, so that reusing the key for more or
+// fewer is a conflict instead of a partial repeat.
+//
+// Keys are compared within one account, so the index and the number are the share's. That way a repeat
+// is still recognised when the caller has left out another account's events, or has moved them.
+func (call Publication) deriveKeys(s *share) {
+	for i, place := range s.places {
+		given := call.Events[place]
+		if given.IdempotencyKey != "" {
+			continue
+		}
+		kind, key := publishKeys, call.IdempotencyKey
+		if i > 0 {
+			kind, key = elementKeys, key+"/"+strconv.Itoa(i)
+		}
+		content := []string{given.Event, given.Module}
+		if len(s.places) > 1 {
+			content = append(content, strconv.Itoa(len(s.places)))
+		}
+		s.Events[i].Idempotency = models.NewIdempotency(kind, key, s.Events[i].Data, content...)
+	}
 }
 
 // typesFor returns the cached event types. If an event's name is not among them it reads

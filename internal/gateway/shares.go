@@ -17,6 +17,8 @@ import (
 type share struct {
 	models.Addition
 	accountName string
+	// foundByName is set if an event named the account, and the caller may publish for any.
+	foundByName bool
 	// places has the index in the call of each of the events.
 	places []int
 }
@@ -64,6 +66,7 @@ func (s *split) add(place int, name string, event models.NewEvent) error {
 		return err
 	}
 	target := s.shareOf(account)
+	target.foundByName = name != "" && s.named != nil
 	target.Events = append(target.Events, event)
 	target.places = append(target.places, place)
 	return nil
@@ -176,6 +179,9 @@ func RequireToRead(p auth.Principal, needed auth.Scopes) error {
 	}
 	if p.Scopes.AllowReading(needed) {
 		return nil
+	}
+	if needed == auth.WholeAccount {
+		return Refuse(Forbidden, "this call needs a key or token with the scope read, or with both webhooks and publish")
 	}
 	return Require(p, needed)
 }
