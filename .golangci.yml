@@ -116,5 +116,5 @@ linters:
         storage:
           list-mode: lax
           files: ["${base-path}/models/**", "!$test"]
-          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/internal/filter, github.com/waggle/waggle/internal/fresh, github.com/waggle/waggle/internal/shape, github.com/waggle/waggle/internal/metrics, github.com/waggle/waggle/models, github.com/waggle/waggle/wire]
+          allow: [github.com/waggle/waggle/api, github.com/waggle/waggle/internal/filter, github.com/waggle/waggle/internal/fresh, github.com/waggle/waggle/internal/wait, github.com/waggle/waggle/internal/shape, github.com/waggle/waggle/internal/metrics, github.com/waggle/waggle/models, github.com/waggle/waggle/wire]
           deny: [{pkg: github.com/waggle/waggle, desc: models stores and neither signs nor sends}]

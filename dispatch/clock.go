@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/dispatch/internal/lane"
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -25,16 +26,6 @@ func (d *deadline) holds(now time.Time) bool {
 	return at != nil && now.Before(*at)
 }
 
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // waitFor reports whether the group finished in time.
 func waitFor(group *sync.WaitGroup, limit time.Duration) bool {
 	ctx, finished := context.WithCancel(context.Background())
@@ -42,5 +33,5 @@ func waitFor(group *sync.WaitGroup, limit time.Duration) bool {
 		group.Wait()
 		finished()
 	}()
-	return !sleep(ctx, limit)
+	return !wait.For(ctx, limit)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/waggle/waggle/internal/eventlog"
 	"github.com/waggle/waggle/internal/metrics"
 	"github.com/waggle/waggle/internal/retention"
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -142,14 +143,14 @@ func (d *Dispatcher) trouble(doing string, err error) {
 
 // persist repeats a pass until it succeeds or ctx ends.
 func (d *Dispatcher) persist(ctx context.Context, doing string, pass func(context.Context) error) {
-	for err := pass(ctx); err != nil && sleep(ctx, troubleDelay); err = pass(ctx) {
+	for err := pass(ctx); err != nil && wait.For(ctx, troubleDelay); err = pass(ctx) {
 		d.trouble(doing, err)
 	}
 }
 
 // every runs a pass after each interval until ctx ends.
 func (d *Dispatcher) every(ctx context.Context, interval time.Duration, doing string, pass func(context.Context) error) {
-	for sleep(ctx, interval) {
+	for wait.For(ctx, interval) {
 		if err := pass(ctx); ctx.Err() == nil {
 			d.trouble(doing, err)
 		}

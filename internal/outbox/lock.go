@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -69,7 +70,7 @@ func errorNumber(err error) uint16 {
 
 // keep keeps the connection alive, and returns once it is lost or leads to a server that is no longer the primary.
 func (l *lock) keep(ctx context.Context) error {
-	for sleep(ctx, checkEvery) {
+	for wait.For(ctx, checkEvery) {
 		if err := l.checkServer(ctx); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/waggle/waggle/client"
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -73,9 +74,9 @@ func (o *Outbox) Run(ctx context.Context) error {
 			failures = 0
 		}
 		failures++
-		wait := setbackOf(err).wait(failures)
-		o.log.Error("the outbox is stopped, and will try again", "error", err, "wait", wait)
-		sleep(ctx, wait)
+		pause := setbackOf(err).wait(failures)
+		o.log.Error("the outbox is stopped, and will try again", "error", err, "wait", pause)
+		wait.For(ctx, pause)
 	}
 }
 
@@ -179,7 +180,7 @@ func (o *Outbox) stream(ctx context.Context, t table) error {
 			return err
 		}
 		o.status.succeed()
-		if len(entries) < maxListed && !sleep(ctx, time.Until(next)) {
+		if len(entries) < maxListed && !wait.For(ctx, time.Until(next)) {
 			return ctx.Err()
 		}
 	}
@@ -189,7 +190,7 @@ func (o *Outbox) stream(ctx context.Context, t table) error {
 func (o *Outbox) giveTurns(ctx context.Context, t table) error {
 	turns, ctx := errgroup.WithContext(ctx)
 	turns.SetLimit(maxTurns)
-	for sleep(ctx, pollEvery) {
+	for wait.For(ctx, pollEvery) {
 		for _, account := range o.holds.due(time.Now()) {
 			turns.Go(func() error {
 				outcome, err := o.takeTurn(ctx, t, account)
@@ -225,13 +226,4 @@ func setbackOf(err error) setback {
 		return setback{status: refusal.Status, message: refusal.Message, retryAfter: refusal.RetryAfter}
 	}
 	return setback{message: err.Error()}
-}
-
-// sleep waits for the given time or until ctx ends, and reports whether ctx is still alive.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

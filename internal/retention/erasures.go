@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/waggle/waggle/internal/shape"
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -16,7 +17,7 @@ const erasuresEvery = 5 * time.Second
 // has cut off, until ctx ends.
 func (s *Service) finishErasures(ctx context.Context) {
 	startedAt := time.Now()
-	for pause := time.Duration(0); sleep(ctx, pause); {
+	for pause := time.Duration(0); wait.For(ctx, pause); {
 		abandoned := models.Now().Add(-models.ErasureAbandonedAfter)
 		if !s.Store.Shared() {
 			// This is the database's only node, so any erasure that began before it started is abandoned.

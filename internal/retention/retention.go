@@ -11,6 +11,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/egress"
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -40,7 +41,7 @@ func (s *Service) Run(ctx context.Context) {
 	var erasing sync.WaitGroup
 	defer erasing.Wait()
 	erasing.Go(func() { s.finishErasures(ctx) })
-	for pause := min(s.interval(), firstPassAfter); sleep(ctx, pause); pause = s.interval() {
+	for pause := min(s.interval(), firstPassAfter); wait.For(ctx, pause); pause = s.interval() {
 		if err := s.Pass(ctx); err != nil && ctx.Err() == nil {
 			s.Log.Error("retention failed; trying again with the next pass", "error", err)
 		}
@@ -66,7 +67,7 @@ func (s *Service) Pass(ctx context.Context) error {
 			continue
 		}
 		// The pauses spread a pass over time, so that many accounts do not cause a burst of load.
-		if !sleep(ctx, min(s.interval()/time.Duration(4*len(logs)), maxRest)) {
+		if !wait.For(ctx, min(s.interval()/time.Duration(4*len(logs)), maxRest)) {
 			break
 		}
 		err := s.purge(ctx, log.AccountID)
@@ -138,14 +139,4 @@ func (s *Service) whatWaits(ctx context.Context, lane models.LaneState, backlog 
 		return "", err
 	}
 	return "a delivery pending since " + since(queue[0].ID.CreatedAt()), nil
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

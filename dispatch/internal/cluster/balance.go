@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -28,7 +29,7 @@ func (b *balancer) run(ctx context.Context) error {
 			return err
 		}
 		b.trouble(ctx, "lease shards", err)
-		if !sleep(ctx, balanceEvery) {
+		if !wait.For(ctx, balanceEvery) {
 			return nil
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -153,7 +154,7 @@ func (m *Membership) persist(ctx context.Context, doing string, step func() erro
 			return true
 		}
 		m.trouble(ctx, doing, err)
-		if !sleep(ctx, retryAfter) {
+		if !wait.For(ctx, retryAfter) {
 			return false
 		}
 	}
@@ -163,15 +164,5 @@ func (m *Membership) persist(ctx context.Context, doing string, step func() erro
 func (m *Membership) trouble(ctx context.Context, doing string, err error) {
 	if err != nil && ctx.Err() == nil {
 		m.troubles.Do(func() { m.log.Error("the database failed; trying again", "doing", doing, "error", err) })
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -42,7 +43,7 @@ func (m *Membership) runLease(ctx context.Context, lanes Lanes, former models.ID
 		m.leaseEnds.Store(nil)
 		shares.release(m.Owned(), false)
 		// A database that keeps forgetting this node must not be asked in a tight loop.
-		sleep(ctx, balanceEvery)
+		wait.For(ctx, balanceEvery)
 		return node
 	}
 	shares.release(m.Owned(), m.MaySend(time.Now()))
@@ -72,7 +73,7 @@ func (m *Membership) join(ctx context.Context, lanes Lanes, former models.ID) (n
 // keepRenewing returns errExpired once the database has let the lease run out, and nil when ctx ends.
 func (m *Membership) keepRenewing(ctx context.Context, node models.ID) error {
 	pause := renewEvery
-	for sleep(ctx, pause) {
+	for wait.For(ctx, pause) {
 		err := m.extendLease(func() error { return m.store.Renew(ctx, node, leaseFor) })
 		switch {
 		case errors.Is(err, models.ErrNotFound):
