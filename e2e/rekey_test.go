@@ -210,6 +210,10 @@ func TestRekeyOfAStoppedNodeAndItsRefusals(t *testing.T) {
 		}
 	}
 
+	swapped := rig.Run(t, node.Command("rekey", "--master-key", oldKey, "--old-master-key", newKey))
+	equal(t, "the exit status with the keys swapped", swapped.ExitCode, 1)
+	holds(t, swapped.Stderr, "swapped", "Nothing was changed")
+
 	// This is stopped while it waits for the nodes, which is after it has changed the key that seals.
 	rekey := []string{"rekey", "--master-key", newKey, "--old-master-key", oldKey}
 	db := openDatabase(t, node)
@@ -220,6 +224,9 @@ func TestRekeyOfAStoppedNodeAndItsRefusals(t *testing.T) {
 	holds(t, refusesToStart(t, node.Config), "has not finished", "--old-master-key")
 
 	node.Waggle(rekey...)
+	holds(t, node.Waggle(rekey...), "it can go")
+	unrelated := rig.Run(t, node.Command("rekey", "--master-key", newKey, "--old-master-key", newMasterKey()))
+	holds(t, unrelated.Stderr, "is not the key that it had before")
 	node.Restart()
 	admin.publish(1)
 	verifyBillbee(t, h.Wait(1)[0], h.Secret)

@@ -12,6 +12,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/wait"
 )
 
 // NodesLackingKey counts the live nodes that were not given the Store's master key.
@@ -43,7 +44,7 @@ type Rekeyed struct {
 // failure. When it returns without an error, the database no longer needs the old key.
 func (s *Store) Rekey(ctx context.Context, by Actor, progress func(table string, done Rekeyed)) (Rekeyed, error) {
 	if !s.NeedsOldKey() {
-		return Rekeyed{}, nil
+		return Rekeyed{}, s.checkOldKeyWasRetired(ctx)
 	}
 	// An earlier run may have got this far.
 	if s.sealer.choice.Load().current != s.sealer.keys[0] {
@@ -65,6 +66,18 @@ func (s *Store) Rekey(ctx context.Context, by Actor, progress func(table string,
 		total.Damaged += done.Damaged
 	}
 	return total, s.retireOldKey(Audited(ctx, Entry{Actor: by, Action: api.ActionMasterKeyRetire}))
+}
+
+// ErrNoSuchChange means that the database is under the new key already, but has not come to it from the old key that was given.
+var ErrNoSuchChange = errors.New("the database has not changed from that key to this one")
+
+// checkOldKeyWasRetired tells a repeat of a finished Rekey from one whose keys are swapped. Both find nothing to do.
+func (s *Store) checkOldKeyWasRetired(ctx context.Context) error {
+	retired, err := all[setting](ctx, s.read, where("name = ?", retiredKeyCheckSetting))
+	if err == nil && (len(retired) == 0 || !slices.ContainsFunc(s.sealer.keys[1:], func(key *heldKey) bool { return key.check == retired[0].Value })) {
+		return ErrNoSuchChange
+	}
+	return err
 }
 
 // lockedChoice reads the database's choice of keys, which no other Rekey can then change before the commit.
@@ -91,24 +104,15 @@ func (s *Store) switchKey(ctx context.Context) error {
 
 // outwaitOldWrites returns when every transaction that sealed with the old key has ended.
 func (s *Store) outwaitOldWrites(ctx context.Context) error {
-	wait := keyChoiceHolds
+	longest := keyChoiceHolds
 	if s.Shared() {
-		wait += patience
+		longest += patience
 	}
-	if err := pause(ctx, wait); err != nil {
-		return err
+	if !wait.For(ctx, longest) {
+		return ctx.Err()
 	}
 	// On SQLite a transaction has no time limit. But only one runs at a time, so this empty one waits for any that is under way.
 	return s.transact(ctx, nil, func(*txn) error { return nil })
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 func (s *Store) retireOldKey(ctx context.Context) error {
@@ -119,6 +123,12 @@ func (s *Store) retireOldKey(ctx context.Context) error {
 		}
 		if choice.current != s.sealer.keys[0] {
 			return errors.New("another `waggle rekey` has changed the key back meanwhile")
+		}
+		// There is none if another run has just finished.
+		if choice.previous != nil {
+			if err := putSetting(t.db, retiredKeyCheckSetting, choice.previous.check); err != nil {
+				return err
+			}
 		}
 		return t.db.Delete(&setting{}, "name = ?", oldKeyCheckSetting).Error
 	})
@@ -179,8 +189,8 @@ func (s *Store) resealColumn(ctx context.Context, column sealedColumn) (done Rek
 			done.Sealed += step.Sealed
 			done.Damaged += step.Damaged
 			// Pausing for as long as the step took lets the running nodes get the accounts' locks.
-			if err := pause(ctx, time.Since(began)); err != nil {
-				return done, err
+			if !wait.For(ctx, time.Since(began)) {
+				return done, ctx.Err()
 			}
 		}
 	}

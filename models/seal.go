@@ -43,6 +43,8 @@ const (
 	keyCheckSetting = "master_key_check"
 	// oldKeyCheckSetting names the key before it, until nothing is sealed with that one.
 	oldKeyCheckSetting = "old_master_key_check"
+	// retiredKeyCheckSetting names the key that the latest finished Rekey replaced.
+	retiredKeyCheckSetting = "retired_master_key_check"
 	// nodeKeysSetting names the keys of the node that last served from a SQLite file.
 	nodeKeysSetting = "node_key_checks"
 )

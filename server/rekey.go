@@ -28,7 +28,12 @@ func (s Storage) Rekey(ctx context.Context, store *models.Store, keys MasterKeys
 	if err := s.checkNodesHaveKey(ctx, store); err != nil {
 		return models.Rekeyed{}, err
 	}
-	return store.Rekey(ctx, auth.Operator().Actor, progress)
+	done, err := store.Rekey(ctx, auth.Operator().Actor, progress)
+	if errors.Is(err, models.ErrNoSuchChange) {
+		err = fmt.Errorf("the database is encrypted with the key in %s already, and --old-master-key is not the key that it had before: "+
+			"are the two swapped? Nothing was changed, so keep the key in %[1]s", from)
+	}
+	return done, err
 }
 
 func (s Storage) requireMasterKey(ctx context.Context, store *models.Store) error {

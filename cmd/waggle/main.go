@@ -25,7 +25,7 @@ type commands struct {
 	Key     keyCmd     `cmd:"" group:"run" help:"Manage API keys, in the database."`
 	Backup  backupCmd  `cmd:"" group:"run" help:"Copy a SQLite database, even while it is in use."`
 	Copy    copyCmd    `cmd:"" group:"run" help:"Move a stopped SQLite installation to MySQL."`
-	Rekey   rekeyCmd   `cmd:"" group:"run" help:"Seal everything anew under a new master key, while the nodes run."`
+	Rekey   rekeyCmd   `cmd:"" group:"run" help:"Encrypt everything anew under a new master key, while the nodes run."`
 
 	Publish    publishCmd    `cmd:"" group:"call" help:"Publish one event, a JSON array or JSON Lines."`
 	Outbox     outboxCmd     `cmd:"" group:"call" help:"Publish the rows that an application commits to a table in its MySQL."`

@@ -20,7 +20,7 @@ func (cmd *rekeyCmd) Run(ctx context.Context, out *output) error {
 	var total models.Rekeyed
 	err := withStore(ctx, storage.OpenExisting, func(store *models.Store) (err error) {
 		total, err = storage.Rekey(ctx, store, keys, func(table string, done models.Rekeyed) {
-			out.note("%s: %s sealed anew", table, counted(done.Sealed, "value"))
+			out.note("%s: %s encrypted anew", table, counted(done.Sealed, "value"))
 		})
 		return err
 	})
@@ -36,6 +36,6 @@ func (cmd *rekeyCmd) Run(ctx context.Context, out *output) error {
 	if path, stale := storage.StaleKeyFile(keys); stale {
 		out.note("%s does not hold the new key: replace it, or remove it and go on giving the key as you did here.", path)
 	}
-	return out.confirm(nil, "Nothing is sealed with the old key any more, so it can go: restart the nodes without --old-master-key. "+
+	return out.confirm(nil, "Nothing is encrypted with the old key any more, so it can go: restart the nodes without --old-master-key. "+
 		"That ends the tokens and console sessions from before the change. Older backups still need the old key.")
 }
