@@ -106,12 +106,21 @@ func driverConfig(options url.Values) (*mysql.Config, error) {
 	return config, nil
 }
 
+func isOnThisMachine(config *mysql.Config) bool {
+	host, _, _ := net.SplitHostPort(config.Addr) // Only a socket's path has no port.
+	return config.Net == "unix" || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
 // applySSL gives ssl-mode and ssl-ca the meaning that they have for MySQL's own
 // client, except that REQUIRED does check the server against an ssl-ca that is given.
 func applySSL(config *mysql.Config, options url.Values) error {
 	mode := strings.ReplaceAll(strings.ToUpper(options.Get("ssl-mode")), "-", "_")
 	caFile := options.Get("ssl-ca")
 	if mode == "" && caFile == "" {
+		// As with MySQL's client, what crosses a network is encrypted if the server can do that.
+		if !options.Has("tls") && !isOnThisMachine(config) {
+			config.TLSConfig = "preferred"
+		}
 		return nil
 	}
 	if options.Has("tls") {

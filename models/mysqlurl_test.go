@@ -25,6 +25,24 @@ func TestDatabaseURLsLeadWhereTheySay(t *testing.T) {
 	}
 }
 
+func TestADatabaseOnAnotherMachineIsAskedForTLS(t *testing.T) {
+	for raw, want := range map[string]string{
+		"mysql://u@db.example/shop":                   "preferred",
+		"mysql://u@192.0.2.1/shop":                    "preferred",
+		"mysql://u@db.example/shop?ssl-mode=disabled": "",
+		"mysql://u@db.example/shop?tls=false":         "false",
+		"mysql://u@LocalHost/shop":                    "",
+		"mysql://u@127.0.0.1/shop":                    "",
+		"mysql://u@[::1]/shop":                        "",
+		"mysql://u@/shop?socket=/run/mysql.sock":      "",
+	} {
+		config, err := parseMySQL(raw)
+		if err != nil || config.TLSConfig != want {
+			t.Errorf("%s: got %+v, %v, want %q", raw, config, err, want)
+		}
+	}
+}
+
 func TestBadDatabaseURLsAreRefusedByNameAndWithoutThePassword(t *testing.T) {
 	const base = "mysql://u:hunter2@db/shop?"
 	for raw, want := range map[string]string{
