@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/waggle/waggle/internal/shape"
 )
 
 // enoughDigits is how many digits in a row are rare enough to look for without the letters around them.
@@ -17,7 +19,7 @@ const enoughDigits = 4
 type search struct {
 	// spellings are the ways in which the text can stand in Data, in lower case.
 	spellings [][]byte
-	// word is a part of the text that no encoder escapes. Most events lack it, and need no closer look.
+	// word is a part of the text that encoders seldom escape. Most events lack it, and need no closer look.
 	word []byte
 	// lettered is set if word may have letters, whose case must then be ignored.
 	lettered bool
@@ -94,8 +96,15 @@ func (s *search) hasWord(data []byte) bool {
 	return bytes.Contains(s.buffer, s.word)
 }
 
+// mayHideWord reports whether data may have the word in a spelling that hasWord does
+// not see: with an escaped letter or digit, or with the Turkish İ, whose lower case is i.
+func (s *search) mayHideWord(data []byte) bool {
+	dotted := bytes.ContainsRune(s.word, 'i') && (bytes.ContainsRune(data, 'İ') || bytes.Contains(data, []byte(`\u0130`)))
+	return dotted || shape.MayEscapeAlphanumerics(data)
+}
+
 func (s *search) match(data []byte) bool {
-	if !s.hasWord(data) {
+	if !s.hasWord(data) && !s.mayHideWord(data) {
 		return false
 	}
 	if s.foundIn(data) {

@@ -27,3 +27,14 @@ func TestSearchFindsWhatWasCopiedFromIndentedJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchFindsLettersHoweverTheyAreSpelt(t *testing.T) {
+	t.Parallel()
+	for _, data := range []string{`{"City":"İstanbul 34000"}`, `{"City":"\u0130stanbul 34000"}`, `{"City":"\u0049stanbul 3\u0034000"}`} {
+		for text, want := range map[string]bool{"İstanbul": true, "istanbul": true, "34000": true, "izmir": false, "35000": false} {
+			if got := newSearch(text).match([]byte(data)); got != want {
+				t.Errorf("the search for %s in %s gave %v, want %v", text, data, got, want)
+			}
+		}
+	}
+}

@@ -121,9 +121,6 @@ func isPlain(name []byte) bool {
 	return true
 }
 
-// Text returns what was parsed.
-func (d *Document) Text() []byte { return d.text }
-
 // IndexBytes returns the memory that the Document takes beyond its text.
 func (d *Document) IndexBytes() int {
 	return int(unsafe.Sizeof(*d)) + cap(d.nodes)*int(unsafe.Sizeof(node{}))

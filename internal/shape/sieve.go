@@ -35,7 +35,7 @@ func (w *Where) Sieve() *Sieve {
 func (s *Sieve) Holds(data []byte) bool {
 	has := func(clue []byte) bool { return bytes.Contains(data, clue) }
 	for _, clues := range s.clues {
-		if !slices.ContainsFunc(clues, has) && !mayEscapeAlphanumerics(data) {
+		if !slices.ContainsFunc(clues, has) && !MayEscapeAlphanumerics(data) {
 			return false
 		}
 	}
@@ -79,8 +79,8 @@ func isAlphanumeric(r rune) bool {
 	return r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
 }
 
-// mayEscapeAlphanumerics reports whether data has an escape from \u0030 to \u007f, which could hide a clue.
-func mayEscapeAlphanumerics(data []byte) bool {
+// MayEscapeAlphanumerics reports whether data has an escape from \u0030 to \u007f, which could hide a letter or a digit from a search of its bytes.
+func MayEscapeAlphanumerics(data []byte) bool {
 	for {
 		_, after, found := bytes.Cut(data, []byte(`\u00`))
 		if !found || len(after) == 0 {
