@@ -55,12 +55,22 @@ func parseAnyLayout(text string, zone *time.Location) (Period, bool) {
 		for _, clock := range []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04", ""} {
 			for _, offset := range []string{"Z07:00", "Z0700", ""} {
 				if start, err := time.ParseInLocation(date+clock+offset, text, zone); err == nil {
-					return Period{Since: start.UTC(), Until: lastMoment(start, clock).UTC()}, true
+					return Period{Since: inUTC(start), Until: inUTC(lastMoment(start, clock))}, true
 				}
 			}
 		}
 	}
 	return Period{}, false
+}
+
+// inUTC returns t in UTC, but no later than the last time that RFC 3339 can spell. West of
+// Greenwich, the greatest time of .NET is in the year 10000, and no answer could give it back.
+func inUTC(t time.Time) time.Time {
+	last := time.Date(9999, time.December, 31, 23, 59, 59, 999e6, time.UTC)
+	if t.After(last) {
+		return last
+	}
+	return t.UTC()
 }
 
 // lastMoment returns the end of the day or minute that begins at start. The layout of its clock tells which it is.

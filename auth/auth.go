@@ -63,6 +63,9 @@ type Principal struct {
 	passwords [2]string
 }
 
+// SeesAllAccounts reports whether the caller is an admin who has not chosen an account to act for.
+func (p Principal) SeesAllAccounts() bool { return p.Scopes.Allow(Admin) && !p.Acting }
+
 // From returns a copy of p that records, for the audit trail, the interface and the IP address from which the request came.
 func (p Principal) From(via api.Via, address string) Principal {
 	p.Actor.Via = via

@@ -81,7 +81,7 @@ func TestOneCallRepairsAPartnersOutage(t *testing.T) {
 
 	t.Run("webhooks", func(t *testing.T) {
 		admin := admin.in(t)
-		for _, query := range []string{"State=Failing", "Holder=parcels", origin, "State=failing&Holder=parcels&" + origin} {
+		for _, query := range []string{"State=Failing", "Holder=parcels", "Holder=PARCELS", origin, "State=failing&Holder=parcels&" + origin} {
 			found := everyPage[api.AccountWebhook](admin, "/all/webhooks?"+query)
 			equal(t, "ids for "+query, column(found, func(w api.AccountWebhook) string { return w.ID }), partnersHooks)
 			equal(t, "accounts for "+query, column(found, func(w api.AccountWebhook) string { return w.Account }), names)

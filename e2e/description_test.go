@@ -35,7 +35,7 @@ var description = sync.OnceValues(func() (*openapi3.T, routers.Router) {
 // call, the answer must be a refusal, but for the pages that are not the API.
 func checkAnswer(request *http.Request, a answer) error {
 	doc, router := description()
-	path := strings.TrimSuffix(strings.ToLower(request.URL.Path), "/")
+	path := strings.TrimSuffix(strings.ToLower(request.URL.EscapedPath()), "/")
 	if path == "/openapi.json" || strings.HasPrefix(path, "/docs") || strings.HasPrefix(path, "/console") {
 		return nil
 	}

@@ -60,6 +60,9 @@ func TestAnExpiredKeyEndsWithItsTokens(t *testing.T) {
 	keys := "/accounts/" + shop.Username + "/keys"
 	shop.admin().post(keys, `{"Holder":"partner","ExpiresAt":"2020-01-01"}`).is(400, "ExpiresAt", "has passed")
 	shop.admin().post(keys, `{"Holder":"partner","ExpiresAt":""}`).is(400, "ExpiresAt", "empty")
+	// This is the greatest time of .NET, west of Greenwich.
+	shop.admin().post(keys, `{"Holder":"far","ExpiresAt":"9999-12-31T23:59:59.9999999-05:00"}`).is(200)
+	shop.admin().get(keys).is(200, `"ExpiresAt":"9999-12-31T23:59:59.999Z"`)
 	lasting, lastingPath := shop.newKey("partner")
 	theirs := lasting.hook()
 

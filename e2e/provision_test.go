@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -144,6 +145,35 @@ func TestRegisteringANameTwiceUpdatesOneWebhook(t *testing.T) {
 	for _, w := range racing {
 		equal(t, "the id among calls at the same time", w.ID, racing[0].ID)
 	}
+}
+
+func TestARepeatedRegistrationKeepsWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	uri := member("WebHookUri", rig.NewReceiver(t).URL)
+	register := func(members ...string) answer {
+		return shop.post("/webhooks", object(append(members, uri, `"Name":"labels"`)...))
+	}
+	path := "/webhooks/" + read[api.Webhook](register().is(200)).ID
+	shop.patch(path, `{"IsPaused":true,"Description":"Labels","Headers":{"X-Shop":"7"},"Properties":{"A":1}}`).is(200)
+	before := fetch[api.Webhook](shop, path)
+
+	register().is(200, "is paused, and stays so")
+	equal(t, "the webhook", fetch[api.Webhook](shop, path), before)
+	register(`"IsPaused":false`, `"Description":""`, `"Headers":{}`, `"Properties":{}`).is(200, `"IsPaused":false`, `"Description":""`, `"Headers":{}`, `"Properties":{}`)
+
+	shop.post("/webhooks", `{"Name":"labels"}`).is(400, "WebHookUri")
+	shop.post("/webhooks", object(uri, `"Nmae":"labels"`)).is(400, "did you mean Name?")
+}
+
+func TestNamesThatAPathCannotHoldAsTheyAre(t *testing.T) {
+	t.Parallel()
+	shop := steady.shop(t)
+	partner, _ := shop.newKey("DHL/Köln+Bonn")
+	shop.put("/holders/"+url.PathEscape("dhl/köln+bonn"), `{"Omit":["TotalCost"]}`).is(200, `"Name":"DHL/Köln+Bonn"`, `"Keys":1`)
+	partner.get("/holders/"+url.PathEscape("DHL/Köln+Bonn")).is(200, `"Withholds":true`)
+	shop.admin().put("/accounts/a%2Fb", `{}`).is(400, "cannot hold : or /")
+	shop.admin().put("/accounts/%2e%2e", `{}`).is(400, "cannot be . or ..")
 }
 
 func TestAPutTakesWhatItsGetGave(t *testing.T) {

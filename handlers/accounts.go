@@ -3,7 +3,6 @@ package handlers
 import (
 	"net/url"
 	"path"
-	"strings"
 
 	"github.com/waggle/waggle/api"
 )
@@ -42,10 +41,11 @@ func putAccount(c *call) error {
 // the call creates an account or a holder.
 func (c *call) nameAsTyped() string {
 	sent, err := url.ParseRequestURI(c.Request.RequestURI)
-	if err != nil || !strings.EqualFold(path.Base(sent.Path), c.Param("name")) {
+	if err != nil {
 		return c.Param("name")
 	}
-	return path.Base(sent.Path)
+	name, _ := url.PathUnescape(path.Base(sent.EscapedPath())) // EscapedPath is always valid.
+	return name
 }
 
 func deleteAccount(c *call) error {

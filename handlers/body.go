@@ -163,7 +163,7 @@ func withEdited[Answer, T any](c *call, nameOf func(Answer) string, then func(T)
 	if err != nil {
 		return undecodable(err)
 	}
-	if name := nameOf(sentBack); name != "" && !strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(c.Param("name"))) {
+	if name := nameOf(sentBack); name != "" && !strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(c.nameAsTyped())) {
 		return gateway.Refuse(gateway.Invalid, "the body names %.80q, but the path names %.80q: a PUT cannot rename, so make them equal or leave the name out of the body", name, c.nameAsTyped())
 	}
 	return then(request)

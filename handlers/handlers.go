@@ -48,6 +48,7 @@ func New(config Config) (http.Handler, error) {
 	gin.SetMode(gin.ReleaseMode)
 	engine := gin.New()
 	engine.RedirectTrailingSlash, engine.HandleMethodNotAllowed = false, true
+	engine.UseRawPath = true
 	// X-Real-IP is left out: a proxy that does not set it would pass on the client's own.
 	engine.RemoteIPHeaders = []string{headerForwardedFor}
 	proxies := make([]string, len(config.TrustedProxies))
@@ -76,6 +77,12 @@ func New(config Config) (http.Handler, error) {
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.URL.Path = normalPath(r.URL.Path, &h.prefix)
+		// Gin routes by RawPath unless that is empty. It is needed only to keep an escaped slash inside a name, which a holder's may have.
+		if strings.Contains(strings.ToLower(r.URL.RawPath), "%2f") {
+			r.URL.RawPath = normalPath(r.URL.RawPath, &h.prefix)
+		} else {
+			r.URL.RawPath = ""
+		}
 		engine.ServeHTTP(w, r)
 	}), nil
 }

@@ -14,17 +14,28 @@ import (
 // maxIgnoredNames bounds how many unknown members an answer names.
 const maxIgnoredNames = 20
 
-// registration reads the body of a POST or a PUT, and returns the names of the members that waggle does not know.
-func (c *call) registration() (request api.WebhookRequest, ignored []string, err error) {
+// registration is the body of a POST or a PUT.
+type registration struct {
+	api.WebhookRequest
+	// given has only the members that the body gives. It is read only for a body with a Name.
+	given api.WebhookPatch
+	// ignored has the names of the members that waggle does not know.
+	ignored []string
+}
+
+func (c *call) registration() (r registration, err error) {
 	body, err := c.body(api.MaxBodyBytes)
 	if err != nil {
-		return request, nil, err
+		return r, err
 	}
-	ignored, err = api.DecodeForeign(body, &request)
+	r.ignored, err = api.DecodeForeign(body, &r.WebhookRequest)
+	if err == nil && r.Name != "" {
+		_, err = api.DecodeForeign(body, &r.given)
+	}
 	if err != nil {
-		return request, nil, undecodable(err)
+		return r, undecodable(err)
 	}
-	return request, ignored, nil
+	return r, nil
 }
 
 func warningsAbout(ignored []string) []string {
@@ -55,14 +66,15 @@ func warningsAboutBatches(w api.Webhook) []string {
 }
 
 func createWebhook(c *call) error {
-	request, ignored, err := c.registration()
+	request, err := c.registration()
 	if err != nil {
 		return err
 	}
-	webhook, err := c.Gateway.RegisterWebhook(c.ctx, c.who, request)
+	webhook, err := c.Gateway.RegisterWebhook(c.ctx, c.who, request.WebhookRequest, request.given)
 	if err != nil {
 		return err
 	}
+	ignored := request.ignored
 	if request.ID != "" {
 		ignored = append(ignored, "Id")
 	}
@@ -74,12 +86,12 @@ func createWebhook(c *call) error {
 // updateWebhook answers with no body, as Billbee's clients expect. If the request had unknown members, which those clients never send, it
 // answers with the webhook instead, so that the caller sees the Warnings.
 func updateWebhook(c *call) error {
-	request, ignored, err := c.registration()
+	request, err := c.registration()
 	if err != nil {
 		return err
 	}
-	webhook, err := c.Gateway.UpdateWebhook(c.ctx, c.who, c.Param("id"), request)
-	ignored = slices.DeleteFunc(ignored, isInAnswer)
+	webhook, err := c.Gateway.UpdateWebhook(c.ctx, c.who, c.Param("id"), request.WebhookRequest)
+	ignored := slices.DeleteFunc(request.ignored, isInAnswer)
 	if len(ignored) == 0 {
 		return c.empty(err)
 	}

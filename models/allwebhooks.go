@@ -61,7 +61,8 @@ func (s *Store) WebhookSummaries(ctx context.Context, q SummaryQuery) (summaries
 		query := db.Table("webhooks").Select("lane_id, paused, failing_since, head - cursor_seq, sealed").
 			Joins(s.dialect.inThisOrder()+" lanes ON lanes.id = lane_id").
 			Joins(s.dialect.inThisOrder()+" logs ON logs.account_id = "+accountOf("lane_id")).
-			Where(&Webhook{Holder: q.Holder, ID: q.ID}).Where("lane_id > ?", q.After).Order("lane_id")
+			Where(&Webhook{ID: q.ID}).Where("lane_id > ?", q.After).Order("lane_id")
+		query = whereHolder(query, q.Holder)
 		if !q.Deleted {
 			query = query.Where("deleted_at = 0")
 		}

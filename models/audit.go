@@ -156,9 +156,8 @@ func (s *Store) AuditTrail(ctx context.Context, q AuditQuery) ([]Entry, error) {
 		narrow(q.Action != "", "(action = ? OR INSTR(action, ?) = 1)", q.Action, q.Action+".")
 		// Ids and most names are stored in lower case, and usernames as they were given.
 		narrow(q.Object != "", "object IN (?, ?)", q.Object, strings.ToLower(q.Object))
-		narrow(q.Holder != "", "holder = ?", q.Holder)
 		narrow(q.KeyID != ID{}, "key_id = ?", q.KeyID)
-		return db
+		return whereHolder(db, q.Holder)
 	})
 }
 

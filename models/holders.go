@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -70,6 +71,21 @@ func (s *Store) HolderNames(ctx context.Context, account int64) ([]string, error
 	return all[string](ctx, s.read, func(db *gorm.DB) *gorm.DB {
 		return db.Model(&Holder{}).Select("name").Where("account_id = ?", account)
 	})
+}
+
+// whereHolder narrows a query to the rows whose holder has a name, in any letter case. An empty name narrows nothing.
+// The spellings are looked up first, because the databases do not agree on the case of letters outside ASCII.
+func whereHolder(query *gorm.DB, name string) *gorm.DB {
+	if name == "" {
+		return query
+	}
+	var known []string
+	db := query.Session(&gorm.Session{NewDB: true})
+	if err := db.Model(&Holder{}).Distinct().Pluck("name", &known).Error; err != nil {
+		_ = query.AddError(err) // The query returns it.
+	}
+	spellings := slices.DeleteFunc(known, func(other string) bool { return !strings.EqualFold(other, name) })
+	return query.Where("holder IN ?", append(spellings, name))
 }
 
 // HolderKeys returns the keys that a holder has now.

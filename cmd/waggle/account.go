@@ -23,12 +23,12 @@ type accountCmd struct {
 // newKeyFlags describe a key to create. The variable is WAGGLE_NEW_API_KEY and not WAGGLE_API_KEY, because with admin.env loaded the new key
 // would be a copy of the admin's. The variable for a new password differs for the same reason.
 type newKeyFlags struct {
-	APIKey string   `name:"api-key" env:"WAGGLE_NEW_API_KEY" placeholder:"KEY" help:"The key (default: generated)."`
-	Scopes []string `placeholder:"SCOPE" help:"webhooks (the default), publish, read, publish-any, admin."`
+	APIKey string   `nonempty:"" name:"api-key" env:"WAGGLE_NEW_API_KEY" placeholder:"KEY" help:"The key (default: generated)."`
+	Scopes []string `nonempty:"" placeholder:"SCOPE" help:"webhooks (the default), publish, read, publish-any, admin."`
 }
 
 type newPasswordFlag struct {
-	Password string `env:"WAGGLE_NEW_PASSWORD" placeholder:"TEXT" help:"The password (default: generated)."`
+	Password string `nonempty:"" env:"WAGGLE_NEW_PASSWORD" placeholder:"TEXT" help:"The password (default: generated)."`
 }
 
 type accountCreateCmd struct {

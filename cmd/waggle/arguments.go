@@ -10,8 +10,8 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// checkNotEmpty refuses an empty value for a flag with the tag nonempty. Such a flag narrows
-// what a command does, so a script's unset variable would make it hit more than was meant.
+// checkNotEmpty refuses an empty value for a flag with the tag nonempty. Such a value comes from a script's unset variable.
+// If it counted as left out, a command would hit more than was meant, or leave a password as it is.
 func checkNotEmpty(parsed *kong.Context) error {
 	for _, step := range parsed.Path {
 		if step.Flag == nil || !step.Flag.Tag.Has("nonempty") {

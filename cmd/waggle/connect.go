@@ -8,13 +8,18 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
+	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
 )
 
 const loadAdminEnv = "Load admin.env, which `waggle serve` wrote to its data folder: set -a; . ./waggle-data/admin.env; set +a"
+
+// unknownID matches the gateway's answer to an id that is not in the caller's account.
+var unknownID = regexp.MustCompile(`there is no (webhook|delivery|event) "`)
 
 // gatewayFlags is embedded in each command that is a client of the API.
 type gatewayFlags struct {
@@ -95,6 +100,10 @@ func hintFor(err error) string {
 	switch {
 	case client.Status(err) == http.StatusUnauthorized:
 		return "Are these the credentials of this gateway? " + loadAdminEnv
+	case client.Status(err) == http.StatusNotFound && unknownID.MatchString(err.Error()):
+		return "If it is another account's, `waggle find ID` tells an admin whose, and --account acts for that one."
+	case client.Status(err) != 0 && strings.Contains(err.Error(), api.HeaderAccount):
+		return "For a command, " + api.HeaderAccount + " is --account, or the variable " + envAccount + "."
 	case unreachable(err):
 		return "Is `waggle serve` running, and is WAGGLE_URL its address?"
 	default:

@@ -52,7 +52,7 @@ func (cmd *deliveriesListCmd) Run(ctx context.Context, out *output, c *client.Cl
 		found := c.AllDeliveries(ctx, cmd.widen(cmd.filter()))
 		return showList(out, cmd.listFlags, found, "No delivery matches, in any account.", allDeliveriesTable)
 	}
-	return showList(out, cmd.listFlags, c.Deliveries(ctx, cmd.filter()), "No delivery matches.", deliveryTable)
+	return showList(out, cmd.listFlags, c.Deliveries(ctx, cmd.filter()), "No delivery matches. For an admin, --all looks in all accounts.", deliveryTable)
 }
 
 func deliveryTable(deliveries []api.Delivery) view {

@@ -56,6 +56,8 @@ func TestMistakesGetAdvice(t *testing.T) {
 		{nil, []string{"deliveries", "cancel"}, 2, "--state"},
 		{nil, []string{"webhooks", "replay", "1"}, 2, "--since"},
 		{nil, []string{"events", "--since", "01/02/2027"}, 2, "2027-01-31"},
+		{nil, []string{"account", "put", "shop", "--password", ""}, 2, "--password is empty"},
+		{nil, []string{"key", "create", "shop", "--holder", "h", "--api-key", ""}, 2, "--api-key is empty"},
 		{noGateway, []string{"console", "--account", ""}, 2, "--account is empty"},
 		{append([]string{"WAGGLE_ACCOUNT="}, noGateway...), []string{"console"}, 1, "WAGGLE_ACCOUNT is empty"},
 		{append([]string{"WAGGLE_ACCOUNT="}, noGateway...), []string{"webhooks", "list"}, 1, "WAGGLE_ACCOUNT is empty"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -69,7 +70,7 @@ func (cmd *webhooksListCmd) Run(ctx context.Context, out *output, c *client.Clie
 }
 
 func webhookTable(webhooks []listedWebhook) view {
-	header := []string{"ID", "STATE", "WAITING", "FORMAT", "FILTERS", "URL", "DESCRIPTION"}
+	header := []string{"ID", "STATE", "WAITING", "FORMAT", "FILTERS", "URL", "DESCRIPTION OR NAME"}
 	return table(webhooks, header, func(w listedWebhook) []string {
 		waiting := strconv.FormatInt(w.Status.Waiting, 10)
 		if w.Status.Waiting > 0 && w.Selective {
@@ -93,14 +94,15 @@ func listWebhooks(ctx context.Context, c *client.Client) ([]listedWebhook, error
 	for i, webhook := range webhooks {
 		group.Go(func() error {
 			status, err := c.WebhookStatus(ctx, webhook.ID)
-			listed[i] = listedWebhook{Webhook: webhook, Status: status}
 			if client.Status(err) == http.StatusNotFound {
-				return nil // It was deleted just now.
+				return nil // It was deleted just now, and is left out.
 			}
+			listed[i] = listedWebhook{Webhook: webhook, Status: status}
 			return err
 		})
 	}
-	return listed, group.Wait()
+	err = group.Wait()
+	return slices.DeleteFunc(listed, func(w listedWebhook) bool { return w.ID == "" }), err
 }
 
 type webhooksStatusCmd struct {

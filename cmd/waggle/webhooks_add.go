@@ -9,7 +9,7 @@ import (
 
 type webhooksAddCmd struct {
 	Target      string   `arg:"" name:"url" help:"The receiver's URL."`
-	Name        string   `nonempty:"" env:"-" placeholder:"NAME" help:"With a name this can run twice: the holder's webhook of that name is updated, and keeps its secret."`
+	Name        string   `nonempty:"" env:"-" placeholder:"NAME" help:"With a name this can run twice: the holder's webhook of that name is updated, and keeps its secret and all that is not given."`
 	Filter      []string `nonempty:"" aliases:"filters" placeholder:"EVENT" help:"The events it gets: names, or patterns such as 'order.*'. The default is all."`
 	Secret      string   `placeholder:"TEXT" help:"The signing secret. By default one is generated."`
 	Description string   `placeholder:"TEXT" help:"What it is for."`
@@ -32,7 +32,7 @@ func (cmd *webhooksAddCmd) Run(ctx context.Context, out *output, c *client.Clien
 	noteWarnings(out, w)
 	shown := webhookFields(w)
 	if w.Secret == api.MaskedSecret {
-		out.note("Updated the webhook with this name. It keeps its secret.")
+		out.note("Updated the webhook with this name. It keeps its secret, and all that was not given.")
 	} else if cmd.Secret == "" {
 		shown = append(shown, fields("Secret", w.Secret)...)
 		defer out.note("Give the receiver this secret. It is not shown again.")

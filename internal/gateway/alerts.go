@@ -17,7 +17,7 @@ func (g *Gateway) Alerts(ctx context.Context, p auth.Principal, paging api.Pagin
 		return api.Page[api.Alert]{}, err
 	}
 	account := p.AccountID
-	if p.Scopes.Allow(auth.Admin) && !p.Acting {
+	if p.SeesAllAccounts() {
 		account = 0
 	}
 	stored, err := g.store.Alerts(ctx, account, visible(asReader(p)).Holder, before, limit+1)

@@ -116,15 +116,12 @@ func (g *Gateway) Audit(ctx context.Context, p auth.Principal, f api.AuditFilter
 	return page, err
 }
 
-// AuditsAll reports whether a caller sees the audit trail of all accounts.
-func AuditsAll(p auth.Principal) bool { return p.Scopes.Allow(auth.Admin) && !p.Acting }
-
 func auditQuery(p auth.Principal, f api.AuditFilter) (models.AuditQuery, error) {
 	query := models.AuditQuery{
 		Account: strings.TrimSpace(f.Account), Action: strings.ToLower(strings.TrimSpace(f.Action)),
 		Object: strings.TrimSpace(f.Object), Holder: strings.TrimSpace(f.Holder),
 	}
-	if !AuditsAll(p) {
+	if !p.SeesAllAccounts() {
 		if query.Account != "" && models.FoldName(query.Account) != models.FoldName(p.Account) {
 			return query, Refuse(Forbidden, "Account: only an admin who acts for no account sees the audit trail of another")
 		}

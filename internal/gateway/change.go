@@ -15,6 +15,11 @@ import (
 
 // UpdateWebhook does what a PUT asks for. See [api.WebhookRequest.Patch] for what that replaces.
 func (g *Gateway) UpdateWebhook(ctx context.Context, p auth.Principal, id string, request api.WebhookRequest) (api.Webhook, error) {
+	return g.updateWebhook(ctx, p, id, request, request.Patch())
+}
+
+// updateWebhook applies the patch that was made from a request, after it has checked the request's members that no patch has.
+func (g *Gateway) updateWebhook(ctx context.Context, p auth.Principal, id string, request api.WebhookRequest, patch api.WebhookPatch) (api.Webhook, error) {
 	w, err := g.webhook(ctx, p, id)
 	switch {
 	case err != nil:
@@ -24,7 +29,7 @@ func (g *Gateway) UpdateWebhook(ctx context.Context, p auth.Principal, id string
 	case request.Format != "" && filter.Normal(request.Format) != w.Format:
 		return api.Webhook{}, invalid("Format: it is fixed at creation, and is %s: register another webhook instead", w.Format)
 	}
-	return g.patchWebhook(ctx, p, w, request.Patch())
+	return g.patchWebhook(ctx, p, w, patch)
 }
 
 // PatchWebhook changes the fields that are given, in one transaction. It leaves the others

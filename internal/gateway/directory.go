@@ -50,6 +50,8 @@ func checkUsername(name string) error {
 		return invalid("it is required")
 	case strings.ContainsAny(name, ":/"):
 		return invalid("it cannot hold : or /, which Basic Auth and paths use as separators")
+	case name == "." || name == "..":
+		return invalid("it cannot be . or .., which have a meaning of their own in a path")
 	default:
 		return checkLine(name)
 	}

@@ -12,7 +12,7 @@ import (
 
 // Find says what an id names, within what the caller may see. An admin who names no account looks in all.
 func (g *Gateway) Find(ctx context.Context, p auth.Principal, text string) (api.Found, error) {
-	id, isID := parseCopiedID(text)
+	id, isID := models.ParseID(TrimCopiedID(text))
 	if !isID {
 		return api.Found{}, invalid("%.80q is not an id: those have 32 hex digits, with or without dashes", text)
 	}
@@ -32,14 +32,12 @@ func (g *Gateway) Find(ctx context.Context, p auth.Principal, text string) (api.
 	return api.Found{}, Refuse(NotFound, "nothing that you may see has the id %s; retention may have removed it", id)
 }
 
-// parseCopiedID takes an id with the quotes around it, as people copy it from a log.
-func parseCopiedID(text string) (models.ID, bool) {
-	return models.ParseID(strings.Trim(text, "\"' \t\r\n,"))
-}
+// TrimCopiedID removes the quotes, commas and spaces that come along when people copy an id from a log.
+func TrimCopiedID(text string) string { return strings.Trim(text, "\"' \t\r\n,") }
 
 // whereToLook returns one principal for each account in which the caller may look for an id.
 func (g *Gateway) whereToLook(ctx context.Context, p auth.Principal, id models.ID) ([]auth.Principal, error) {
-	if !p.Scopes.Allow(auth.Admin) || p.Acting {
+	if !p.SeesAllAccounts() {
 		return []auth.Principal{p}, nil
 	}
 	owners, err := g.store.PossibleOwners(ctx, id)

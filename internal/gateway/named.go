@@ -10,8 +10,9 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// RegisterWebhook is CreateWebhook, or UpdateWebhook if the caller's holder has a webhook with the request's Name.
-func (g *Gateway) RegisterWebhook(ctx context.Context, p auth.Principal, request api.WebhookRequest) (api.Webhook, error) {
+// RegisterWebhook is CreateWebhook, unless the caller's holder has a webhook with the request's Name. That one is then changed by given,
+// which is the same body read as a patch. What a script leaves out is kept, so running it again does not undo a pause or remove a header.
+func (g *Gateway) RegisterWebhook(ctx context.Context, p auth.Principal, request api.WebhookRequest, given api.WebhookPatch) (api.Webhook, error) {
 	id, err := g.store.WebhookNamed(ctx, p.AccountID, p.Holder, request.Name)
 	if err == nil && id == "" {
 		created, createErr := g.CreateWebhook(ctx, p, request)
@@ -26,7 +27,12 @@ func (g *Gateway) RegisterWebhook(ctx context.Context, p auth.Principal, request
 	}
 	// A POST ignores the Id.
 	request.ID = ""
-	updated, err := g.UpdateWebhook(ctx, p, id, request)
+	// The URL is required in every registration.
+	given.URI = &request.URI
+	updated, err := g.updateWebhook(ctx, p, id, request, given)
+	if updated.IsPaused && given.IsPaused == nil {
+		updated.Warnings = append(updated.Warnings, "the webhook with this name is paused, and stays so until it is resumed")
+	}
 	if request.Secret != "" {
 		// The caller sent the secret, so returning it reveals nothing, and a repeated call gets the same answer as the first.
 		updated.Secret = request.Secret

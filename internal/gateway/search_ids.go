@@ -13,7 +13,7 @@ import (
 // findEvents returns a page of events, and the Before of the next page or 0. A search for the id of an
 // event or a delivery finds the events that it names. Any other id is searched for as text.
 func (g *Gateway) findEvents(ctx context.Context, p auth.Principal, search string, query models.EventQuery) ([]models.Event, int64, error) {
-	id, isID := parseCopiedID(search)
+	id, isID := models.ParseID(TrimCopiedID(search))
 	if !isID {
 		return g.store.Events(ctx, p.AccountID, query)
 	}

@@ -58,13 +58,22 @@ func isNear(given, name string) bool {
 	return IsSlip(given, name) || isPart(given, name) || isPart(name, given)
 }
 
-// IsSlip reports whether two names differ by no more than a typing error: one edit, or two in a long name.
+// IsSlip reports whether two names differ by no more than a typing error: one edit, two in a long name, or two neighbours swapped.
 func IsSlip(a, b string) bool {
 	allowed := 1
 	if max(len(a), len(b)) >= longName {
 		allowed = 2
 	}
-	return levenshtein.ComputeDistance(a, b) <= allowed
+	return levenshtein.ComputeDistance(a, b) <= allowed || isSwap(a, b)
+}
+
+func isSwap(a, b string) bool {
+	for i := 1; i < len(a) && len(a) == len(b); i++ {
+		if a[:i-1]+a[i:i+1]+a[i-1:i]+a[i+1:] == b {
+			return true
+		}
+	}
+	return false
 }
 
 // isPart reports whether part makes up at least half of whole, as Paused does of IsPaused.

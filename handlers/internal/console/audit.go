@@ -2,7 +2,6 @@ package console
 
 import (
 	"github.com/waggle/waggle/api"
-	"github.com/waggle/waggle/internal/gateway"
 )
 
 type auditPage struct {
@@ -15,7 +14,7 @@ type auditPage struct {
 
 func listAudit(r *request) error {
 	fields := r.filled("Account", "Action", "Object", "Holder", "KeyId", "Since", "Until")
-	page := auditPage{Actions: api.Actions(), OfAll: gateway.AuditsAll(r.who), Filtered: len(fields) > 0}
+	page := auditPage{Actions: api.Actions(), OfAll: r.who.SeesAllAccounts(), Filtered: len(fields) > 0}
 	if r.problem != nil {
 		return r.render("audit", page)
 	}

@@ -2,7 +2,6 @@ package console
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/internal/gateway"
@@ -56,15 +55,12 @@ func showDelivery(r *request) error {
 
 // findDelivery leads to the delivery whose id a receiver has logged.
 func findDelivery(r *request) error {
-	found, err := r.gateway.Delivery(r.ctx, r.who, pastedID(r.text("Id")))
+	found, err := r.gateway.Delivery(r.ctx, r.who, gateway.TrimCopiedID(r.text("Id")))
 	if err != nil {
 		return err
 	}
 	return r.redirect("/deliveries/" + found.ID)
 }
-
-// pastedID returns an id without the quotes that come along from a log.
-func pastedID(text string) string { return strings.Trim(text, `"', `) }
 
 func retryDelivery(r *request) error {
 	page, err := r.deliveryPage()

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/waggle/waggle/api"
+	"github.com/waggle/waggle/internal/gateway"
 )
 
 type eventsPage struct {
@@ -46,7 +47,7 @@ func listEvents(r *request) error {
 	}
 	if page.Search != "" && !page.Continued {
 		// The search may be any text, so an error only says that it is no delivery's id.
-		if detail, err := r.gateway.Delivery(r.ctx, r.who, pastedID(page.Search)); err == nil {
+		if detail, err := r.gateway.Delivery(r.ctx, r.who, gateway.TrimCopiedID(page.Search)); err == nil {
 			page.Delivery = &detail.Delivery
 		}
 	}

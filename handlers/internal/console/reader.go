@@ -70,6 +70,8 @@ func (r reader) relativeElement(t time.Time) template.HTML {
 		span = r.T("%d min", int(gap/time.Minute))
 	case gap < 2*day:
 		span = r.T("%d h", int(gap/time.Hour))
+	case gap > 1000*day:
+		return r.element(t, r.format(t, r.T("2 Jan 2006, 15:04:05")))
 	default:
 		span = r.T("%d days", int(gap/day))
 	}

@@ -1368,7 +1368,7 @@ components:
         Name:
           type: string
           maxLength: 255
-          description: Unique for the holder, in any letter case. A POST with a known one updates that webhook as a PUT would.
+          description: Unique for the holder, in any letter case. A POST with a known one updates that webhook, and keeps what it leaves out.
         Id: {type: string, description: A POST ignores it. In a PUT it must be the one in the path.}
         WebHookUri: {type: string, description: An absolute http or https URL.}
         Secret:
