@@ -28,7 +28,7 @@ func CheckText(text []byte) error {
 	}
 	switch kind := http.DetectContentType(text); {
 	case kind == "application/x-gzip":
-		return errors.New("it is compressed with gzip: unpack it, or send it with the header Content-Encoding: gzip")
+		return errors.New("it is compressed with gzip: unpack it first (the API unpacks a body once, if it has the header Content-Encoding: gzip)")
 	case !strings.HasPrefix(kind, "text/") && kind != "application/octet-stream":
 		return fmt.Errorf("it is %s, and not JSON text", kind)
 	case wide:

@@ -19,8 +19,8 @@ func goneWebhook(shop *caller, path string, members ...string) *rig.Receiver {
 func TestAlertNamesTheDescriptionAndWhyItWasNotSent(t *testing.T) {
 	t.Parallel()
 	alarm := rig.NewReceiver(t)
-	alarm.Answer(rig.Reply(404, "no_service\nat /services/alarm-token"))
-	node, admin := own(t, "--alert-url", alarm.URL+"/services/alarm-token")
+	alarm.Answer(rig.Reply(404, "no_service\nat /services/alarm-token S3CRET+ab= S3CRET&#43;ab="))
+	node, admin := own(t, "--alert-url", alarm.URL+"/services/alarm-token?sig=S3CRET%2Bab%3D")
 	shop := admin.newAccount("webhooks", "publish")
 	receiver := goneWebhook(shop, "/hooks/shop-token", member("Description", "Büro\n<!channel> [a](b) @everyone"))
 	shop.publish(1)
@@ -39,7 +39,7 @@ func TestAlertNamesTheDescriptionAndWhyItWasNotSent(t *testing.T) {
 	equal(t, "whom Discord may call", chat.Mentions, map[string][]string{"parse": {}})
 
 	rig.Eventually(t, "the failure to be stored", func() bool { return len(list[api.Alert](admin, "/alerts")[0].Failures) > 0 })
-	reason := alarm.URL + " answered 404: no_service at /…/…"
+	reason := alarm.URL + " answered 404: no_service at /…/… …= …&#43;ab="
 	equal(t, "Failures", list[api.Alert](admin, "/alerts")[0].Failures, []api.ChannelResult{{Channel: "url", Error: reason}})
 	holds(t, node.Waggle("alerts"), "not by url: "+reason)
 	forShop := shop.get("/alerts").is(200, `"Channel":"url"`)

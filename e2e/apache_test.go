@@ -27,7 +27,7 @@ PidFile apache.pid
 ErrorLog %[5]s
 LogLevel warn ssl:info
 SSLEngine on
-SSLProtocol TLSv1.2
+SSLProtocol %[6]s
 SSLCertificateFile %[2]s
 SSLCertificateKeyFile %[3]s
 SSLCACertificateFile %[2]s
@@ -40,16 +40,34 @@ ProxyPass / %[4]s/
 </Location>
 `
 
+// startApache puts Apache in front of a receiver, and returns its address and its log's file.
+func startApache(t *testing.T, cert certificate, receiver *rig.Receiver, protocol string) (address, log string) {
+	t.Helper()
+	address = rig.FreeAddress(t)
+	folder := newServerFolder(t)
+	log = folder.log("error.log")
+	config := folder.write("apache.conf", fmt.Sprintf(apacheConfig, address, cert.certFile, cert.keyFile, receiver.URL, log, protocol))
+	startServer(t, address, rig.Program(t, "apache2"), "-X", "-d", folder.path, "-f", config)
+	return address, log
+}
+
+func TestTLSFailuresThatApacheAnswersWithAPage(t *testing.T) {
+	t.Parallel()
+	rig.SQLiteOnly(t)
+	cert := newCertificate(t)
+	address, _ := startApache(t, cert, rig.NewReceiver(t), "TLSv1.3")
+	shop := adminOf(t, rig.StartWith(t, rig.Config{Env: []string{"SSL_CERT_FILE=" + cert.certFile}}).Process)
+	shop.register("https://" + address + "/").is(200)
+	shop.register("https://"+address+"/optional").is(400, "client certificate after the TLS 1.3 handshake")
+	shop.register("http://"+address+"/").is(400, "its port speaks TLS")
+}
+
 func TestReceiverBehindApacheThatRenegotiates(t *testing.T) {
 	t.Parallel()
 	rig.SQLiteOnly(t)
 	cert := newCertificate(t)
 	receiver := rig.NewReceiver(t)
-	address := rig.FreeAddress(t)
-	folder := newServerFolder(t)
-	log := folder.log("error.log")
-	config := folder.write("apache.conf", fmt.Sprintf(apacheConfig, address, cert.certFile, cert.keyFile, receiver.URL, log))
-	startServer(t, address, rig.Program(t, "apache2"), "-X", "-d", folder.path, "-f", config)
+	address, log := startApache(t, cert, receiver, "TLSv1.2")
 	node := rig.StartWith(t, rig.Config{Env: []string{"SSL_CERT_FILE=" + cert.certFile}, Flags: []string{"--require-https"}})
 	shop := adminOf(t, node.Process)
 

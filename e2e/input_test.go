@@ -151,6 +151,9 @@ func TestCompressedBodies(t *testing.T) {
 	packing.post("/webhooks", gzipped(t, strings.Repeat(" ", api.MaxBodyBytes+1))).is(413, "256 KiB")
 	packing.post("/events", large[:len(large)-4]).is(400, "gzip", "cut short")
 	packing.post("/events", orders("", 4)).is(400, "Content-Encoding", "not that")
+	packing.post("/events", "{}").is(400, "Content-Encoding", "not that")
+	packing.post("/events", large+"\n").is(400, "a line break")
+	packing.post("/events", large+strings.Repeat("\x00", 20)).is(400, "other bytes after")
 	shop.post("/events", large).is(400, "Content-Encoding: gzip")
 	refusal := shop.with("Content-Encoding", "br").post("/events", large).is(415, `"br"`)
 	equal(t, "Accept-Encoding", refusal.header.Get("Accept-Encoding"), "gzip")
@@ -178,10 +181,16 @@ func TestForwardedAddressWithAPort(t *testing.T) {
 	for client, status := range map[string]int{
 		"192.0.2.1": http.StatusTooManyRequests, "192.0.2.1:1": http.StatusTooManyRequests,
 		"192.0.2.2:50000": http.StatusOK, "[2001:db8::1]:50000": http.StatusOK, "[2001:db8::1]": http.StatusOK,
+		"::ffff:192.0.2.1:50000": http.StatusTooManyRequests, "192.0.2.1,": http.StatusTooManyRequests,
 	} {
 		admin.with("X-Forwarded-For", client).get("/webhooks").is(status)
 	}
-	rig.Eventually(t, "the log to name the client", func() bool { return strings.Contains(admin.node.Log(), "client=192.0.2.1\n") })
+	for given, logged := range map[string]string{
+		"192.0.2.3:1": "192.0.2.3", "2001:db8::2:50000": "2001:db8::2", "2001:db8:1:2:3:4:5:6:5000": "2001:db8:1:2:3:4:5:6", "[fe80::1%3]:5": "fe80::1",
+	} {
+		wrong.with("X-Forwarded-For", given).get("/webhooks").is(401)
+		rig.Eventually(t, "the log to name "+logged, func() bool { return strings.Contains(admin.node.Log(), "client="+logged+"\n") })
+	}
 }
 
 func TestUploadThatStallsIs408(t *testing.T) {

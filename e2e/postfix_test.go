@@ -29,6 +29,7 @@ alias_maps =
 local_recipient_maps = inline:{ops=yes}
 smtpd_peername_lookup = no
 in_flow_delay = 0
+smtpd_helo_restrictions = reject_non_fqdn_helo_hostname
 smtpd_tls_security_level = may
 smtpd_tls_cert_file = %[2]s
 smtpd_tls_key_file = %[3]s
@@ -118,4 +119,22 @@ func TestAlertsThroughPostfix(t *testing.T) {
 	adminOf(t, trusting.Process).post("/alerts/test", "").is(200, `"Error":""`)
 	_, err = postfix.Await(`sasl_method=PLAIN, sasl_username=waggle`)
 	rig.Check(t, err)
+
+	_, mistaken := own(t, mailFlags("smtps://"+address)...)
+	mistaken.post("/alerts/test", "").is(200, "needs smtp://")
+}
+
+func TestAlertsThroughAPostfixWhoseTLSIsBroken(t *testing.T) {
+	t.Parallel()
+	rig.SQLiteOnly(t)
+	address, postfix := startPostfix(t, certificate{certFile: "/missing/cert.pem", keyFile: "/missing/key.pem"})
+	to := []string{"--alert-from", "waggle@example.com", "--alert-to", `"Operations, night" <ops@example.com>`}
+
+	_, withPassword := own(t, append(to, "--smtp-url", "smtp://waggle:secret@"+address)...)
+	withPassword.post("/alerts/test", "").is(200, "TLS not available")
+	_, without := own(t, append(to, "--smtp-url", "smtp://"+address)...)
+	without.post("/alerts/test", "").is(200, `"Error":""`)
+	_, err := postfix.Await(`message-id=`)
+	rig.Check(t, err)
+	lacks(t, "Postfix's log", postfix.Log(), "auth=")
 }

@@ -187,9 +187,9 @@ func TestAPutTakesWhatItsGetGave(t *testing.T) {
 		stored := func() string {
 			// An event type is only read in a list, whose items are what the PUT answers.
 			if strings.HasPrefix(c.path, "/event-types") {
-				return string(admin.put(c.path, c.settings).is(200).body)
+				return admin.put(c.path, c.settings).is(200).body
 			}
-			return string(admin.get(c.path).is(200).body)
+			return admin.get(c.path).is(200).body
 		}
 		admin.put(c.path, c.settings).is(200)
 		before := stored()

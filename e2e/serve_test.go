@@ -139,6 +139,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		"--allow-targets=everything", "--retry-schedule=1m,soon", "--retry-schedule=-1m", "--delivery-timeout=0s", "--retention=forever",
 		"--retention=0", "--echo=never", "--trusted-proxies=proxy!", "--public-url=hooks.example.com", "--alert-url=alarm",
 		"--tls-cert=cert.pem", "--smtp-url=smtp://user:hunter2@" + taken, "--smtp-url=imap://user:hunter2@" + taken,
+		"--smtp-url=smtp://user@" + taken, "--smtp-url=smtp://user:hunter2@" + taken + "?starttls=required",
 		"--database=postgres://user:hunter2@" + taken + "/waggle", "--listen=" + taken,
 	} {
 		message := refusesToStart(t, newConfig(t), flags)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 )
 
 const rule = "Answer the GET with 200 and only the value of its echo parameter, as plain text"
+
+// plainToTLSPort matches what Apache, nginx and Go's server answer to plain HTTP on a port that speaks TLS.
+var plainToTLSPort = regexp.MustCompile(`speaking plain HTTP to an SSL|plain HTTP request was sent to HTTPS|HTTP request to an HTTPS server`)
 
 // advise returns a sentence of advice to append to the error of a request that got no answer. It is empty if the error already says what to
 // do.
@@ -67,6 +71,11 @@ func diagnoseStatus(answer egress.Response) (Fault, string) {
 		fault += " and " + excerpt(body)
 	}
 	switch {
+	case answer.Status == http.StatusBadRequest && plainToTLSPort.Match(answer.Body):
+		return PlainToTLS, fault + ", because its port speaks TLS. Start the URL with https://"
+	case answer.Status == http.StatusForbidden && bytes.Contains(answer.Body, []byte("Post-Handshake Authentication")):
+		return LateCertificate, fault + ", because it asks for a client certificate after the TLS 1.3 handshake, which waggle does not support. " +
+			"In Apache, set SSLVerifyClient for the whole host and not in a <Location>, or turn it off for this path"
 	case answer.Status == http.StatusUnauthorized, answer.Status == http.StatusForbidden:
 		return Denied, fault + ". The handshake has no signature: let it through, or put the credentials it needs in Headers"
 	case answer.Status == http.StatusNotFound:

@@ -63,7 +63,7 @@ func (c *call) body(limit int64) ([]byte, error) {
 		length = -1
 		sent.body = http.MaxBytesReader(nil, c.Request.Body, limit)
 		if content, err = gzip.NewReader(sent); err != nil {
-			return nil, sent.explain(err)
+			return nil, sent.explain(errNotGzip)
 		}
 	}
 

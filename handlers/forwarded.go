@@ -14,14 +14,22 @@ const headerForwardedFor = "X-Forwarded-For"
 func dropForwardedPorts(c *gin.Context) {
 	lines := c.Request.Header[headerForwardedFor]
 	for i, line := range lines {
-		hops := strings.Split(line, ",")
-		for j, hop := range hops {
-			hop = strings.TrimSpace(hop)
-			if withPort, err := netip.ParseAddrPort(hop); err == nil {
-				hop = withPort.Addr().String()
-			}
-			hops[j] = strings.Trim(hop, "[]")
+		var hops []string
+		for hop := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' }) {
+			hops = append(hops, bareAddress(hop))
 		}
 		lines[i] = strings.Join(hops, ",")
 	}
+}
+
+// bareAddress removes the port, the brackets and the zone from an address. Some proxies add the port to an IPv6 address without brackets.
+// What is no address is returned as it is.
+func bareAddress(hop string) string {
+	withoutPort := hop[:max(strings.LastIndexByte(hop, ':'), 0)]
+	for _, text := range []string{hop, withoutPort} {
+		if addr, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
+			return addr.WithZone("").Unmap().String()
+		}
+	}
+	return hop
 }

@@ -21,6 +21,8 @@ const (
 	paceFor   = 5 * time.Second
 )
 
+var errNotGzip = errors.New("the body does not start as gzip does")
+
 // upload is a request's body as it comes over the connection.
 type upload struct {
 	body io.Reader
@@ -71,10 +73,14 @@ func (u *upload) explain(err error) error {
 		return withStatus(http.StatusRequestTimeout, gateway.Refuse(gateway.Invalid, "the body did not arrive in time, and nothing was stored: send it again"))
 	case u.failure != nil:
 		return gateway.Refuse(gateway.Invalid, "the body did not arrive whole: send it again")
-	case errors.Is(err, gzip.ErrHeader):
+	case errors.Is(err, errNotGzip):
 		return gateway.Refuse(gateway.Invalid, "Content-Encoding says gzip, but the body is not that: compress it, or leave the header out")
+	case errors.Is(err, gzip.ErrHeader):
+		return gateway.Refuse(gateway.Invalid, "the body has other bytes after its gzip data: remove them")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return gateway.Refuse(gateway.Invalid, "the body's gzip data is cut short, or a line break or other bytes follow it")
 	default:
-		return gateway.Refuse(gateway.Invalid, "the body's gzip data is damaged or cut short: %s", err)
+		return gateway.Refuse(gateway.Invalid, "the body's gzip data is damaged: %s", err)
 	}
 }
 

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"os"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/waggle/waggle/internal/alerts"
@@ -72,16 +75,31 @@ func (c Config) check() error {
 	case c.Pprof && c.MetricsListen == "":
 		return errors.New("--pprof needs --metrics-listen")
 	}
-	if c.PublicURL != "" {
-		u, err := egress.ParseURL(c.PublicURL)
-		if err != nil {
-			return fmt.Errorf("--public-url: %w", err)
-		}
-		if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-			return errors.New("--public-url must have no password, query or fragment")
+	return nil
+}
+
+// cleanPublicURL returns the one spelling from which links and cookies are made: with the scheme in lower case, and no trailing slash.
+func cleanPublicURL(typed string) (string, error) {
+	if typed == "" {
+		return "", nil
+	}
+	u, err := egress.ParseURL(typed)
+	if err != nil {
+		return "", err
+	}
+	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return "", errors.New("it must have no password, query or fragment")
+	}
+	return strings.TrimRight(u.Scheme+"://"+u.Host+path.Clean("/"+u.EscapedPath()), "/"), nil
+}
+
+// warnAboutRoots tells of an SSL_CERT_FILE that cannot be read. Go passes over it in silence, and receivers' certificates would get the blame.
+func (c Config) warnAboutRoots() {
+	if file := os.Getenv("SSL_CERT_FILE"); file != "" {
+		if _, err := os.Stat(file); err != nil { //nolint:gosec // The operator names the file.
+			c.Log.Warn("SSL_CERT_FILE cannot be read, so its authorities are not trusted", "error", err)
 		}
 	}
-	return nil
 }
 
 // egressConfig says how receivers are called.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -82,8 +83,18 @@ func (e *endpoint) url(address string) string {
 	return scheme + net.JoinHostPort(host, strconv.Itoa(bound.Port))
 }
 
+// readCertificate also takes files as Windows saves them, with a byte order mark.
+func (c Config) readCertificate() (tls.Certificate, error) {
+	cert, certErr := readText(c.TLSCert)
+	key, keyErr := readText(c.TLSKey)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair([]byte(cert), []byte(key))
+}
+
 func (c Config) tlsConfig() (*tls.Config, error) {
-	current, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	current, err := c.readCertificate()
 	if err != nil {
 		return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 	}
@@ -94,7 +105,7 @@ func (c Config) tlsConfig() (*tls.Config, error) {
 		defer mu.Unlock()
 		if time.Since(readAt) > certificateFor {
 			readAt = time.Now()
-			if renewed, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey); err == nil {
+			if renewed, err := c.readCertificate(); err == nil {
 				current = renewed
 			} else {
 				c.Log.Warn("the certificate cannot be read again; keeping the one in use", "error", err)

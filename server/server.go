@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,7 +42,11 @@ type Server struct {
 
 // Open returns a node that is listening. It answers once Run is called.
 func Open(ctx context.Context, config Config) (*Server, error) {
-	config.PublicURL = strings.TrimRight(config.PublicURL, "/")
+	publicURL, err := cleanPublicURL(config.PublicURL)
+	if err != nil {
+		return nil, fmt.Errorf("--public-url: %w", err)
+	}
+	config.PublicURL = publicURL
 	s := &Server{config: config}
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(err, s.close())
@@ -56,6 +60,7 @@ func (s *Server) open(ctx context.Context) error {
 	if err := cmp.Or(c.check(), err); err != nil {
 		return err
 	}
+	c.warnAboutRoots()
 	unlock, err := c.lockToServe(ctx, c.Log)
 	if err != nil {
 		return err

@@ -72,10 +72,15 @@ func TestSigningIn(t *testing.T) {
 
 func TestTheCookieIsSecureBehindHTTPS(t *testing.T) {
 	t.Parallel()
-	s := shop{t: t, node: rig.Start(t, "--public-url", "https://hooks.example.com")}
-	// This proxy passes on its own Host.
-	answer := s.stranger().staying().with("Origin", "https://hooks.example.com").signIn(s.node.Admin).is(303)
-	holds(t, answer.header.Get("Set-Cookie"), "; Secure")
+	for path, typed := range map[string]string{"": "https://hooks.example.com", "/hooks": " HTTPS://hooks.example.com//hooks/?# "} {
+		s := shop{t: t, node: rig.Start(t, "--public-url", typed)}
+		// This proxy passes on its own Host.
+		answer := s.stranger().staying().with("Origin", "https://hooks.example.com").signIn(s.node.Admin).is(303)
+		holds(t, answer.header.Get("Set-Cookie"), "; Secure", "Path="+path+"/console")
+		token, err := s.node.Client().CreateToken(t.Context(), api.TokenRequest{})
+		rig.Check(t, err)
+		holds(t, token.ConsoleURL, "https://hooks.example.com"+path+"/console/enter?")
+	}
 }
 
 func TestALinkSignsInOnce(t *testing.T) {

@@ -2,11 +2,9 @@ package alerts
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
+	netmail "net/mail"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +17,7 @@ import (
 )
 
 type mailChannel struct {
-	server *url.URL
+	server mailServer
 	from   string
 	to     []string
 }
@@ -27,51 +25,28 @@ type mailChannel struct {
 // NewMail returns the channel that mails alerts through smtp:// (STARTTLS) or smtps://.
 // Its errors never quote the URL, which holds a password.
 func NewMail(smtpURL, from string, to []string) (Channel, error) {
-	u, err := url.Parse(smtpURL)
-	if err != nil || u.Hostname() == "" || u.Scheme != "smtp" && u.Scheme != "smtps" {
-		return nil, errors.New("--smtp-url must be smtp://user:pass@host:port or smtps://…, with characters such as / # ? % in the password percent-encoded")
+	server, err := parseMailServer(smtpURL)
+	if err != nil {
+		return nil, fmt.Errorf("--smtp-url: %w", err)
 	}
 	if from == "" || len(to) == 0 {
 		return nil, errors.New("--smtp-url needs --alert-from and --alert-to")
 	}
-	c := mailChannel{server: u, from: from, to: to}
-	if _, err := mail.NewClient(u.Hostname(), c.options()...); err != nil {
-		return nil, fmt.Errorf("--smtp-url: %w", err)
+	sender, err := netmail.ParseAddress(from)
+	if err != nil {
+		return nil, fmt.Errorf("--alert-from: %w", err)
+	}
+	// The flag was split at every comma, also at one in a quoted name.
+	recipients, err := netmail.ParseAddressList(strings.Join(to, ","))
+	if err != nil {
+		return nil, fmt.Errorf("--alert-to: %w", err)
+	}
+	c := mailChannel{server: mailServer{url: server, helo: heloName(sender.Address)}, from: from}
+	for _, recipient := range recipients {
+		c.to = append(c.to, recipient.String())
 	}
 	_, err = c.compose(api.Alert{})
 	return c, err
-}
-
-func (c mailChannel) options() []mail.Option {
-	// Send limits the whole conversation to sendTimeout, so the library's own timeout is set high enough never to fire first.
-	options := []mail.Option{mail.WithTimeout(2 * sendTimeout)}
-	port := mail.DefaultPortTLS
-	switch {
-	case c.server.Scheme == "smtps":
-		options = append(options, mail.WithSSL())
-		port = mail.DefaultPortSSL
-	case c.server.User == nil:
-		// A relay that takes no password need not offer TLS, so a check of its certificate would
-		// stop no attacker. It would stop a default Postfix, whose certificate is self-signed.
-		unverified := &tls.Config{ServerName: c.server.Hostname(), InsecureSkipVerify: true} //nolint:gosec // See above.
-		options = append(options, mail.WithTLSPolicy(mail.TLSOpportunistic), mail.WithTLSConfig(unverified))
-		port = mail.DefaultPort
-	default:
-		options = append(options, mail.WithTLSPolicy(mail.TLSMandatory))
-	}
-	if given, err := strconv.Atoi(c.server.Port()); err == nil {
-		port = given
-	}
-	if c.server.User != nil {
-		password, _ := c.server.User.Password()
-		// A login is always inside TLS, so PLAIN and LOGIN are safe and preferred. Many servers
-		// offer CRAM-MD5 or NTLM and then refuse them, because they store only hashes of passwords.
-		options = append(options,
-			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin),
-			mail.WithUsername(c.server.User.Username()),
-			mail.WithPassword(password))
-	}
-	return append(options, mail.WithPort(port))
 }
 
 func (mailChannel) Name() string { return "mail" }
@@ -83,36 +58,12 @@ func (c mailChannel) Send(ctx context.Context, alert api.Alert, reached []string
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	session, err := c.connect(ctx)
+	session, err := c.server.connect(ctx)
 	if err == nil {
 		reached, err = transmit(session, message, reached)
 		_ = session.Quit() // The server has already taken the mail, so a failed QUIT does not matter.
 	}
-	if errors.Is(err, net.ErrClosed) {
-		return reached, fmt.Errorf("timeout: no answer from %s within %s", c.server.Host, sendTimeout)
-	}
-	return reached, err
-}
-
-// connect returns a session that is ready for a mail. Its connection is closed when ctx ends.
-func (c mailChannel) connect(ctx context.Context) (*smtp.Client, error) {
-	dial := func(_ context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		if c.server.Scheme == "smtps" {
-			return tls.Client(conn, &tls.Config{ServerName: c.server.Hostname()}), nil
-		}
-		return conn, nil
-	}
-	options := append(c.options(), mail.WithDialContextFunc(dial))
-	client, err := mail.NewClient(c.server.Hostname(), options...)
-	if err != nil {
-		return nil, err
-	}
-	return client.DialToSMTPClientWithContext(ctx)
+	return reached, c.server.explain(err)
 }
 
 // transmit sends the message to the recipients that are not reached yet, and

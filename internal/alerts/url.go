@@ -29,6 +29,7 @@ var (
 	slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 	// discordMarkup matches the characters that Discord reads as Markdown.
 	discordMarkup = regexp.MustCompile("[\\\\*_~|`<\\[\\]]")
+	alphanumerics = regexp.MustCompile(`[0-9A-Za-z]+`)
 )
 
 type urlChannel struct {
@@ -92,9 +93,11 @@ func (c urlChannel) Send(ctx context.Context, alert api.Alert, _ []string) ([]st
 // withoutSecrets hides the parts of the URL that an answer repeats, as in "Cannot POST /hooks/token".
 func (c urlChannel) withoutSecrets(answer string) string {
 	password, _ := c.parsed.User.Password()
-	private := strings.Join([]string{c.parsed.Path, c.parsed.EscapedPath(), c.parsed.RawQuery, password}, "/")
-	isSeparator := func(r rune) bool { return strings.ContainsRune("/&=", r) }
-	for part := range strings.FieldsFuncSeq(private, isSeparator) {
+	query, _ := url.QueryUnescape(c.parsed.RawQuery) // ParseURL has escaped any stray %.
+	private := strings.Join([]string{c.parsed.Path, c.parsed.EscapedPath(), c.parsed.RawQuery, query, password}, "/")
+	parts := strings.FieldsFunc(private, func(r rune) bool { return strings.ContainsRune("/&=", r) })
+	// The answer may escape a token's other characters in a way of its own, but its letters and digits stay as they are.
+	for _, part := range append(parts, alphanumerics.FindAllString(private, -1)...) {
 		if len(part) >= minSecretLength {
 			answer = strings.ReplaceAll(answer, part, "…")
 		}

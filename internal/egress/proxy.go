@@ -2,7 +2,6 @@ package egress
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,37 +13,31 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-
-	"golang.org/x/net/proxy"
 )
 
 // lookupBeforeProxy bounds the lookup that comes before a dial through the
 // proxy. In a network with no other way out, it may never get an answer.
 const lookupBeforeProxy = 2 * time.Second
 
+// These end the errors that a mistake in --egress-proxy causes.
+const (
+	checkSchemeAndPort = "; the operator should check the scheme and the port of --egress-proxy"
+	checkLogin         = ": the operator should check the user and the password in --egress-proxy"
+)
+
 var defaultProxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
 
 // ProxyServer is the operator's proxy for outgoing requests: an HTTP proxy that is asked with CONNECT, or a SOCKS5 proxy.
-type ProxyServer struct {
-	url     *url.URL
-	address string
-}
+type ProxyServer struct{ url *url.URL }
 
-// ParseProxy reads a proxy's URL. Its error never quotes the URL, which may hold a password.
+// ParseProxy reads a proxy's URL, as ParseServer does.
 func ParseProxy(raw string) (*ProxyServer, error) {
-	u, err := url.Parse(strings.TrimSpace(raw))
-	if err != nil || u.Hostname() == "" || defaultProxyPorts[u.Scheme] == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
-		return nil, errors.New("the URL must be http://user:pass@host:port, https://… or socks5://…, " +
-			"with no path, and with characters such as / # ? % in the password percent-encoded")
+	u, err := ParseServer(raw, defaultProxyPorts)
+	if err != nil {
+		return nil, err
 	}
-	port := cmp.Or(u.Port(), defaultProxyPorts[u.Scheme])
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
-		return nil, errPort
-	}
-	return &ProxyServer{url: u, address: net.JoinHostPort(u.Hostname(), port)}, nil
+	return &ProxyServer{url: u}, nil
 }
 
 // dialThroughProxy hands the proxy the receiver's name, since a proxy's rules
@@ -64,12 +57,18 @@ func (c *Client) dialThroughProxy(ctx context.Context, call *call) (path, *Error
 
 	// The operator chose the proxy, so the guard does not apply to its address.
 	dialer := net.Dialer{Resolver: c.resolver}
-	socket, err := dialer.DialContext(bounded, "tcp", c.config.Proxy.address)
+	socket, err := dialer.DialContext(bounded, "tcp", c.config.Proxy.url.Host)
 	if err != nil {
 		return path{}, call.proxyError(ctx, fmt.Errorf("it cannot be reached: %w", withoutAddresses(err)))
 	}
 	stop := context.AfterFunc(bounded, func() { _ = socket.Close() })
 	stream, err := c.config.Proxy.tunnel(socket, call.address(), c.tls)
+	if errors.Is(err, errNotSOCKS) && !errors.Is(ctx.Err(), context.Canceled) {
+		// An HTTP proxy waits for the rest of a request, so this is often a timeout too.
+		stop()
+		_ = socket.Close()
+		return path{}, call.noTunnel(err)
+	}
 	if !stop() {
 		err = bounded.Err()
 	}
@@ -101,21 +100,15 @@ func (p *ProxyServer) tunnel(socket net.Conn, address string, trust *tls.Config)
 		config := trust.Clone()
 		config.ServerName = p.url.Hostname()
 		secured := tls.Client(socket, config)
-		return secured, p.connect(secured, address)
-	default:
-		dialer, err := proxy.FromURL(p.url, openSocket{socket})
-		if err != nil {
-			return nil, err
+		err := p.connect(secured, address)
+		if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+			err = errors.New("it does not speak TLS" + checkSchemeAndPort)
 		}
-		_, err = dialer.Dial("tcp", address)
-		return socket, err
+		return secured, err
+	default:
+		return socket, p.connectBySOCKS(socket, address)
 	}
 }
-
-// openSocket gives the SOCKS library a connection that is open already.
-type openSocket struct{ socket net.Conn }
-
-func (o openSocket) Dial(_, _ string) (net.Conn, error) { return o.socket, nil }
 
 // connect opens a tunnel with CONNECT, for http:// receivers too. A proxy that forwarded the request instead would change the spelling of its
 // headers, and its own error page would be mistaken for the receiver's answer.
@@ -131,14 +124,14 @@ func (p *ProxyServer) connect(stream net.Conn, address string) error {
 	reader := bufio.NewReader(io.LimitReader(stream, maxHeadBytes))
 	answer, err := http.ReadResponse(reader, request) //nolint:bodyclose // What follows the head is the tunnel.
 	if err != nil {
-		return errors.New("it did not answer as an HTTP proxy does; the operator should check the scheme and the port of --egress-proxy")
+		return errors.New("it did not answer as an HTTP proxy does" + checkSchemeAndPort)
 	}
 	status := fmt.Sprintf("it answered %d %s", answer.StatusCode, http.StatusText(answer.StatusCode))
 	switch {
 	case answer.StatusCode/100 == 2:
 		return nil
 	case answer.StatusCode == http.StatusProxyAuthRequired:
-		return errors.New(status + ": the operator should check the user and the password in --egress-proxy")
+		return errors.New(status + checkLogin)
 	case answer.StatusCode == http.StatusForbidden:
 		return errors.New(status + ": its rules do not allow CONNECT to this host and port")
 	case answer.StatusCode/100 == 5:
@@ -166,5 +159,9 @@ func (c *call) proxyError(ctx context.Context, err error) *Error {
 	if e := c.interrupted(ctx, "connection through the egress proxy to"); e != nil {
 		return e
 	}
+	return c.noTunnel(err)
+}
+
+func (c *call) noTunnel(err error) *Error {
 	return &Error{Cause: Proxy, message: fmt.Sprintf("the egress proxy gave no connection to %s: %v", c.authority, err)}
 }

@@ -94,10 +94,14 @@ func TestProxyThatGivesNoConnection(t *testing.T) {
 		cause  Cause
 		words  string
 	}{
-		"not HTTP":     {"http", func(p peer) { p.say("SSH-2.0\r\n\r\n") }, Proxy, "--egress-proxy"},
-		"silent":       {"http", peer.hang, Timeout, "through the egress proxy"},
-		"silent SOCKS": {"socks5", peer.hang, Timeout, "through the egress proxy"},
-		"not SOCKS":    {"socks5", func(p peer) { p.say("HTTP/1.1 400\r\n"); p.hang() }, Proxy, "protocol version"},
+		"not HTTP":                {"http", func(p peer) { p.say("SSH-2.0\r\n\r\n") }, Proxy, "--egress-proxy"},
+		"silent":                  {"http", peer.hang, Timeout, "through the egress proxy"},
+		"not TLS":                 {"https", func(p peer) { p.say("HTTP/1.1 400\r\n"); p.hang() }, Proxy, "does not speak TLS"},
+		"silent SOCKS":            {"socks5", peer.hang, Proxy, "as a SOCKS5 proxy does"},
+		"slow SOCKS":              {"socks5", func(p peer) { p.say("\x05\x00"); p.hang() }, Timeout, "through the egress proxy"},
+		"SOCKS without the login": {"socks5", func(p peer) { p.say("\x05\xff"); p.hang() }, Proxy, "check the user and the password"},
+		"SOCKS to no receiver":    {"socks5", func(p peer) { p.say("\x05\x00\x05\x05\x00\x01"); p.hang() }, Proxy, `it answered "connection refused"`},
+		"not SOCKS":               {"socks5", func(p peer) { p.say("HTTP/1.1 400\r\n"); p.hang() }, Proxy, "as a SOCKS5 proxy does"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -105,7 +109,7 @@ func TestProxyThatGivesNoConnection(t *testing.T) {
 			c := newClient(t)
 			useProxy(t, c, tc.scheme+"://me:s3cret@"+address)
 			request := post(r.url)
-			if tc.cause == Timeout {
+			if tc.cause == Timeout || name == "silent SOCKS" {
 				request.Timeout = 300 * time.Millisecond
 			}
 			_, err := c.Do(t.Context(), request)
@@ -114,14 +118,5 @@ func TestProxyThatGivesNoConnection(t *testing.T) {
 				t.Errorf("the error names the proxy: %v", err)
 			}
 		})
-	}
-}
-
-func TestParseProxyRefuses(t *testing.T) {
-	t.Parallel()
-	for _, raw := range []string{"proxy:3128", "socks4://proxy", "http://", "http://me:s3cret#@proxy", "http://proxy/s3cret.pac", "http://proxy:99999"} {
-		if _, err := ParseProxy(raw); err == nil || strings.Contains(err.Error(), "s3cret") {
-			t.Errorf("ParseProxy(%q) = %v", raw, err)
-		}
 	}
 }

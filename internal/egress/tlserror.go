@@ -71,7 +71,8 @@ func handshakeFault(err error, askedForCertificate bool) string {
 	case is(alertUnrecognizedName):
 		return "it has no site for this host name"
 	case is(alertHandshakeFailure, alertInsufficientSecurity):
-		return "it shares no cipher suite or key exchange with waggle, which needs ECDHE, or it has no certificate for this host name"
+		return "it shares no cipher suite or key exchange with waggle, or it has no certificate for this host name: " +
+			"with TLS 1.2, waggle needs ECDHE and one of AES-GCM, ChaCha20 and AES-CBC with SHA-1"
 	case is(alertNoApplicationProtocol):
 		return "it does not offer HTTP/1.1"
 	case is(alertInternalError):

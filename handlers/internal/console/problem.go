@@ -151,6 +151,10 @@ func (r reader) faultAdvice(fault echo.Fault) string {
 		return r.T("The receiver redirects. Enter the final URL.")
 	case echo.Denied:
 		return r.T("The receiver turns the handshake away. Let it through, or enter the credentials as headers.")
+	case echo.PlainToTLS:
+		return r.T("The receiver's port speaks TLS. Enter a URL that starts with https://.")
+	case echo.LateCertificate:
+		return r.T("The receiver asks for a client certificate on this path, which waggle does not have.")
 	case echo.NoRoute:
 		return r.T("The receiver does not know this path. It must take GET as well as POST.")
 	case echo.Crashed:

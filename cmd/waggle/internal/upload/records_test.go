@@ -38,7 +38,7 @@ func TestEach(t *testing.T) {
 		{`{"Data":[{}]}` + "\n{}", "Data", `1:{} line 2: the object that ends here has no member "Data", which --each names`},
 		{`{"Data":null}`, "Data", "line 1: an event must be a JSON object, not null"},
 		{`{"Data":[{}]`, "Data", "1:{} line 1 (event 2): the input ends in the middle of its JSON"},
-		{"\x1f\x8b\x08\x00\x00\x00\x00\x00", "", "the input cannot be read: it is compressed with gzip: unpack it, or send it with the header Content-Encoding: gzip"},
+		{"\x1f\x8b\x08\x00\x00\x00\x00\x00", "", "the input cannot be read: it is compressed with gzip: unpack it first (the API unpacks a body once, if it has the header Content-Encoding: gzip)"},
 		{"{\x00}\x00", "", "the input cannot be read: it is UTF-32, or UTF-16 without a byte order mark: convert it to UTF-8"},
 	} {
 		if got := spellScan(tc.input, tc.each); got != tc.want {
