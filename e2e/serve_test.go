@@ -149,6 +149,20 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 	}
 }
 
+func TestACertificateAsWindowsSavesItAndRootsThatAreMissing(t *testing.T) {
+	t.Parallel()
+	rig.SQLiteOnly(t)
+	cert := newCertificate(t)
+	for _, file := range []string{cert.certFile, cert.keyFile} {
+		saved := "\ufeff" + strings.ReplaceAll(readFile(t, file), "\n", "\r\n")
+		rig.Check(t, os.WriteFile(file, []byte(saved), 0o600))
+	}
+	flags := []string{"--tls-cert", cert.certFile, "--tls-key", cert.keyFile}
+	node := rig.StartWith(t, rig.Config{HTTP: cert.client, Flags: flags, Env: []string{"SSL_CERT_FILE=/missing/roots.pem"}})
+	adminOf(t, node.Process).get("/webhooks").is(200)
+	holds(t, node.Log(), "SSL_CERT_FILE cannot be read", "/missing/roots.pem")
+}
+
 func TestTLSAndSettingsFromTheEnvironment(t *testing.T) {
 	t.Parallel()
 	rig.SQLiteOnly(t)

@@ -41,6 +41,8 @@ func addTwiceAndEdit(t *testing.T, u user) {
 	equal(t, "Properties", edited.Properties.String(), "{}")
 	says(t, u.fails("webhooks", "edit", w.ID), "nothing to change")
 	says(t, u.fails("webhooks", "edit", w.ID, ""), "WebHookUri")
+	says(t, u.fails("webhooks", "status", strings.Repeat("0", 32)), "waggle find")
+	says(t, u.fails("webhooks", "--account", "admin"), "is --account")
 }
 
 func manageSourcesAndSecrets(t *testing.T, u user) {
