@@ -8,7 +8,8 @@ import (
 )
 
 // CreateWebhook registers a webhook. Only this answer shows its secret. If the holder already has a webhook with that Name, that one is
-// updated instead. It keeps its secret, which the answer shows as api.MaskedSecret.
+// updated instead. It keeps its secret, which the answer shows as api.MaskedSecret, and every field that req leaves at its zero value.
+// To resume it or to remove its description, use PatchWebhook.
 func (c *Client) CreateWebhook(ctx context.Context, req api.WebhookRequest) (api.Webhook, error) {
 	return call[api.Webhook](ctx, c, route(http.MethodPost, "webhooks").with(req))
 }

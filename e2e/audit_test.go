@@ -48,7 +48,7 @@ func TestWhoSeesWhatOfTheAuditTrail(t *testing.T) {
 		"Action=KEY":                           "key.create",
 		"Action=token.create":                  "token.create",
 		"Object=" + strings.ToUpper(h.ID):      "webhook.create",
-		"Holder=partner":                       "webhook.create token.create",
+		"Holder=PARTNER":                       "webhook.create token.create",
 		"KeyId=" + entries[0].KeyID:            "webhook.create token.create",
 		"After=" + entries[1].ID + "&Limit=1":  "key.create",
 		"Since=" + stamp(entries[0].CreatedAt): "webhook.create",

@@ -91,7 +91,7 @@ func TestMailServerMustBeTrustedAndKnowThePassword(t *testing.T) {
 	for _, tc := range []struct{ password, env, failure string }{
 		{"p%40ss%2Fword", "TZ=UTC", "certificate"},
 		{"wrong", trust, "535"},
-		{"p@ss/word", trust, ""},
+		{"p@ss%2Fword", trust, ""},
 	} {
 		node := rig.StartWith(t, rig.Config{Env: []string{tc.env}, Flags: mailFlags("smtps://postmaster:" + tc.password + "@" + mail.smtp)})
 		result := read[api.Page[api.ChannelResult]](adminOf(t, node.Process).post("/alerts/test", "").is(200)).Items[0]

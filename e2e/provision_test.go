@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -172,6 +173,16 @@ func TestNamesThatAPathCannotHoldAsTheyAre(t *testing.T) {
 	partner, _ := shop.newKey("DHL/Köln+Bonn")
 	shop.put("/holders/"+url.PathEscape("dhl/köln+bonn"), `{"Omit":["TotalCost"]}`).is(200, `"Name":"DHL/Köln+Bonn"`, `"Keys":1`)
 	partner.get("/holders/"+url.PathEscape("DHL/Köln+Bonn")).is(200, `"Withholds":true`)
+	// Go's client would escape the |, which curl leaves as it is.
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, shop.node.URL, nil)
+	rig.Check(t, err)
+	request.URL.Opaque = api.Prefix + "/holders/R|D%2Fowner"
+	request.Header.Set("Authorization", "Bearer "+shop.token(`{}`).Token)
+	response, err := http.DefaultClient.Do(request)
+	rig.Check(t, err)
+	defer response.Body.Close()
+	equal(t, "the status for a name that ends in another holder's", response.StatusCode, http.StatusNotFound)
+
 	shop.admin().put("/accounts/a%2Fb", `{}`).is(400, "cannot hold : or /")
 	shop.admin().put("/accounts/%2e%2e", `{}`).is(400, "cannot be . or ..")
 }

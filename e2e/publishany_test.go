@@ -124,6 +124,7 @@ func TestAnAccountThatACommandMadeAnewIsFoundAtOnce(t *testing.T) {
 		node.Waggle("account", "put", "shop")
 		published := read[api.Published](admin.post("/events", eventFor("shop", 1)).is(202))
 		equal(t, fmt.Sprint("repeats in round ", number), published.Repeated, 0)
+		admin.with(api.HeaderAccount, "shop").post("/events", `{"Event":"order.updated","Data":{}}`).is(202)
 		node.Waggle("account", "delete", "shop")
 	}
 	admin.post("/events", eventFor("shop", 1)).is(400, "no account")

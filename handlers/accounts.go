@@ -3,6 +3,7 @@ package handlers
 import (
 	"net/url"
 	"path"
+	"strings"
 
 	"github.com/waggle/waggle/api"
 )
@@ -40,11 +41,9 @@ func putAccount(c *call) error {
 // nameAsTyped returns the name at the end of the path in the caller's letter case, which routing has dropped. The spelling matters when
 // the call creates an account or a holder.
 func (c *call) nameAsTyped() string {
-	sent, err := url.ParseRequestURI(c.Request.RequestURI)
-	if err != nil {
-		return c.Param("name")
-	}
-	name, _ := url.PathUnescape(path.Base(sent.EscapedPath())) // EscapedPath is always valid.
+	// RequestURI is the only form in which an escaped slash always stays apart from a real one.
+	sent, _, _ := strings.Cut(c.Request.RequestURI, "?")
+	name, _ := url.PathUnescape(path.Base(sent)) // net/http has refused a path with a bad escape.
 	return name
 }
 

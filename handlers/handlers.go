@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -77,12 +78,7 @@ func New(config Config) (http.Handler, error) {
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.URL.Path = normalPath(r.URL.Path, &h.prefix)
-		// Gin routes by RawPath unless that is empty. It is needed only to keep an escaped slash inside a name, which a holder's may have.
-		if strings.Contains(strings.ToLower(r.URL.RawPath), "%2f") {
-			r.URL.RawPath = normalPath(r.URL.RawPath, &h.prefix)
-		} else {
-			r.URL.RawPath = ""
-		}
+		r.URL.RawPath = pathWithEscapedSlashes(r.URL.RawPath, &h.prefix)
 		engine.ServeHTTP(w, r)
 	}), nil
 }
@@ -101,6 +97,17 @@ func normalPath(path string, prefix *prefix) string {
 		return path
 	}
 	return strings.TrimSuffix(path, "/")
+}
+
+// pathWithEscapedSlashes is normalPath for a path that has an escaped slash, which stays
+// inside its name. For any other it returns "", and Gin then routes by the decoded path.
+func pathWithEscapedSlashes(raw string, prefix *prefix) string {
+	raw = strings.ToLower(raw)
+	if !strings.Contains(raw, "%2f") {
+		return ""
+	}
+	decoded, _ := url.PathUnescape(strings.ReplaceAll(raw, "%2f", "%252f")) // net/http has refused a path with a bad escape.
+	return normalPath(decoded, prefix)
 }
 
 func (h *handlers) serve(route Route) gin.HandlerFunc {

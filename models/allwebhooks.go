@@ -62,7 +62,7 @@ func (s *Store) WebhookSummaries(ctx context.Context, q SummaryQuery) (summaries
 			Joins(s.dialect.inThisOrder()+" lanes ON lanes.id = lane_id").
 			Joins(s.dialect.inThisOrder()+" logs ON logs.account_id = "+accountOf("lane_id")).
 			Where(&Webhook{ID: q.ID}).Where("lane_id > ?", q.After).Order("lane_id")
-		query = whereHolder(query, q.Holder)
+		query = whereHolder(query, "webhooks", q.Holder)
 		if !q.Deleted {
 			query = query.Where("deleted_at = 0")
 		}

@@ -157,7 +157,7 @@ func (s *Store) AuditTrail(ctx context.Context, q AuditQuery) ([]Entry, error) {
 		// Ids and most names are stored in lower case, and usernames as they were given.
 		narrow(q.Object != "", "object IN (?, ?)", q.Object, strings.ToLower(q.Object))
 		narrow(q.KeyID != ID{}, "key_id = ?", q.KeyID)
-		return whereHolder(db, q.Holder)
+		return whereHolder(db, "audit", q.Holder)
 	})
 }
 

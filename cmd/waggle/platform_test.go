@@ -21,7 +21,7 @@ func TestSettingUp(t *testing.T) {
 func addTwiceAndEdit(t *testing.T, u user) {
 	receiver := rig.NewReceiver(t)
 	w := u.addWebhook(receiver.URL, "--name", "shop", "--ordered", "--header", "X-A: 1")
-	again := rig.Run(t, u.command("webhooks", "add", receiver.URL, "--name", "shop", "--description", "Web shop", "--header", "X-A: 1"))
+	again := rig.Run(t, u.command("webhooks", "add", receiver.URL, "--name", "shop", "--description", "Web shop"))
 	says(t, again.Stdout, w.ID)
 	says(t, again.Stderr, "keeps its secret")
 	omits(t, again.Stdout, api.MaskedSecret)
@@ -36,7 +36,8 @@ func addTwiceAndEdit(t *testing.T, u user) {
 	equal(t, "Ordered", edited.Ordered, false)
 	equal(t, "MaxPerSecond", edited.MaxPerSecond, 5)
 	equal(t, "what was not given", edited.Name+edited.Description+edited.Headers["X-A"], "shopWeb shop1")
-	edited = edit("--clear", "header,properties", "--description", "")
+	u.waggle("webhooks", "add", edited.URI, "--name", "shop", "--description", "")
+	edited = edit("--clear", "header,properties")
 	equal(t, "what was cleared", len(edited.Headers)+len(edited.Description), 0)
 	equal(t, "Properties", edited.Properties.String(), "{}")
 	says(t, u.fails("webhooks", "edit", w.ID), "nothing to change")

@@ -23,7 +23,11 @@ type requestFlags struct {
 
 // request returns a registration that has only these settings.
 func (f *requestFlags) request() (req api.WebhookRequest, err error) {
-	req = api.WebhookRequest{Format: f.Format, Headers: api.Headers{}}
+	req = api.WebhookRequest{Format: f.Format}
+	// Without the flag the request has no Headers, so a webhook that is registered again keeps its own.
+	if len(f.Header) > 0 {
+		req.Headers = api.Headers{}
+	}
 	for _, header := range f.Header {
 		// A header's name can contain neither : nor =, so the first of them ends it.
 		end := strings.IndexAny(header, ":=")

@@ -12,7 +12,7 @@ type webhooksAddCmd struct {
 	Name        string   `nonempty:"" env:"-" placeholder:"NAME" help:"With a name this can run twice: the holder's webhook of that name is updated, and keeps its secret and all that is not given."`
 	Filter      []string `nonempty:"" aliases:"filters" placeholder:"EVENT" help:"The events it gets: names, or patterns such as 'order.*'. The default is all."`
 	Secret      string   `placeholder:"TEXT" help:"The signing secret. By default one is generated."`
-	Description string   `placeholder:"TEXT" help:"What it is for."`
+	Description *string  `placeholder:"TEXT" help:"What it is for."`
 	Paused      bool     `help:"Send nothing until it is resumed."`
 	paceFlags
 	shapeFlags
@@ -28,6 +28,13 @@ func (cmd *webhooksAddCmd) Run(ctx context.Context, out *output, c *client.Clien
 	w, err := c.CreateWebhook(ctx, req)
 	if err != nil {
 		return err
+	}
+	// A registration cannot carry an empty description, so the webhook of that name has kept its own.
+	if cmd.Description != nil && *cmd.Description == "" && w.Description != "" {
+		if _, err := c.PatchWebhook(ctx, w.ID, api.WebhookPatch{Description: cmd.Description}); err != nil {
+			return err
+		}
+		w.Description = ""
 	}
 	noteWarnings(out, w)
 	shown := webhookFields(w)
@@ -48,7 +55,9 @@ func (cmd *webhooksAddCmd) request() (api.WebhookRequest, error) {
 	req.Name = cmd.Name
 	req.URI = cmd.Target
 	req.Secret = cmd.Secret
-	req.Description = cmd.Description
+	if cmd.Description != nil {
+		req.Description = *cmd.Description
+	}
 	req.IsPaused = cmd.Paused
 	req.Filters = cmd.Filter
 	req.Ordered = cmd.Ordered

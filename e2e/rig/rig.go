@@ -21,7 +21,6 @@ package rig
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,16 +69,6 @@ func Program(t testing.TB, name string) string {
 	}
 	lacks(t, name+" is missing: run scripts/install "+name)
 	return ""
-}
-
-// FreeAddress returns a loopback host:port on which nothing listens, for a
-// program that cannot pick its own.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(t, err)
-	Check(t, listener.Close())
-	return listener.Addr().String()
 }
 
 func lacks(t testing.TB, message string) {

@@ -27,7 +27,7 @@ type search struct {
 }
 
 func newSearch(text string) *search {
-	lower := bytes.ToLower([]byte(text))
+	lower := fold([]byte(text))
 	s := &search{spellings: spellingsOf(lower), word: longestRun(lower, isDigit)}
 	if len(s.word) < enoughDigits {
 		s.word = longestRun(lower, func(r rune) bool { return isDigit(r) || r >= 'a' && r <= 'z' })
@@ -35,6 +35,9 @@ func newSearch(text string) *search {
 	}
 	return s
 }
+
+// fold puts text in lower case. Going through upper case also joins the letters that have two small forms, such as σ and ς, or i and ı.
+func fold(text []byte) []byte { return bytes.ToLower(bytes.ToUpper(text)) }
 
 // spellingsOf returns a text as it is, as it stands inside a JSON string, and as a piece of compact JSON.
 func spellingsOf(text []byte) [][]byte {
@@ -96,11 +99,13 @@ func (s *search) hasWord(data []byte) bool {
 	return bytes.Contains(s.buffer, s.word)
 }
 
-// mayHideWord reports whether data may have the word in a spelling that hasWord does
-// not see: with an escaped letter or digit, or with the Turkish İ, whose lower case is i.
+// turkishIs are the spellings of the letters outside ASCII that fold to i.
+var turkishIs = [][]byte{[]byte("İ"), []byte("ı"), []byte(`\u0130`), []byte(`\u0131`)}
+
+// mayHideWord reports whether data may have the word in a spelling that hasWord does not see: with an escaped letter or digit, or a Turkish i.
 func (s *search) mayHideWord(data []byte) bool {
-	dotted := bytes.ContainsRune(s.word, 'i') && (bytes.ContainsRune(data, 'İ') || bytes.Contains(data, []byte(`\u0130`)))
-	return dotted || shape.MayEscapeAlphanumerics(data)
+	has := func(letter []byte) bool { return bytes.Contains(data, letter) }
+	return bytes.ContainsRune(s.word, 'i') && slices.ContainsFunc(turkishIs, has) || shape.MayEscapeAlphanumerics(data)
 }
 
 func (s *search) match(data []byte) bool {
@@ -116,6 +121,6 @@ func (s *search) match(data []byte) bool {
 }
 
 func (s *search) foundIn(data []byte) bool {
-	lower := bytes.ToLower(data)
+	lower := fold(data)
 	return slices.ContainsFunc(s.spellings, func(spelling []byte) bool { return bytes.Contains(lower, spelling) })
 }

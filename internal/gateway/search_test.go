@@ -38,3 +38,12 @@ func TestSearchFindsLettersHoweverTheyAreSpelt(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchJoinsLettersWithTwoSmallForms(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"DIYARBAKIR", "DİYARBAKIR", "diyarbakır", "οδος"} {
+		if !newSearch(text).match([]byte(`{"City":"Diyarbakır","Street":"ΟΔΟΣ"}`)) {
+			t.Errorf("%s was not found", text)
+		}
+	}
+}

@@ -17,7 +17,7 @@ import (
 type share struct {
 	models.Addition
 	accountName string
-	// foundByName is set if an event named the account, and the caller may publish for any.
+	// foundByName is set if the caller may publish for any account, and an event or the call's header named this one.
 	foundByName bool
 	// places has the index in the call of each of the events.
 	places []int
@@ -31,8 +31,9 @@ type accountRef struct {
 
 // split sorts the events of a publish call into shares.
 type split struct {
-	// own is the caller's account.
+	// own is the caller's account, or the one that it acts for.
 	own    accountRef
+	acting bool
 	scopes auth.Scopes
 	// named has the accounts that the events name and the caller may publish for, by their folded names.
 	named map[string]models.Account
@@ -43,7 +44,7 @@ type split struct {
 }
 
 func (g *Gateway) newSplit(ctx context.Context, p auth.Principal, events []api.NewEvent) (split, error) {
-	s := split{own: accountRef{p.AccountID, p.Account}, scopes: p.Scopes}
+	s := split{own: accountRef{p.AccountID, p.Account}, acting: p.Acting, scopes: p.Scopes}
 	var names []string
 	for _, event := range events {
 		if event.Account != "" && checkLine(event.Account) == nil {
@@ -66,7 +67,9 @@ func (s *split) add(place int, name string, event models.NewEvent) error {
 		return err
 	}
 	target := s.shareOf(account)
-	target.foundByName = name != "" && s.named != nil
+	if s.scopes.Allow(auth.PublishAny) && (name != "" || s.acting) {
+		target.foundByName = true
+	}
 	target.Events = append(target.Events, event)
 	target.places = append(target.places, place)
 	return nil
