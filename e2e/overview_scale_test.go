@@ -16,7 +16,7 @@ import (
 	"github.com/waggle/waggle/models"
 )
 
-// This checks the counts, and prints the times that docs/platform.md has.
+// This checks the counts, and prints the times that docs/performance.md has.
 func TestTheViewOfTenThousandAccounts(t *testing.T) {
 	if os.Getenv("WAGGLE_TEST_SCALE") == "" {
 		t.Skip("a measurement: set WAGGLE_TEST_SCALE=1")
