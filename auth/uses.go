@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -56,18 +57,13 @@ func (u *uses) take() ([]models.ID, models.Millis) {
 
 // StoreUses keeps the keys' LastUsedAt up to date until ctx ends.
 func (a *Authenticator) StoreUses(ctx context.Context, log *slog.Logger) {
-	for {
-		select {
-		case <-time.After(storeUsesEvery):
-			a.storeUses(ctx, log)
-		case <-ctx.Done():
-			// A database that is down must not hold up the node's end for long.
-			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeUsesEvery)
-			a.storeUses(last, log)
-			cancel()
-			return
-		}
+	for wait.For(ctx, storeUsesEvery) {
+		a.storeUses(ctx, log)
 	}
+	// A database that is down must not hold up the node's end for long.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeUsesEvery)
+	defer cancel()
+	a.storeUses(last, log)
 }
 
 func (a *Authenticator) storeUses(ctx context.Context, log *slog.Logger) {

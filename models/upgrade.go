@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/waggle/waggle/internal/wait"
 )
 
 // schemaSetting has the version that the database has, or that a node has begun to migrate it to.
@@ -95,10 +97,8 @@ func (s *schema) awaitOlderNodes(ctx context.Context) error {
 			toldAt = time.Now()
 			s.upgradeLog.Warn("waiting to upgrade the database, because an older waggle still uses it: stop all older nodes", "nodes", alive)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 250*time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"github.com/waggle/waggle/internal/wait"
 )
 
 const watchEvery = time.Second
@@ -16,12 +18,7 @@ const watchEvery = time.Second
 // the new primary. When a newer waggle migrates the database, it disconnects for good and returns ErrNewerSchema. It also disconnects, and
 // returns ErrWrongKey or ErrOldKeyNeeded, when the database comes to need a master key that the Store lacks.
 func (s *Store) Watch(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(watchEvery):
-		}
+	for wait.For(ctx, watchEvery) {
 		// Any other failure is noticed and logged by those who use the database.
 		switch err := s.checkDatabase(ctx); {
 		case errors.Is(err, errReadOnly):
@@ -30,6 +27,7 @@ func (s *Store) Watch(ctx context.Context) error {
 			return errors.Join(err, s.closePools())
 		}
 	}
+	return nil
 }
 
 // checkDatabase returns an error unless this waggle can work with the database.

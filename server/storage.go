@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/time/rate"
 
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 )
 
@@ -97,10 +98,8 @@ func (s Storage) lockToServe(ctx context.Context, log *slog.Logger) (unlock func
 		warning.Do(func() {
 			log.Warn("waiting to upgrade the database, because an older waggle still uses it: stop that one", "folder", s.Data)
 		})
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 250*time.Millisecond) {
 			return nil, ctx.Err()
-		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/waggle/waggle/echo"
 	"github.com/waggle/waggle/internal/egress"
 	"github.com/waggle/waggle/internal/stencil"
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/models"
 	"github.com/waggle/waggle/wire"
 )
@@ -195,9 +196,7 @@ type verdict struct {
 
 func (f *forwarder) retry(ctx context.Context, message wire.Message, last verdict) (err error) {
 	for _, gap := range f.gaps {
-		select {
-		case <-time.After(max(gap, last.retryAfter)):
-		case <-ctx.Done():
+		if !wait.For(ctx, max(gap, last.retryAfter)) {
 			return ctx.Err()
 		}
 		message.Attempt++

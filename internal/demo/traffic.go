@@ -9,6 +9,7 @@ import (
 
 	"github.com/waggle/waggle/api"
 	"github.com/waggle/waggle/client"
+	"github.com/waggle/waggle/internal/wait"
 	"github.com/waggle/waggle/wire"
 )
 
@@ -103,10 +104,6 @@ func (d *Demo) sell(ctx context.Context, n int, chat string) error {
 
 // pause waits for between half and one and a half times the mean.
 func pause(ctx context.Context, mean time.Duration) error {
-	select {
-	case <-time.After(mean/2 + rand.N(mean)): //nolint:gosec // Nothing here is secret.
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	wait.For(ctx, mean/2+rand.N(mean)) //nolint:gosec // Nothing here is secret.
+	return ctx.Err()
 }
