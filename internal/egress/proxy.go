@@ -63,20 +63,20 @@ func (c *Client) dialThroughProxy(ctx context.Context, call *call) (path, *Error
 	}
 	stop := context.AfterFunc(bounded, func() { _ = socket.Close() })
 	stream, err := c.config.Proxy.tunnel(socket, call.address(), c.tls)
-	if errors.Is(err, errNotSOCKS) && !errors.Is(ctx.Err(), context.Canceled) {
+	inTime := stop()
+	if inTime && err == nil {
+		return path{socket: socket, stream: stream}, nil
+	}
+	_ = socket.Close()
+	switch {
+	case errors.Is(err, errNotSOCKS) && !errors.Is(ctx.Err(), context.Canceled):
 		// An HTTP proxy waits for the rest of a request, so this is often a timeout too.
-		stop()
-		_ = socket.Close()
 		return path{}, call.noTunnel(err)
-	}
-	if !stop() {
-		err = bounded.Err()
-	}
-	if err != nil {
-		_ = socket.Close()
+	case !inTime:
+		return path{}, call.proxyError(ctx, bounded.Err())
+	default:
 		return path{}, call.proxyError(ctx, withoutAddresses(err))
 	}
-	return path{socket: socket, stream: stream}, nil
 }
 
 // lookUp returns the addresses of a host, and none if the lookup fails.

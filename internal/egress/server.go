@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -32,8 +31,8 @@ func ParseServer(raw string, defaultPorts map[string]string) (*url.URL, error) {
 		return nil, fmt.Errorf("the URL's host or port is malformed: write %s://user:pass@host:port", scheme)
 	}
 	port := cmp.Or(u.Port(), defaultPort)
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
-		return nil, errPort
+	if _, err := parsePort(port); err != nil {
+		return nil, err
 	}
 	u.Host = net.JoinHostPort(u.Hostname(), port)
 	return u, nil

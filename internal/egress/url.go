@@ -114,15 +114,21 @@ func parseTarget(raw string) (target, error) {
 	return t, nil
 }
 
+func parsePort(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, errPort
+	}
+	return uint16(port), nil
+}
+
 func originOf(u *url.URL) (o origin, err error) {
 	o.secure = u.Scheme == "https"
 	o.port = o.defaultPort()
 	if text := u.Port(); text != "" {
-		port, err := strconv.ParseUint(text, 10, 16)
-		if err != nil || port == 0 {
-			return origin{}, errPort
+		if o.port, err = parsePort(text); err != nil {
+			return origin{}, err
 		}
-		o.port = uint16(port)
 	}
 	o.host, err = normalHost(u.Hostname())
 	return o, err
