@@ -58,11 +58,10 @@ type SummaryQuery struct {
 func (s *Store) WebhookSummaries(ctx context.Context, q SummaryQuery) (summaries []WebhookSummary, err error) {
 	err = use(ctx, s.read, func(db *gorm.DB) error {
 		summaries = nil
-		query := db.Table("webhooks").Select("lane_id, paused, failing_since, head - cursor_seq, sealed").
-			Joins(s.dialect.inThisOrder()+" lanes ON lanes.id = lane_id").
-			Joins(s.dialect.inThisOrder()+" logs ON logs.account_id = "+accountOf("lane_id")).
-			Where(&Webhook{ID: q.ID}).Where("lane_id > ?", q.After).Order("lane_id")
-		query = whereHolder(query, "webhooks", q.Holder)
+		query := db.Table("webhooks").Where(&Webhook{ID: q.ID}).Where("lane_id > ?", q.After)
+		query = whereHolder(query, q.Holder).Select("lane_id, paused, failing_since, head - cursor_seq, sealed").
+			Joins(s.dialect.inThisOrder() + " lanes ON lanes.id = lane_id").
+			Joins(s.dialect.inThisOrder() + " logs ON logs.account_id = " + accountOf("lane_id")).Order("lane_id")
 		if !q.Deleted {
 			query = query.Where("deleted_at = 0")
 		}

@@ -143,7 +143,7 @@ type AuditQuery struct {
 // AuditTrail returns entries, newest first.
 func (s *Store) AuditTrail(ctx context.Context, q AuditQuery) ([]Entry, error) {
 	return all[Entry](ctx, s.read, func(db *gorm.DB) *gorm.DB {
-		db = db.Table("audit").Where("id >= ?", firstID(q.Since)).Order("id DESC").Limit(q.Limit)
+		db = db.Table("audit").Where("id >= ?", firstID(q.Since))
 		narrow := func(given bool, condition string, args ...any) {
 			if given {
 				db = db.Where(condition, args...)
@@ -157,7 +157,7 @@ func (s *Store) AuditTrail(ctx context.Context, q AuditQuery) ([]Entry, error) {
 		// Ids and most names are stored in lower case, and usernames as they were given.
 		narrow(q.Object != "", "object IN (?, ?)", q.Object, strings.ToLower(q.Object))
 		narrow(q.KeyID != ID{}, "key_id = ?", q.KeyID)
-		return whereHolder(db, "audit", q.Holder)
+		return whereHolder(db, q.Holder).Order("id DESC").Limit(q.Limit)
 	})
 }
 

@@ -73,15 +73,15 @@ func (s *Store) HolderNames(ctx context.Context, account int64) ([]string, error
 	})
 }
 
-// whereHolder narrows a query of a table to the rows whose holder has a name, in any letter case. An empty name narrows nothing.
-// The spellings are looked up first, because the databases do not agree on the case of letters outside ASCII.
-func whereHolder(query *gorm.DB, table, name string) *gorm.DB {
+// whereHolder narrows a query to the rows whose holder has a name, in any letter case. An empty name narrows nothing.
+// The spellings are first looked up among the query's rows, so it must have no order or limit yet. That is done
+// here and not in SQL because the databases do not agree on the case of letters outside ASCII.
+func whereHolder(query *gorm.DB, name string) *gorm.DB {
 	if name == "" {
 		return query
 	}
 	var known []string
-	db := query.Session(&gorm.Session{NewDB: true})
-	if err := db.Table(table).Distinct().Pluck("holder", &known).Error; err != nil {
+	if err := query.Session(&gorm.Session{}).Distinct().Pluck("holder", &known).Error; err != nil {
 		_ = query.AddError(err) // The query returns it.
 	}
 	spellings := slices.DeleteFunc(known, func(other string) bool { return !strings.EqualFold(other, name) })
