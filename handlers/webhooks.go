@@ -17,21 +17,17 @@ const maxIgnoredNames = 20
 // registration is the body of a POST or a PUT.
 type registration struct {
 	api.WebhookRequest
-	// given has only the members that the body gives. It is read only for a body with a Name.
-	given api.WebhookPatch
+	body []byte
 	// ignored has the names of the members that waggle does not know.
 	ignored []string
 }
 
 func (c *call) registration() (r registration, err error) {
-	body, err := c.body(api.MaxBodyBytes)
+	r.body, err = c.body(api.MaxBodyBytes)
 	if err != nil {
 		return r, err
 	}
-	r.ignored, err = api.DecodeForeign(body, &r.WebhookRequest)
-	if err == nil && r.Name != "" {
-		_, err = api.DecodeForeign(body, &r.given)
-	}
+	r.ignored, err = api.DecodeForeign(r.body, &r.WebhookRequest)
 	if err != nil {
 		return r, undecodable(err)
 	}
@@ -70,7 +66,14 @@ func createWebhook(c *call) error {
 	if err != nil {
 		return err
 	}
-	webhook, err := c.Gateway.RegisterWebhook(c.ctx, c.who, request.WebhookRequest, request.given)
+	// A registration with a name may update a webhook, and then changes only the members that it gives.
+	var given api.WebhookPatch
+	if request.Name != "" {
+		if _, err := api.DecodeForeign(request.body, &given); err != nil {
+			return undecodable(err)
+		}
+	}
+	webhook, err := c.Gateway.RegisterWebhook(c.ctx, c.who, request.WebhookRequest, given)
 	if err != nil {
 		return err
 	}

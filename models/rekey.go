@@ -74,10 +74,15 @@ var ErrNoSuchChange = errors.New("the database has not changed from that key to 
 // checkOldKeyWasRetired tells a repeat of a finished Rekey from one whose keys are swapped. Both find nothing to do.
 func (s *Store) checkOldKeyWasRetired(ctx context.Context) error {
 	retired, err := all[setting](ctx, s.read, where("name = ?", retiredKeyCheckSetting))
-	if err == nil && (len(retired) == 0 || !slices.ContainsFunc(s.sealer.keys[1:], func(key *heldKey) bool { return key.check == retired[0].Value })) {
-		return ErrNoSuchChange
+	if err != nil {
+		return err
 	}
-	return err
+	for _, old := range s.sealer.keys[1:] {
+		if len(retired) > 0 && old.check == retired[0].Value {
+			return nil
+		}
+	}
+	return ErrNoSuchChange
 }
 
 // lockedChoice reads the database's choice of keys, which no other Rekey can then change before the commit.
